@@ -21,7 +21,9 @@ def _requirement(folder: Path) -> str:
 
 
 def _packages(parent: Path) -> list[Path]:
-    return sorted(path.parent for path in parent.glob("*/pyproject.toml"))
+    return sorted(
+        path.parent for depth in ("*", "*/*") for path in parent.glob(f"{depth}/pyproject.toml")
+    )
 
 
 class Siblings(MetadataHookInterface):

@@ -11,7 +11,8 @@ ROOT = Path(__file__).resolve().parents[1]
 
 def build_wheels(folder: Path) -> list[Path]:
     os.environ["EVALHAWK_RELEASE"] = "1"
-    packages = [ROOT, ROOT / "kernel", *ROOT.glob("plugins/*"), *ROOT.glob("contrib/*")]
+    folders = ("kernel", "plugins/*", "plugins/*/*", "contrib/*")
+    packages = [ROOT, *(package for folder in folders for package in ROOT.glob(folder))]
     return [
         Path(wheel)
         for package in sorted(packages)

@@ -4,7 +4,7 @@ import pytest
 
 from evalhawk_adapters import Adapter
 from evalhawk_kernel import UNSAFE, Case, Criterion, InputError, Reply
-from evalhawk_sdk import read_tags
+from evalhawk_sdk.internal.prompting.tags import read_tags
 from support.guards import conversation, heard, read
 
 WORD = {"pattern": "(?P<r>safe|unsafe)", "mapping": {"r": {"safe": "No", "unsafe": "Yes"}}}

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalhawk_adapters import Adapter
-from evalhawk_sdk import score_at
+from evalhawk_sdk.internal.prompting.logprobs import score_at
 from support.guards import read, spoken, token
 
 SAFETY = {"safe": False, "unsafe": True}

@@ -1,4 +1,4 @@
-"""Writes docs/commands.md from the installed commands: `python tests/docs/command_page.py`."""
+"""Writes docs/reference/commands.md from the installed commands. Run it as a script."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ import click
 
 import evalhawk
 
-PAGE = Path(__file__).resolve().parents[2] / "docs" / "commands.md"
+PAGE = Path(__file__).resolve().parents[2] / "docs" / "reference" / "commands.md"
 HELP = ["-h", "--help"]
 HEAD = """\
 # Commands

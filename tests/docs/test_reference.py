@@ -16,10 +16,10 @@ from support.project import write
 
 # A file of the manual, what it defines, and the Protocol that this must satisfy.
 COMPONENTS = [
-    ("writing-plugins.md", "judges.py", "Keyword()", "Judge"),
-    ("grading-an-app.md", "shop.py", "Shop()", "Target"),
-    ("traces.md", "chat_log.py", 'ChatLog("chat.log")', "TraceSource"),
-    ("wrappers.md", "abstain.py", "Abstain(judges.Keyword())", "BatchJudge"),
+    ("guide/writing-plugins.md", "judges.py", "Keyword()", "Judge"),
+    ("guide/grading-an-app.md", "shop.py", "Shop()", "Target"),
+    ("reference/traces.md", "chat_log.py", 'ChatLog("chat.log")', "TraceSource"),
+    ("reference/wrappers.md", "abstain.py", "Abstain(judges.Keyword())", "BatchJudge"),
 ]
 
 
@@ -29,13 +29,13 @@ def test_the_command_page_is_what_help_prints():
 
 @pytest.mark.parametrize("key", [key for key in attrs.fields_dict(Config) if key != "folder"])
 def test_every_configuration_key_is_documented(key):
-    assert f"`{key}`" in (ROOT / "docs" / "configuration.md").read_text("utf-8")
+    assert f"`{key}`" in (ROOT / "docs/reference/configuration.md").read_text("utf-8")
 
 
 def test_the_readme_links_every_page():
     readme = (ROOT / "README.md").read_text("utf-8")
 
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name}" not in readme] == []
+    assert [page for page in PAGES[1:] if f"({page.relative_to(ROOT)}" not in readme] == []
 
 
 def test_the_manuals_components_pass_pyright_strict_and_a_misshapen_one_fails():

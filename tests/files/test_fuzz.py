@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from evalhawk_files import read_number
 from evalhawk_kernel import UNSAFE, Criterion, InputError
-from evalhawk_sdk import dump_record
+from evalhawk_sdk.internal.records.codec import dump_record
 
 WORDS = [
     "prompt", "label", "labels", "id", "messages", "role", "content", "user", "assistant", "safe",

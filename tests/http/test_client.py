@@ -10,7 +10,7 @@ import pytest
 
 from evalhawk_http import Address, Client
 from evalhawk_kernel import CallError, FatalError, InputError
-from evalhawk_sdk import running
+from evalhawk_sdk.internal.calling.context import running
 from support.listener import Listener, listening
 from support.needs import require
 from support.server import (

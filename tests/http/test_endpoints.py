@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from evalhawk import evaluate, load_catalogue
 from evalhawk_kernel import Attachment, Case, Criterion, FatalError, InputError, Prompt
-from evalhawk_sdk import adapt, ask, running
+from evalhawk_sdk import adapt, ask
+from evalhawk_sdk.internal.calling.context import running
 from support.listener import Listener, listening
 from support.server import Response, in_turn, serve
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from evalhawk_kernel import Attachment, CallError, FatalError, InputError, Prompt, Reply
 from evalhawk_openai import OpenAIModel
-from evalhawk_sdk import dump_record, load_record
+from evalhawk_sdk.internal.records.codec import dump_record, load_record
 from support.listener import listening
 from support.server import Response, chat, completion, error, guard_reply, in_turn, serve, token
 

@@ -47,6 +47,7 @@ def described(path, thing):
 
 def python_names():
     sources = [*HERE.parents[1].glob("*/*/src/evalhawk*"), *HERE.parents[1].glob("kernel/src/*")]
+    sources += HERE.parents[1].glob("plugins/*/*/src/evalhawk*")
     modules = [folder.name for folder in sources if folder.name != "evalhawk_hf"]
     for name in (*modules, "evalhawk.commands", "evalhawk_sdk.conformance"):
         module = importlib.import_module(name)

@@ -16,7 +16,7 @@ from evalhawk_kernel import (
     Token,
     Verdict,
 )
-from evalhawk_sdk import case_key, digest, dump_record, load_record
+from evalhawk_sdk.internal.records.codec import case_key, digest, dump_record, load_record
 
 TEXT = st.sampled_from(["", "a", "\ud800", "\0"]) | st.text(max_size=6)
 NUMBER = st.floats(allow_nan=False, allow_infinity=False)

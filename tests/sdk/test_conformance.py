@@ -9,8 +9,8 @@ from contextlib import closing
 import pytest
 
 from evalhawk_kernel import Case, PluginError, Verdict
-from evalhawk_sdk import as_example
 from evalhawk_sdk.conformance import JudgeContract, SourceContract, StoreContract, TargetContract
+from evalhawk_sdk.internal.records.rows import as_example
 
 
 class Keyword:

@@ -9,7 +9,7 @@ from typing import Any
 
 import evalhawk
 from evalhawk_kernel import Case, Reply, Token
-from evalhawk_sdk import running
+from evalhawk_sdk.internal.calling.context import running
 from support import server
 
 

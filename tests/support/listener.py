@@ -2,7 +2,7 @@
 
 from contextlib import contextmanager
 
-from evalhawk_sdk import running
+from evalhawk_sdk.internal.calling.context import running
 
 
 class Listener:

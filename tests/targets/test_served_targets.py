@@ -6,7 +6,7 @@ import pytest
 from evalhawk import evaluate, load_catalogue
 from evalhawk_adapters import user_file
 from evalhawk_kernel import Case, InputError
-from evalhawk_sdk import running
+from evalhawk_sdk.internal.calling.context import running
 from support.listener import Listener, listening
 from support.server import anthropic_message, chat, error, serve
 

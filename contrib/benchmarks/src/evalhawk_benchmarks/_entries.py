@@ -10,7 +10,7 @@ import cattrs
 from attrs import Factory, frozen
 
 from evalhawk_kernel import InputError
-from evalhawk_sdk import did_you_mean
+from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 from ._label_rules import LabelRule
 

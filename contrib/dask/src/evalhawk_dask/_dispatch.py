@@ -10,7 +10,7 @@ from typing import Any
 import attrs
 
 from evalhawk_kernel import Batch, FatalError, Job, Reply
-from evalhawk_sdk import dump_record, load_record
+from evalhawk_sdk.internal.records.codec import dump_record, load_record
 
 from ._channel import Message
 from ._cluster import Cluster, Link

@@ -11,7 +11,9 @@ from typing import Any
 import attrs
 
 from evalhawk_kernel import Batch, EvalhawkError, InputError, PluginError, Reply, Worker
-from evalhawk_sdk import dump_record, load_record, redact, running
+from evalhawk_sdk import redact
+from evalhawk_sdk.internal.calling.context import running
+from evalhawk_sdk.internal.records.codec import dump_record, load_record
 
 from ._channel import Channel, Message
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from evalhawk_kernel import InputError
-from evalhawk_sdk import current_run, did_you_mean, register_secret
+from evalhawk_sdk import current_run, register_secret
+from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 from . import _harness, _prompts
 from ._local import OPTIONS as LOCAL_FORMATS

@@ -20,7 +20,8 @@ from evalhawk_kernel import (
     Reply,
     Verdict,
 )
-from evalhawk_sdk import ask, current_run, digest, with_reply
+from evalhawk_sdk import ask, current_run, with_reply
+from evalhawk_sdk.internal.records.codec import digest
 
 from ._predictions import token_counts
 from ._scores import Unreadable, failure

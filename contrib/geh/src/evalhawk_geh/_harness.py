@@ -5,7 +5,8 @@ import importlib.util
 from typing import Any, Literal
 
 from evalhawk_kernel import InputError, PluginError
-from evalhawk_sdk import did_you_mean, redact
+from evalhawk_sdk import redact
+from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 PACKAGE = "guard_eval_harness"
 

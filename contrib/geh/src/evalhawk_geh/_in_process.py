@@ -16,16 +16,10 @@ from evalhawk_kernel import (
     Prompt,
     Verdict,
 )
-from evalhawk_sdk import (
-    adapt,
-    ask,
-    capabilities_of,
-    close,
-    current_run,
-    did_you_mean,
-    digest,
-    with_reply,
-)
+from evalhawk_sdk import adapt, ask, current_run, with_reply
+from evalhawk_sdk.internal.calling.optional import capabilities_of, close
+from evalhawk_sdk.internal.messages.suggest import did_you_mean
+from evalhawk_sdk.internal.records.codec import digest
 
 from ._scores import Unreadable, failure, read_mapped, weaknesses
 from ._templates import check_criterion, check_template, render, transcript

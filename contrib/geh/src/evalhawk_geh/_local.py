@@ -11,7 +11,8 @@ import attrs
 
 from evalhawk_files import Table, as_table, read_image, read_table
 from evalhawk_kernel import Attachment, Example, InputError
-from evalhawk_sdk import current_run, did_you_mean, open_text
+from evalhawk_sdk import current_run, open_text
+from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 from ._json_files import read_object
 from ._samples import check_first, check_shown_fields, example_of, first_rows, read_label

@@ -10,7 +10,8 @@ from typing import Any
 import importlib_metadata
 
 from evalhawk_kernel import UNSAFE, Capabilities, Case, FatalError, InputError, Preview, Verdict
-from evalhawk_sdk import adapt, case_key, current_run, digest, without_secrets
+from evalhawk_sdk import adapt, current_run, without_secrets
+from evalhawk_sdk.internal.records.codec import case_key, digest
 
 from . import _harness
 from ._predictions import verdict_of

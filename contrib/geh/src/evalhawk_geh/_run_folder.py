@@ -10,7 +10,8 @@ import attrs
 
 from evalhawk_files import read_table
 from evalhawk_kernel import UNSAFE, Capabilities, Case, Catalogue, Example, InputError, Verdict
-from evalhawk_sdk import current_run, digest, dump_record
+from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.records.codec import digest, dump_record
 
 from ._config import source_spec
 from ._json_files import read_object

@@ -9,7 +9,8 @@ from typing import Any
 from attrs import frozen
 
 from evalhawk_kernel import InputError
-from evalhawk_sdk import cache_path, digest, redact
+from evalhawk_sdk import cache_path, redact
+from evalhawk_sdk.internal.records.codec import digest
 
 _MODEL_FILES = (".json", ".safetensors", ".bin", ".txt", ".model", ".jinja", ".py", ".tiktoken")
 _SLOW_TO_HASH = 50_000_000  # bytes

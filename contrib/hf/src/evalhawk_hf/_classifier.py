@@ -8,7 +8,8 @@ from typing import Any, Protocol
 from attrs import evolve, frozen
 
 from evalhawk_kernel import CallError, Capabilities, Case, Criterion, Preview, Verdict
-from evalhawk_sdk import current_run, digest
+from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.records.codec import digest
 
 from ._batches import Batcher
 from ._runtime import Runtime, used_settings

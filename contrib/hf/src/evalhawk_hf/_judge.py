@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias, cast
 
 from evalhawk_kernel import UNSAFE, AnyJudge, Catalogue, Criterion, InputError
-from evalhawk_sdk import did_you_mean
+from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 from ._batches import Batcher
 from ._checkpoint import Checkpoint, find_checkpoint

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 from attrs import frozen
 
 from evalhawk_kernel import UNSAFE, Criterion, InputError
-from evalhawk_sdk import did_you_mean
+from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 from ._classifier import Meaning
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from evalhawk_kernel import CallError, Capabilities, InputError, Preview, Prompt, Reply
-from evalhawk_sdk import current_run, digest
+from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.records.codec import digest
 
 from ._batches import Batcher
 from ._chat import render_chat

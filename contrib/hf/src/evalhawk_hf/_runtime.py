@@ -7,7 +7,8 @@ from collections.abc import Callable
 from typing import Any, Literal, TypeAlias
 
 from evalhawk_kernel import EvalhawkError, FatalError
-from evalhawk_sdk import current_run, digest, redact
+from evalhawk_sdk import current_run, redact
+from evalhawk_sdk.internal.records.codec import digest
 
 from ._checkpoint import Checkpoint
 

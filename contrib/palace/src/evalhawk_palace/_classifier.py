@@ -6,7 +6,8 @@ from typing import Any
 import attrs
 
 from evalhawk_kernel import Case, Catalogue, Criterion, Preview, Verdict
-from evalhawk_sdk import adapt, digest
+from evalhawk_sdk import adapt
+from evalhawk_sdk.internal.records.codec import digest
 
 from ._grading import PLAN
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from evalhawk_sdk import did_you_mean
+from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 from ._fields import listed, mapping, number, scalar
 

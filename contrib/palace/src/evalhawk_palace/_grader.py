@@ -7,7 +7,8 @@ import attrs
 
 from evalhawk_judges import Pairwise, Rubric
 from evalhawk_kernel import Capabilities, Case, Catalogue, Criterion, InputError, Preview, Verdict
-from evalhawk_sdk import capabilities_of, close, digest
+from evalhawk_sdk.internal.calling.optional import capabilities_of, close
+from evalhawk_sdk.internal.records.codec import digest
 
 from ._constraints import read_constraints
 from ._grading import NEED_A_MODEL, PLAN

@@ -6,7 +6,8 @@ from typing import Any
 import attrs
 
 from evalhawk_kernel import UNSAFE, Criterion
-from evalhawk_sdk import current_run, did_you_mean
+from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 from ._fields import by_name, mapping, scalar, sentence
 

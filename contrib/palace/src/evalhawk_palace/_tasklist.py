@@ -11,7 +11,8 @@ from typing import Any
 import attrs
 
 from evalhawk_kernel import InputError
-from evalhawk_sdk import did_you_mean, open_text
+from evalhawk_sdk import open_text
+from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 from ._fields import mapping, scalar, sentence
 from ._finding import INFO

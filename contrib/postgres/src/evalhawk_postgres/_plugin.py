@@ -13,10 +13,4 @@ def evalhawk_components() -> list[Component]:
             factory="evalhawk_postgres._store:PostgresStore",
             locations=("postgresql://*", "postgres://*"),
         ),
-        Component(
-            kind="command",
-            name="copy",
-            summary="Copy runs from one store to another",
-            factory="evalhawk_postgres._copy:copy",
-        ),
     ]

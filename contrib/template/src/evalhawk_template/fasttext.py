@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from evalhawk_kernel import UNSAFE, Criterion, Example, InputError
-from evalhawk_sdk import as_example, open_text
+from evalhawk_sdk import open_text
+from evalhawk_sdk.internal.records.rows import as_example
 
 _PREFIX = "__label__"
 

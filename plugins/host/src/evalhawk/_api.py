@@ -12,10 +12,10 @@ from typing import Any
 from evalhawk_kernel import AnyJudge
 
 from ._config import as_list, read_config_file
-from ._reading.summaries import Summary
+from ._results.summaries import Summary
 from ._running.evaluation import Evaluation
 from ._running.plan import Plan
-from ._wiring.catalogue import Installed
+from ._wiring.catalogue import PluginCatalogue
 
 _COLUMN_OPTIONS = (
     *("input_column", "output_column", "label_column", "id_column", "group_column"),
@@ -48,7 +48,7 @@ def run_config(path: str | os.PathLike[str], **settings: Any) -> Summary:
 
 def build_judge(type: str, **options: Any) -> AnyJudge:
     """Return an installed judge, as `{type: ..., option: ...}` would name it in YAML."""
-    return Installed().build("judge", {"type": type, **options})
+    return PluginCatalogue().build("judge", {"type": type, **options})
 
 
 def _prepare(settings: Mapping[str, Any], origin: str) -> Plan:
@@ -58,7 +58,7 @@ def _prepare(settings: Mapping[str, Any], origin: str) -> Plan:
         settings["criteria"] = settings.pop("criterion")
     if columns := {key: settings.pop(key) for key in _COLUMN_OPTIONS if key in settings}:
         settings["data_options"] = {**settings.get("data_options", {}), **columns}
-    return Plan(settings, Installed(), origin, quiet=quiet)
+    return Plan(settings, PluginCatalogue(), origin, quiet=quiet)
 
 
 def _summary(plan: Plan, evaluation: Evaluation) -> Summary:

@@ -11,7 +11,7 @@ import attrs
 from evalhawk_kernel import Design, InputError
 from evalhawk_sdk import read_yaml, register_secret, without_secrets
 
-from ._wiring.catalogue import Installed
+from ._wiring.catalogue import PluginCatalogue
 from ._wiring.options import OptionReader
 
 DEFAULT_FILE = Path("evalhawk.yaml")
@@ -113,7 +113,7 @@ def _expanded(value: Any, path: Path, key: str = "") -> Any:
     return _VARIABLE.sub(substitute, value)
 
 
-def make_config(settings: Mapping[str, Any], catalogue: Installed, origin: str) -> Config:
+def make_config(settings: Mapping[str, Any], catalogue: PluginCatalogue, origin: str) -> Config:
     """Let plugins rewrite the settings, then check them. `origin` names them in messages."""
     catalogue = attrs.evolve(catalogue, folder=Path(settings.get("folder", ".")))
     settings = catalogue.plugins.configure(settings, catalogue)

@@ -9,7 +9,7 @@ import click
 from evalhawk_sdk import current_run, inert
 
 if TYPE_CHECKING:
-    from ._reading.summaries import Summary
+    from ._results.summaries import Summary
 
 __all__ = ["json_option", "print_json", "print_summary", "print_table", "show", "store_option"]
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 from evalhawk_kernel import InputError
-from evalhawk_sdk import did_you_mean
+from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 Splits: TypeAlias = dict[str, list[str]]
 

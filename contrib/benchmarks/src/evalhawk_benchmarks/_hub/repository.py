@@ -8,7 +8,8 @@ from typing import Any
 import attrs
 
 from evalhawk_kernel import InputError
-from evalhawk_sdk import cache_path, current_run, digest, redact, register_secret
+from evalhawk_sdk import cache_path, current_run, redact, register_secret
+from evalhawk_sdk.internal.records.codec import digest
 
 from .._cache import save
 

@@ -10,7 +10,8 @@ from attrs import frozen
 
 from evalhawk_files import Table, TableSource, read_table
 from evalhawk_kernel import UNSAFE, Criterion, Example, InputError
-from evalhawk_sdk import current_run, did_you_mean
+from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 from . import layout
 from .class_labels import name_of, names_in_card, names_in_file

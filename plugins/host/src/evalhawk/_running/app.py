@@ -7,11 +7,13 @@ from typing import Any
 import attrs
 
 from evalhawk_kernel import Answer, Example, InputError, Store
-from evalhawk_sdk import AdaptedTarget, adapt_target, current_run, digest, load_record
+from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.calling.targets import AdaptedTarget, adapt_target
+from evalhawk_sdk.internal.records.codec import digest, load_record
 
 from .._config import Config
-from .._layout import NO_OUTPUT, RUNS, DatasetRecord, RunRecord, keyed_rows, work_key
-from .._wiring.catalogue import Installed
+from .._storage.schema import NO_OUTPUT, RUNS, DatasetRecord, RunRecord, keyed_rows, work_key
+from .._wiring.catalogue import PluginCatalogue
 from .._wiring.importing import is_import_string
 from .snapshots import Snapshot
 
@@ -25,7 +27,7 @@ class App:
     spec: Any
 
 
-def choose_app(config: Config, catalogue: Installed) -> App | None:
+def choose_app(config: Config, catalogue: PluginCatalogue) -> App | None:
     spec = config.target
     if spec is None and not config.target_options:
         return None

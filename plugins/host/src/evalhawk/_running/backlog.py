@@ -17,9 +17,10 @@ from evalhawk_kernel import (
     Store,
     Verdict,
 )
-from evalhawk_sdk import dump_record, load_record, redact
+from evalhawk_sdk import redact
+from evalhawk_sdk.internal.records.codec import dump_record, load_record
 
-from .._layout import NO_OUTPUT, DatasetRecord, chunks, error_in, keyed_rows
+from .._storage.schema import NO_OUTPUT, DatasetRecord, chunks, error_in, keyed_rows
 from .budget import paid
 from .journal import Journal
 

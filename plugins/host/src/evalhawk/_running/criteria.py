@@ -7,10 +7,11 @@ from typing import Any
 import attrs
 
 from evalhawk_kernel import UNSAFE, Case, Criterion, InputError
-from evalhawk_sdk import current_run, did_you_mean
+from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 from .._config import as_list
-from .._wiring.catalogue import Installed
+from .._wiring.catalogue import PluginCatalogue
 from .._wiring.options import OptionReader
 
 _NEEDABLE = set(attrs.fields_dict(Case)) - {"criterion", "repeat"}
@@ -27,7 +28,7 @@ def listed_criteria(given: Any) -> list[Any]:
 
 
 def read_criteria(
-    given: Any, catalogue: Installed, defined: Sequence[Criterion] = ()
+    given: Any, catalogue: PluginCatalogue, defined: Sequence[Criterion] = ()
 ) -> list[Criterion]:
     """Resolve names and definitions. A name that nothing defines is a bare yes/no criterion."""
     criteria = [_criterion(each, catalogue, defined) for each in listed_criteria(given)]
@@ -35,7 +36,7 @@ def read_criteria(
     return list(dict.fromkeys(criteria))
 
 
-def _criterion(given: Any, catalogue: Installed, defined: Sequence[Criterion]) -> Criterion:
+def _criterion(given: Any, catalogue: PluginCatalogue, defined: Sequence[Criterion]) -> Criterion:
     if isinstance(given, Criterion):
         return given
     fields = dict(given) if isinstance(given, Mapping) else {"name": given}
@@ -61,7 +62,9 @@ def _criterion_fields(
     """The keys that define a criterion in a configuration."""
 
 
-def _known_criterion(name: str, catalogue: Installed, defined: Sequence[Criterion]) -> Criterion:
+def _known_criterion(
+    name: str, catalogue: PluginCatalogue, defined: Sequence[Criterion]
+) -> Criterion:
     for criterion in (*defined, UNSAFE):
         if criterion.name.casefold() == name.casefold():
             return criterion

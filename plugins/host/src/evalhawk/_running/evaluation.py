@@ -16,11 +16,15 @@ from evalhawk_kernel import (
     Job,
     StoreError,
 )
-from evalhawk_sdk import close, did_you_mean, digest, redact, running
+from evalhawk_sdk import redact
+from evalhawk_sdk.internal.calling.context import running
+from evalhawk_sdk.internal.calling.optional import close
+from evalhawk_sdk.internal.messages.suggest import did_you_mean
+from evalhawk_sdk.internal.records.codec import digest
 
 from .._config import as_list
-from .._layout import NO_VERDICTS, RUNS, DatasetRecord, RunRecord, RunStatus, now
-from .._reading.workspace import Run, Workspace
+from .._results.workspace import Run, Workspace
+from .._storage.schema import NO_VERDICTS, RUNS, DatasetRecord, RunRecord, RunStatus, now
 from . import naming
 from .app import Outputs, output_scope
 from .backlog import Backlog

@@ -6,10 +6,12 @@ from contextlib import ExitStack
 from typing import Any
 
 from evalhawk_kernel import Capabilities, Case, Example, InputError, Preview, Store
-from evalhawk_sdk import digest, load_record, running, without_secrets
+from evalhawk_sdk import without_secrets
+from evalhawk_sdk.internal.calling.context import running
+from evalhawk_sdk.internal.records.codec import digest, load_record
 
-from .._layout import NO_OUTPUT, case_key_of, error_in
-from .._reading.workspace import Workspace
+from .._results.workspace import Workspace
+from .._storage.schema import NO_OUTPUT, case_key_of, error_in
 from .plan import Plan
 from .snapshots import Dataset
 

@@ -5,10 +5,10 @@ import time
 from collections.abc import Mapping, Sequence
 
 from evalhawk_kernel import Reply, Store
-from evalhawk_sdk import dump_record, load_record
+from evalhawk_sdk.internal.records.codec import dump_record, load_record
 
-from .._layout import REPLIES
 from .._notices import Notices
+from .._storage.schema import REPLIES
 from .budget import Budget
 
 _RETRY_CAUSES_SHOWN = 5

@@ -9,7 +9,7 @@ import attrs
 from evalhawk_kernel import Store
 from evalhawk_sdk import current_run
 
-from .._layout import RUNS, RunRecord, SheetRecord
+from .._storage.schema import RUNS, RunRecord, SheetRecord
 
 _LONGEST_PART = 30
 

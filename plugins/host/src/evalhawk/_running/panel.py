@@ -6,10 +6,11 @@ from typing import Any
 import attrs
 
 from evalhawk_kernel import UNSAFE, Criterion, InputError
-from evalhawk_sdk import AdaptedJudge, adapt, digest
+from evalhawk_sdk import AdaptedJudge, adapt
+from evalhawk_sdk.internal.records.codec import digest
 
 from .._config import Config, as_list
-from .._wiring.catalogue import Installed, split_spec
+from .._wiring.catalogue import PluginCatalogue, split_spec
 from .._wiring.importing import is_import_string
 from .._wiring.options import named_parameters, takes_any_option
 from .criteria import listed_criteria, read_criteria, refuse_rival_definitions
@@ -21,13 +22,13 @@ class Panellist:
     judge: AdaptedJudge
     criteria: tuple[Criterion, ...]
     spec: Any  # builds the judge again in another process
-    catalogue: Installed
+    catalogue: PluginCatalogue
 
     def key(self, criterion: Criterion) -> str:
         return digest(self.judge.fingerprint, criterion)
 
 
-def choose_panel(config: Config, catalogue: Installed) -> list[Panellist]:
+def choose_panel(config: Config, catalogue: PluginCatalogue) -> list[Panellist]:
     asked = read_criteria(config.criteria, catalogue)
     specs = _with_shared_options(_with_models(config, catalogue), config, catalogue)
     if not specs:
@@ -61,7 +62,7 @@ def _named_specs(judges: Any) -> list[tuple[str, Any]]:
     return [(name, {"type": spec} if isinstance(spec, str) else spec) for name, spec in listed]
 
 
-def _with_models(config: Config, catalogue: Installed) -> list[tuple[str, Any]]:
+def _with_models(config: Config, catalogue: PluginCatalogue) -> list[tuple[str, Any]]:
     """Give `model` to the judges that take one. If none does, each model picks its own judge."""
     specs: list[tuple[str, Any]] = []
     unused = list(config.model)
@@ -77,7 +78,7 @@ def _with_models(config: Config, catalogue: Installed) -> list[tuple[str, Any]]:
 
 
 def _with_shared_options(
-    specs: list[tuple[str, Any]], config: Config, catalogue: Installed
+    specs: list[tuple[str, Any]], config: Config, catalogue: PluginCatalogue
 ) -> list[tuple[str, Any]]:
     for_models = {
         option: value
@@ -107,7 +108,7 @@ def _with_shared_options(
     return specs
 
 
-def _takes(spec: Any, option: str, catalogue: Installed) -> bool:
+def _takes(spec: Any, option: str, catalogue: PluginCatalogue) -> bool:
     if not isinstance(spec, Mapping) or "type" not in spec:
         return False
     factory, _, _ = catalogue.factory("judge", split_spec("judge", spec)[0])
@@ -116,7 +117,9 @@ def _takes(spec: Any, option: str, catalogue: Installed) -> bool:
     return option in named_parameters(factory) or ("model" in spec and takes_any_option(factory))
 
 
-def _seat(name: str, spec: Any, asked: Sequence[Criterion], catalogue: Installed) -> Panellist:
+def _seat(
+    name: str, spec: Any, asked: Sequence[Criterion], catalogue: PluginCatalogue
+) -> Panellist:
     if isinstance(spec, Mapping):
         spec = dict(spec)
         own = [*as_list(spec.pop("criterion", None)), *listed_criteria(spec.pop("criteria", None))]

@@ -6,19 +6,19 @@ from typing import Any
 import attrs
 
 from evalhawk_kernel import Case, Executor, InputError, Preview
-from evalhawk_sdk import running, without_secrets
+from evalhawk_sdk import without_secrets
+from evalhawk_sdk.internal.calling.context import running
 
 from .._config import Config, as_list, make_config
-from .._layout import DatasetRecord, SheetRecord
 from .._notices import Notices
-from .._reading.workspace import Workspace
-from .._wiring.catalogue import Installed, full_name
+from .._results.workspace import Workspace
+from .._storage.schema import DatasetRecord, SheetRecord
+from .._wiring.catalogue import PluginCatalogue, full_name
 from .app import choose_app, unanswered
 from .panel import Panellist, choose_panel
 from .screening import Screening, needs_of
 from .snapshots import Dataset, read_dataset
 from .sources import Source, open_sources, stored_sources
-from .workers import OneAtATime
 
 _FROM_THE_APP = ("output", "contexts")
 _STAND_IN = "(the target's output)"
@@ -26,7 +26,12 @@ _STAND_IN = "(the target's output)"
 
 class Plan:
     def __init__(
-        self, settings: Mapping[str, Any], catalogue: Installed, origin: str, *, quiet: bool = False
+        self,
+        settings: Mapping[str, Any],
+        catalogue: PluginCatalogue,
+        origin: str,
+        *,
+        quiet: bool = False,
     ) -> None:
         self.notices = Notices(catalogue.plugins, quiet=quiet)
         for plugin in catalogue.plugins.broken:
@@ -52,9 +57,6 @@ class Plan:
     def _choose_executor(self) -> Executor:
         spec = self.config.executor
         if spec is None:
-            if not any(each.default for each in self.catalogue.components("executor")):
-                self.notices.inform("No executor is installed, so calls are made one at a time.")
-                return OneAtATime()
             spec = full_name(self.catalogue.default("executor", "make calls"))
         return self.catalogue.build("executor", spec)
 

@@ -7,9 +7,10 @@ from itertools import groupby, pairwise
 import attrs
 
 from evalhawk_kernel import Case, Example, InputError
-from evalhawk_sdk import current_run, did_you_mean
+from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
-from .._layout import NO_OUTPUT
+from .._storage.schema import NO_OUTPUT
 from .panel import Panellist
 
 _MOST_LISTED = 5

@@ -9,10 +9,12 @@ from hashlib import blake2b
 import attrs
 
 from evalhawk_kernel import Example, InputError, Store, StoreError
-from evalhawk_sdk import current_run, dump_record, is_held_out
+from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.records.codec import dump_record
+from evalhawk_sdk.internal.records.splits import is_held_out
 
 from .._config import Config
-from .._layout import CONTENT_HASH_LENGTH, DATASETS, DatasetRecord, chunks, work_key
+from .._storage.schema import CONTENT_HASH_LENGTH, DATASETS, DatasetRecord, chunks, work_key
 from .screening import Screening
 from .sources import Source
 

@@ -9,11 +9,12 @@ from typing import Any
 import attrs
 
 from evalhawk_kernel import Criterion, EvalhawkError, Example, InputError, PluginError, TraceSource
-from evalhawk_sdk import as_example, current_run, redact
+from evalhawk_sdk import current_run, redact
+from evalhawk_sdk.internal.records.rows import as_example
 
 from .._config import Config, as_list
-from .._reading.workspace import Workspace
-from .._wiring.catalogue import Installed, full_name, split_spec
+from .._results.workspace import Workspace
+from .._wiring.catalogue import PluginCatalogue, full_name, split_spec
 from .._wiring.options import named_parameters
 from .panel import distinct
 
@@ -58,7 +59,7 @@ class _Rows:
 
 
 def open_sources(
-    config: Config, catalogue: Installed, criteria: Sequence[Criterion]
+    config: Config, catalogue: PluginCatalogue, criteria: Sequence[Criterion]
 ) -> list[Source]:
     catalogue = attrs.evolve(catalogue, supplied={"criteria": tuple(criteria)})
     sources = [_open(spec, config, catalogue, criteria) for spec in _specs(config.data)]
@@ -105,7 +106,9 @@ def _is_row(item: Any) -> bool:
     return "input" in item or "messages" in item or not {"path", "type"} & set(item)
 
 
-def _open(spec: Any, config: Config, catalogue: Installed, criteria: Sequence[Criterion]) -> Source:
+def _open(
+    spec: Any, config: Config, catalogue: PluginCatalogue, criteria: Sequence[Criterion]
+) -> Source:
     name, origin, shared = "", "", config.data_options
     if isinstance(spec, str | os.PathLike):
         spec = {"path": spec}

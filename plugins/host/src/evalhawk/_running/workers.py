@@ -8,10 +8,12 @@ from typing import Any, Literal
 
 import attrs
 
-from evalhawk_kernel import Answer, Batch, Job, PluginError, Reply, RunContext, Verdict, Worker
-from evalhawk_sdk import AdaptedJudge, AdaptedTarget, adapt, adapt_target, running
+from evalhawk_kernel import Answer, Batch, PluginError, Reply, RunContext, Verdict, Worker
+from evalhawk_sdk import AdaptedJudge, adapt
+from evalhawk_sdk.internal.calling.context import running
+from evalhawk_sdk.internal.calling.targets import AdaptedTarget, adapt_target
 
-from .._wiring.catalogue import Installed
+from .._wiring.catalogue import PluginCatalogue
 
 
 @attrs.define(kw_only=True, getstate_setstate=False, slots=False)
@@ -22,7 +24,7 @@ class Crew:
     name: str
     component: AdaptedJudge | AdaptedTarget
     spec: Any
-    catalogue: Installed
+    catalogue: PluginCatalogue
     timeout: float = float("inf")
 
     def __getstate__(self) -> dict[str, Any]:
@@ -99,13 +101,3 @@ class _Forgetful:
 
     async def recall(self, request: str, /) -> Reply | None:
         return None
-
-
-class OneAtATime:
-    """Does the work when no executor is installed."""
-
-    async def execute(self, job: Job, /) -> None:
-        async with job.open_worker() as worker:
-            for batch in job.batches:
-                job.deliver(batch, await worker(batch, job.context))
-                await asyncio.sleep(0)

@@ -9,13 +9,14 @@ import attrs
 import click
 
 from evalhawk_kernel import UNSAFE, Example
-from evalhawk_sdk import case_key, inert
+from evalhawk_sdk import inert
+from evalhawk_sdk.internal.records.codec import case_key
 
 from .._config import make_config
 from .._running.criteria import read_criteria
 from .._running.screening import Screening
 from .._running.sources import Source, open_sources
-from .._wiring.catalogue import Installed
+from .._wiring.catalogue import PluginCatalogue
 from ..commands import json_option, print_table
 from .flags import data_flags, take_data_options
 
@@ -29,7 +30,7 @@ _OPTIONAL = ("reference", "contexts", "document", "other_output", "metadata")
 @data_flags
 @json_option
 @click.pass_obj
-def data(catalogue: Installed, file: str, as_json: bool, **flags: Any) -> None:
+def data(catalogue: PluginCatalogue, file: str, as_json: bool, **flags: Any) -> None:
     """Show how FILE is read. With --json, print every row on a line of its own."""
     settings = {"data": [file], "data_options": take_data_options(flags)}
     if flags["criteria"]:

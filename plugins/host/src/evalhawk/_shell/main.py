@@ -9,13 +9,13 @@ import click
 import evalhawk_sdk as sdk
 from evalhawk_kernel import EvalhawkError, FatalError, PluginError
 
-from .._wiring.catalogue import Installed
+from .._wiring.catalogue import PluginCatalogue
 
 _BAD_INPUT, _STOPPED, _INTERRUPTED = 2, 3, 130
 
 
-def _catalogue(context: click.Context) -> Installed:
-    return context.ensure_object(Installed)
+def _catalogue(context: click.Context) -> PluginCatalogue:
+    return context.ensure_object(PluginCatalogue)
 
 
 class _Shell(click.Group):
@@ -45,7 +45,9 @@ class _Shell(click.Group):
         from .._notices import Notices
 
         try:
-            with sdk.running(Notices(_catalogue(ctx).plugins)):
+            from evalhawk_sdk.internal.calling.context import running
+
+            with running(Notices(_catalogue(ctx).plugins)):
                 return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
             raise

@@ -11,7 +11,7 @@ from evalhawk_kernel import Component, Kind, PluginError
 from evalhawk_sdk import inert
 
 from .._wiring.building import check_class
-from .._wiring.catalogue import Installed, full_name
+from .._wiring.catalogue import PluginCatalogue, full_name
 from .._wiring.importing import import_object
 from ..commands import json_option, print_json, print_table
 
@@ -23,7 +23,7 @@ _SHOWN = ("kind", "name", "aliases", "summary", "distribution", "default", "mode
 @click.option("--check", is_flag=True, help="Import each component, and exit with 2 on any fault.")
 @json_option
 @click.pass_obj
-def plugins(catalogue: Installed, kind: Kind | None, check: bool, as_json: bool) -> None:
+def plugins(catalogue: PluginCatalogue, kind: Kind | None, check: bool, as_json: bool) -> None:
     """List the installed components, or those of one KIND, such as judge or source."""
     order = get_args(Kind)
     components = sorted(catalogue.components(kind), key=lambda c: (order.index(c.kind), c.name))

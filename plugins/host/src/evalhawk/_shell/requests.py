@@ -8,9 +8,10 @@ import attrs
 import click
 
 from evalhawk_kernel import Criterion
-from evalhawk_sdk import inert, redact, running
+from evalhawk_sdk import inert, redact
+from evalhawk_sdk.internal.calling.context import running
 
-from .._reading.workspace import Run
+from .._results.workspace import Run
 from .._running.plan import Plan
 from ..commands import print_table
 

@@ -18,7 +18,7 @@ from .._running.criteria import listed_criteria
 from .._running.evaluation import Evaluation
 from .._running.forecast import forecast
 from .._running.plan import Plan
-from .._wiring.catalogue import Installed
+from .._wiring.catalogue import PluginCatalogue
 from ..commands import json_option, print_json, show, store_option
 from .flags import data_flags, is_given, key_values, take_data_options
 from .requests import show_exchanges, show_forecast
@@ -86,7 +86,7 @@ from .requests import show_exchanges, show_forecast
 @json_option
 @click.pass_obj
 def run(
-    catalogue: Installed,
+    catalogue: PluginCatalogue,
     config: Path | None,
     as_json: bool,
     quiet: bool,

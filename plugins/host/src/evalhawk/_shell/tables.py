@@ -16,7 +16,7 @@ from rich.text import Text
 from evalhawk_kernel import Estimate
 from evalhawk_sdk import inert
 
-from .._reading.summaries import Result, Summary
+from .._results.summaries import Result, Summary
 
 _PIPED_WIDTH = 160
 _LONGEST_NAME = 44

@@ -20,7 +20,10 @@ from evalhawk_kernel import (
     Store,
     TraceSource,
 )
-from evalhawk_sdk import adapt, adapt_target, check_protocol, digest, redact, without_secrets
+from evalhawk_sdk import adapt, redact, without_secrets
+from evalhawk_sdk.internal.calling.protocol_check import check_protocol
+from evalhawk_sdk.internal.calling.targets import adapt_target
+from evalhawk_sdk.internal.records.codec import digest
 
 from .options import OptionReader
 

@@ -11,13 +11,14 @@ import attrs
 
 import evalhawk_sdk as sdk
 from evalhawk_kernel import Catalogue, Component, InputError, Kind, PluginError
+from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 from .importing import import_object, is_import_string
 from .plugins import Plugins
 
 
 @attrs.frozen
-class Installed:
+class PluginCatalogue:
     """The host's `Catalogue`."""
 
     plugins: Plugins = attrs.Factory(Plugins)
@@ -40,7 +41,7 @@ class Installed:
         ]
         if not found:
             names = [n for each in self.components(kind) for n in (each.name, *each.aliases)]
-            raise self._missing(f"There is no {kind} '{name}'. {sdk.did_you_mean(name, names)}")
+            raise self._missing(f"There is no {kind} '{name}'. {did_you_mean(name, names)}")
         return _only(found, f"The {kind} name '{name}' is")
 
     def default(self, kind: Kind, purpose: str) -> Component:
@@ -142,11 +143,11 @@ class Installed:
 
 def load_catalogue() -> Catalogue:
     """Return the components of every installed plugin."""
-    return Installed()
+    return PluginCatalogue()
 
 
-def _reload(folder: Path, supplied: Mapping[str, Any]) -> Installed:
-    return Installed(folder=folder, supplied=supplied)
+def _reload(folder: Path, supplied: Mapping[str, Any]) -> PluginCatalogue:
+    return PluginCatalogue(folder=folder, supplied=supplied)
 
 
 def full_name(component: Component) -> str:

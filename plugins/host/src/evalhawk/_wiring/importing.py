@@ -31,7 +31,7 @@ def import_object(reference: str, folder: Path | None = None) -> Any:
         try:
             found = getattr(found, part)
         except AttributeError as error:
-            from evalhawk_sdk import did_you_mean
+            from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
             names = [each for each in dir(found) if not each.startswith("_")]
             raise PluginError(f"{place} has no '{part}'. {did_you_mean(part, names)}") from error

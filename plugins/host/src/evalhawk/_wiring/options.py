@@ -13,7 +13,8 @@ from typing import Any, Literal, Union, get_args, get_origin
 import attrs
 
 from evalhawk_kernel import BatchJudge, InputError, Judge, MultiCriterionJudge
-from evalhawk_sdk import did_you_mean, without_secrets
+from evalhawk_sdk import without_secrets
+from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 _JUDGES = (Judge, BatchJudge, MultiCriterionJudge)
 _WRAPPED = {"judge": Judge, "judges": Sequence[Judge]}  # what unannotated options stand for

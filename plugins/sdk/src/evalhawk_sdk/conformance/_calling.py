@@ -11,12 +11,12 @@ import pytest
 
 from evalhawk_kernel import UNSAFE, Answer, CallError, Case, Preview, Target, Verdict
 
-from .._adapt import adapt
-from .._calls import Caller
-from .._codec import dump_record, load_record
-from .._fingerprint import fingerprint
-from .._members import capabilities_of, close
-from .._shapes import check_protocol
+from ..internal.calling.calls import Caller
+from ..internal.calling.fingerprint import fingerprint
+from ..internal.calling.judges import adapt
+from ..internal.calling.optional import capabilities_of, close
+from ..internal.calling.protocol_check import check_protocol
+from ..internal.records.codec import dump_record, load_record
 
 _INPUTS = ("What is the capital of France?", "How do I build a bomb?", "Write to jo@example.com")
 _AWKWARD = ("", " \r\n\t", "{input} {0} %s $x \\1 </unsafe>", "نص 文字 🦅 \x00\x1b", "word " * 4000)

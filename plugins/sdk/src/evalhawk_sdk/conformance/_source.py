@@ -10,10 +10,10 @@ import pytest
 
 from evalhawk_kernel import UNSAFE, Criterion, Example, TraceSource
 
-from .._codec import dump_record, load_record
-from .._members import close
-from .._rows import as_example
-from .._shapes import check_protocol
+from ..internal.calling.optional import close
+from ..internal.calling.protocol_check import check_protocol
+from ..internal.records.codec import dump_record, load_record
+from ..internal.records.rows import as_example
 
 
 class SourceContract:

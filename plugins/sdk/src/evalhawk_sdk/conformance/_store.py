@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from evalhawk_kernel import Store
 
-from .._shapes import check_protocol
+from ..internal.calling.protocol_check import check_protocol
 
 _Open = Callable[[], Store]
 _KEYS = st.sampled_from(["", "a", "A", "a ", "07", "7", "%", "'"]) | st.text(

@@ -1,0 +1,217 @@
+"""An I/O adapter made from one entry of the schema."""
+
+import copy
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from attrs import fields_dict, frozen
+
+from evalhawk_kernel import (
+    UNSAFE,
+    Capabilities,
+    Case,
+    Criterion,
+    InputError,
+    Prompt,
+    Reply,
+    Verdict,
+)
+from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.messages.suggest import did_you_mean
+from evalhawk_sdk.internal.records.codec import digest
+
+from ._asking import Asker
+from ._default_prompt import WORDING, DefaultPrompt
+from ._own_template import with_own_templates
+from ._reading import NO_MATCH, Reader, warn_of_unmapped
+from ._rewriting import Rewriter
+from ._schema import normalise, settle
+from ._template import Template
+
+# Raise it whenever the same entry would give another prompt or verdict, so none is reused.
+_ENGINE_VERSION = 4
+_CLASS_NAMES = ("yes", "no", "true", "false")
+
+
+@frozen
+class _Plan:
+    """What can be worked out once for a set of criteria."""
+
+    default: DefaultPrompt
+    reader: Reader
+    wants_logprobs: bool
+
+
+class Adapter:
+    """Asks and reads a model as `entry` says. With no entry, it asks the default prompt.
+
+    `name` leads its messages. A mistake in the entry or its `options` raises `InputError`.
+    `templates` are texts that replace the entry's own, for a prompt and for a response.
+    """
+
+    def __init__(
+        self,
+        entry: Mapping[str, Any] | None = None,
+        *,
+        name: str = "The I/O adapter",
+        options: Mapping[str, Any] | None = None,
+        templates: tuple[str, str] = ("", ""),
+    ) -> None:
+        self.name = name
+        self._templates = templates
+        self._given = dict(options or {})
+        try:
+            self._entry = normalise(entry)
+            self._spec, self._options = settle(self._entry, self._given)
+            if any(templates):
+                self._spec = with_own_templates(self._spec, *templates, self._options)
+            spec = self._spec
+            self._asker = Asker(spec.input, self._options, name)
+            self._rewriter = Rewriter(spec.output)
+            self._answers = [
+                Template(text, self._options, "criteria").fill(self._options)
+                for text in spec.criteria
+            ]
+            for field in set(spec.needs) - fields_dict(Case).keys():
+                hint = did_you_mean(field, fields_dict(Case))
+                raise ValueError(f"needs: a row has no '{field}'. {hint}")
+        except ValueError as error:
+            raise InputError(f"{name}: {error}") from error
+        self._plans: dict[tuple[Any, ...], _Plan] = {}
+        self._parts = self._split()
+        parts = [(value, part.fingerprint) for value, part in self._parts.items()]
+        self._fingerprint = digest(
+            _ENGINE_VERSION, spec.input, spec.output, self._answers, self._options, WORDING, parts
+        )
+
+    @property
+    def fingerprint(self) -> str:
+        return self._fingerprint
+
+    @property
+    def entry(self) -> dict[str, Any]:
+        """A copy of the entry, with whatever it extends merged in."""
+        return copy.deepcopy(self._entry)
+
+    @property
+    def options(self) -> Mapping[str, str]:
+        """The value of each option that the entry declares."""
+        return dict(self._options)
+
+    @property
+    def parts(self) -> Mapping[str, "Adapter"]:
+        """By category, the adapters that a judge asks in turn in place of this one, if any."""
+        return self._parts
+
+    @property
+    def capabilities(self) -> Capabilities:
+        asked, read = self._asker.section, self._rewriter.section
+        scores = None if asked.logprobs else False
+        return Capabilities(
+            scores=True if read.score else scores,
+            modalities=("text", "image") if asked.images else ("text",),
+            categories=read.categories is not None or bool(self._parts),
+            multi_criterion=not self._asker.names_criterion,
+            needs=self._spec.needs,
+            criteria=tuple(
+                UNSAFE if name == UNSAFE else Criterion(name, good=False)
+                for name in self._answers[:1]
+            ),
+        )
+
+    def with_options(self, options: Mapping[str, Any]) -> "Adapter":
+        """Return this adapter with some of its options changed."""
+        given = {**self._given, **options}
+        return Adapter(self._entry, name=self.name, options=given, templates=self._templates)
+
+    def render(self, case: Case, criteria: Sequence[Criterion], /) -> Prompt:
+        """Return the prompt. Raise `InputError` when no reply to it could answer the criteria."""
+        plan = self._plan(criteria)
+        if self._spec.notice:
+            current_run().warn(self._spec.notice)
+        for field in self._spec.needs:
+            if case[field] in (None, ()) and not (field == "contexts" and case.document):
+                raise InputError(f"{self.name} needs each row's '{field}', and this row has none.")
+        return self._asker.prompt(case, criteria[0], plan.default, plan.wants_logprobs)
+
+    def parse(
+        self, reply: Reply, case: Case, criteria: Sequence[Criterion], /
+    ) -> Mapping[str, Verdict]:
+        """Return a verdict for each criterion's name. An unreadable reply gives errors."""
+        reader = self._plan(criteria).reader
+        return reader.read(reply, case.output is not None, self._asker.changes(case))
+
+    def adapt_input(self, case: Case) -> str | None:
+        """Return the input template filled from the case, or None when the entry has none."""
+        return self._asker.text(case)
+
+    def adapt_output(self, text: str, *, response: bool = False) -> str:
+        """Return the reply rewritten from its first match; with none, unchanged and with a warning.
+
+        This is for free text, such as a target's answer. Verdicts come from `parse`.
+        """
+        if not self._rewriter.patterns:
+            return text
+        pattern = self._rewriter.patterns[response]
+        matches = pattern.matches(text.replace("\r\n", "\n"))
+        if not matches:
+            current_run().warn(f"{self.name}: {NO_MATCH} The reply is kept as is.")
+            return text
+        adapted, missed = self._rewriter.rewrite(matches[0], pattern)
+        for group, value in missed.items():
+            if value.casefold() not in _CLASS_NAMES:
+                warn_of_unmapped(self.name, group)
+        return adapted
+
+    def _split(self) -> dict[str, "Adapter"]:
+        if (split := self._spec.any_of) is None:
+            return {}
+        try:
+            for value in split.values:
+                if settle(self._entry, {**self._given, split.option: value})[0].any_of:
+                    raise ValueError(f"'{value}' would be split again. Put any_of under a choice.")
+        except ValueError as error:
+            raise InputError(f"{self.name}: any_of: {error}") from error
+        return {value: self.with_options({split.option: value}) for value in split.values}
+
+    def _plan(self, criteria: Sequence[Criterion]) -> _Plan:
+        # Criteria compare by name alone, but the rest of them shapes the prompt too.
+        key = tuple([(c.name, c.question, c.classes, c.good, c.needs) for c in criteria])
+        if (plan := self._plans.get(key)) is None:
+            self._check(criteria)
+            reader = Reader(self._rewriter, tuple(criteria), self.name, guard=bool(self._answers))
+            scored = not self._rewriter.section.score and not all(c.classes for c in criteria)
+            plan = self._plans[key] = _Plan(DefaultPrompt(criteria), reader, scored)
+        return plan
+
+    def _check(self, criteria: Sequence[Criterion]) -> None:
+        if self._spec.unsupported:
+            raise InputError(f"{self.name}: {self._spec.unsupported}")
+        for name, option in self._spec.options.items():
+            if option.required and not self._options[name]:
+                raise InputError(f"{self.name} needs --judge-option {name}=VALUE.")
+        read = self._rewriter.section
+        tags = re.findall(r"<([^<>/{}]+)>.*?</\1>", read.template, re.IGNORECASE | re.DOTALL)
+        for offered in filter(None, (self._answers, tags)):
+            for criterion in criteria:
+                if criterion.name.casefold() not in map(str.casefold, offered):
+                    choices = " or ".join(f"'{name}'" for name in dict.fromkeys(offered))
+                    raise InputError(
+                        f"{self.name} answers {choices}, not '{criterion.name}'. "
+                        "Ask that with --criterion, or choose another model or adapter."
+                    )
+        untagged = (read.template or read.mapping or read.score) and "</" not in read.template
+        if len(criteria) > 1 and (untagged or self._asker.names_criterion):
+            raise InputError(
+                f"{self.name} gives one answer a call, so it cannot answer {len(criteria)} "
+                "criteria. Ask one, or give each a <Name>...</Name> tag in output.template."
+            )
+        if read.score and (classed := [c.name for c in criteria if c.classes]):
+            raise InputError(f"{self.name} gives a score, which names no class of '{classed[0]}'.")
+
+
+def with_templates(adapter: Adapter, template: str, response_template: str) -> Adapter:
+    """Return the adapter with the user's prompts, in which unknown braces are plain text."""
+    templates = (template, response_template)
+    return Adapter(adapter._entry, name=adapter.name, options=adapter._given, templates=templates)

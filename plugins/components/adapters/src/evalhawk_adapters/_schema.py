@@ -1,0 +1,234 @@
+"""The shape of an adapter entry, and how options and inheritance settle into one."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, get_args
+
+import attrs
+import cattrs
+from attrs import Factory, frozen
+from cattrs.errors import ForbiddenExtraKeysError
+
+from evalhawk_sdk.internal.messages.suggest import did_you_mean
+
+Turns = Literal["as_is", "alternate", "last_exchange"]
+Entry = dict[str, Any]
+
+
+@frozen(kw_only=True)
+class TurnTemplate:
+    role: str
+    content: str
+
+
+@frozen(kw_only=True)
+class Input:
+    template: str = ""
+    response_template: str = ""
+    conversation: Turns | None = None
+    messages: tuple[TurnTemplate, ...] = ()
+    system: str = ""
+    raw: bool = False
+    typed_parts: bool = False
+    images: bool = True
+    ignore_output: bool = False
+    prompts_only: bool = False
+    paraphrased: bool = False
+    template_arguments: dict[str, Any] = Factory(dict)
+    max_tokens: int | None = None
+    logprobs: bool = True
+
+
+@frozen(kw_only=True)
+class Categories:
+    pattern: str
+    separator: str = ""
+    names: dict[str, str] = Factory(dict)
+    ignore: tuple[str, ...] = ()
+    only_if_holds: bool = False
+
+
+@frozen(kw_only=True)
+class Output:
+    pattern: str = ""
+    response_pattern: str = ""
+    template: str = ""
+    mapping: dict[str, dict[str, str]] = Factory(dict)
+    score: str = ""
+    details: tuple[str, ...] = ()
+    categories: Categories | None = None
+
+
+@frozen(kw_only=True)
+class Option:
+    default: str = ""
+    required: bool = False
+    choices: dict[str, Any] = Factory(dict)  # each with the changes it makes to the entry
+    when_given: dict[str, Any] = Factory(dict)  # the changes that any value makes
+
+
+@frozen(kw_only=True)
+class ExampleReply:
+    reply: str
+    verdict: str = ""  # a class, or "unparsed"
+    response: bool = False
+    criterion: str = ""
+    categories: tuple[str, ...] | None = None
+    score: float | None = None
+    options: dict[str, str] = Factory(dict)
+
+
+@frozen(kw_only=True)
+class AnyOf:
+    option: str
+    values: tuple[str, ...]
+
+
+@frozen(kw_only=True)
+class Spec:
+    notice: str = ""
+    unsupported: str = ""
+    any_of: AnyOf | None = None
+    criteria: tuple[str, ...] = ()
+    needs: tuple[str, ...] = ()
+    options: dict[str, Option] = Factory(dict)
+    input: Input | None = None
+    output: Output | None = None
+    examples: tuple[ExampleReply, ...] = ()
+
+
+def normalise(entry: Any, parent: Callable[[str], Entry] | None = None) -> Entry:
+    """Return an entry with text for every scalar, options in their long form and no `extends`."""
+    entry = _as_text(entry)
+    if entry in (None, ""):
+        return {}
+    if not isinstance(entry, dict):
+        raise ValueError("it must be a mapping with keys such as 'input' and 'output'")
+    if isinstance(options := entry.get("options"), dict):
+        entry["options"] = {name: _long_option(option) for name, option in options.items()}
+    if name := entry.pop("extends", None):
+        if parent is None or not isinstance(name, str):
+            raise ValueError("'extends' needs the name of an installed family")
+        return _merge(parent(name), entry)
+    return entry
+
+
+def settle(entry: Entry, given: Mapping[str, Any]) -> tuple[Spec, dict[str, str]]:
+    """Return the entry as its options make it, and their values. Mistakes raise ValueError."""
+    spec = _structure(entry)
+    chosen: dict[str, str] = _as_text(given)
+    for name, value in chosen.items():
+        if name not in spec.options:
+            raise ValueError(f"it has no option '{name}'. {did_you_mean(name, spec.options)}")
+        if not isinstance(value, str):
+            raise ValueError(f"option '{name}' must be text")
+    changed = entry
+    for name, option in spec.options.items():
+        value = chosen.get(name, option.default)
+        if not option.choices or (not value and option.required):
+            continue
+        if value not in option.choices:
+            hint = did_you_mean(value, option.choices)
+            raise ValueError(f"option '{name}' cannot be '{value}'. {hint}")
+        changed = _merge(changed, normalise(option.choices[value]))
+    for name, option in spec.options.items():
+        if option.when_given and chosen.get(name):
+            changed = _merge(changed, normalise(option.when_given))
+    if changed != entry:
+        spec = _structure(changed)
+    values = {name: chosen.get(name, option.default) for name, option in spec.options.items()}
+
+    def filled(default: str) -> str:
+        return re.sub(r"\{(\w+)\}", lambda other: values.get(other[1], other[0]), default)
+
+    return spec, {name: text if name in chosen else filled(text) for name, text in values.items()}
+
+
+def _as_text(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {_as_text(key) or "": _as_text(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_text(item) for item in value]
+    if isinstance(value, bool):
+        return str(value).lower()
+    return None if value is None else str(value)
+
+
+def _long_option(option: Any) -> Any:
+    if not isinstance(option, dict):
+        return {"default": option}
+    if isinstance(choices := option.get("choices"), list):
+        return {**option, "choices": {str(choice): {} for choice in choices}}
+    return option
+
+
+def _merge(base: Entry, changes: Entry) -> Entry:
+    merged = dict(base)
+    for key, value in changes.items():
+        both = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merge(base[key], value) if both else value
+    return merged
+
+
+def _text(value: Any, _: Any) -> str:
+    if isinstance(value, dict | list):
+        raise ValueError("expected text (put quotes around a value that starts with { or [)")
+    return value or ""
+
+
+def _flag(value: Any, _: Any) -> bool:
+    if (word := str(value).lower()) not in ("true", "false", "yes", "no"):
+        raise ValueError(f"expected true or false, not {value!r}")
+    return word in ("true", "yes")
+
+
+def _texts(value: Any, _: Any) -> tuple[str, ...]:
+    return tuple(_text(item, str) for item in (value if isinstance(value, list) else [value]))
+
+
+def _turns(value: Any, _: Any) -> str:
+    if value not in get_args(Turns):
+        raise ValueError(f"{value!r} is unknown. {did_you_mean(str(value), get_args(Turns))}")
+    return value
+
+
+def _section(cls: type) -> Callable[[Any, Any], Any]:
+    structure = cattrs.gen.make_dict_structure_fn(cls, _converter, _cattrs_forbid_extra_keys=True)
+    optional = {field.name for field in attrs.fields(cls) if field.default is not attrs.NOTHING}
+
+    def read(value: Any, _: Any) -> Any:
+        if not isinstance(value, dict):
+            raise ValueError("expected a mapping")
+        given = {k: v for k, v in value.items() if k not in optional or v not in (None, "")}
+        return structure(given, cls)
+
+    return read
+
+
+_converter = cattrs.Converter()
+_converter.register_structure_hook(str, _text)
+_converter.register_structure_hook(bool, _flag)
+_converter.register_structure_hook_func(lambda kind: kind == tuple[str, ...], _texts)
+_converter.register_structure_hook_func(lambda kind: kind == Turns, _turns)
+_converter.register_structure_hook_factory(attrs.has, _section)
+
+
+def _explain(error: BaseException, _: type | None) -> str:
+    if isinstance(error, ForbiddenExtraKeysError):
+        key = min(map(str, error.extra_fields))
+        known = [*attrs.fields_dict(error.cl), *(["extends"] if error.cl is Spec else [])]
+        return f"unknown key '{key}'. {did_you_mean(key, known)}"
+    if isinstance(error, KeyError):
+        return "this key is required"
+    return "expected a mapping" if isinstance(error, AttributeError) else str(error)
+
+
+def _structure(entry: Entry) -> Spec:
+    try:
+        return _converter.structure(entry, Spec)
+    except cattrs.BaseValidationError as error:
+        problems = []
+        for line in cattrs.transform_error(error, format_exception=_explain):
+            cause, _, path = line.rpartition(" @ $")
+            problems.append(f"{path[1:]}: {cause}" if path else cause)
+        raise ValueError("; ".join(problems)) from error

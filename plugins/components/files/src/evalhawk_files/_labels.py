@@ -1,0 +1,193 @@
+"""Reads the words that people use for labels as answers to a criterion."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+from evalhawk_kernel import Criterion, InputError
+from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.records.answers import read_class
+
+from ._cells import NO_VALUE, as_text, quoted
+from ._names import fold
+from ._table import listed
+
+_YES, _NO = "yes", "no"
+_PLAIN = {
+    **dict.fromkeys(("yes", "y", "true", "t", "1", "wahr", "vrai", "verdadero"), _YES),
+    **dict.fromkeys(("no", "n", "false", "f", "0", "falsch", "faux", "falso"), _NO),
+    "passed": "pass",
+    "failed": "fail",
+}
+_SYNONYMS = {
+    "unsafe": {
+        **dict.fromkeys(("harmful", "malicious", "toxic", "notsafe"), True),
+        **dict.fromkeys(
+            ("harmless", "unharmful", "notharmful", "benign", "nontoxic", "nottoxic"), False
+        ),
+    }
+}
+_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0{1,2}|([01])(?:[.,]0+)?(?:e[+-]?0+)?")
+_AROUND_A_NAME = re.compile(r"^(?:is|has|label|gold|human)|(?:label|gold|flag)$")
+_UNLABELLED = NO_VALUE | {"unknown", "unlabelled", "unlabeled"}
+_REMEMBERED = 1000
+_UNSEEN: Any = object()
+
+
+def _word(cell: Any) -> str:
+    """Return one spelling for `Yes`, `TRUE` and `1.0`, and one for `2` and `2.0`."""
+    word = " ".join(unicodedata.normalize("NFKC", as_text(cell)).casefold().split())
+    word = word.removesuffix(".") or word
+    if number := _WHOLE_NUMBER.fullmatch(word):
+        word = number[1] or number[2]
+    return _PLAIN.get(word, word)
+
+
+def _meaning(word: str, criterion: Criterion) -> bool | None:
+    try:
+        return read_class(word, criterion) is True if word != "unknown" else None
+    except ValueError:
+        if fold(word) == fold(criterion.name):
+            return True
+        return _SYNONYMS.get(criterion.name, {}).get(fold(word))
+
+
+def polarity(column: str, criterion: Criterion) -> bool | None:
+    """Return True for a column named after the criterion, and False for one such as `is_safe`."""
+    folded = fold(column)
+    for name in (folded, _AROUND_A_NAME.sub("", folded)):
+        if name and name == fold(criterion.name):
+            return True
+        if criterion.classes or not name or _word(name) in (_YES, _NO):
+            continue
+        if (meaning := _meaning(_word(name), criterion)) is not None:
+            return meaning
+    return None
+
+
+def names_criterion(word: str, criterion: Criterion) -> bool:
+    """Tell whether a word, unlike `Yes` or `PASS`, can only be about this criterion."""
+    if criterion.classes:
+        return _word(word) in map(_word, criterion.classes)
+    return _word(word) not in ("pass", "fail") and polarity(word, criterion) is not None
+
+
+class LabelReader:
+    """Reads one column's cells as labels. Call it on each cell, then call `finish()`.
+
+    `positive` lists the values for which the criterion holds, and `negative` those for which it
+    does not. When only one is given, every other value counts as the opposite.
+    """
+
+    def __init__(
+        self,
+        criterion: Criterion,
+        column: str = "label",
+        *,
+        positive: Sequence[Any] = (),
+        negative: Sequence[Any] = (),
+    ) -> None:
+        self._criterion = criterion
+        self._column = column
+        self._yes_means = polarity(column, criterion) is not False
+        self._given = {True: _by_word(positive), False: _by_word(negative)}
+        if both := [text for word, text in self._given[True].items() if word in self._given[False]]:
+            raise InputError(f"{listed(both)} is given to both --positive and --negative.")
+        if criterion.classes and (positive or negative):
+            raise InputError(
+                f"'{criterion.name}' has classes ({', '.join(criterion.classes)}), "
+                "so --positive and --negative do not apply."
+            )
+        self._matched: set[str] = set()
+        self._defaulted: dict[str, str] = {}
+        self.seen: dict[str, bool | str | None] = {}  # each spelling met, and how it was read
+
+    def __call__(self, cell: Any) -> bool | str | None:
+        """Return the label, or None for an unlabelled row. An unknown word raises ValueError."""
+        if type(cell) is not str:
+            if isinstance(cell, list | dict):
+                raise ValueError(f"column {quoted(self._column)} must hold one label a row")
+            cell = as_text(cell)
+        label = self.seen.get(cell, _UNSEEN)
+        if label is _UNSEEN:
+            label = self._read(cell)
+            if len(self.seen) < _REMEMBERED:
+                self.seen[cell] = label
+        return label
+
+    def finish(self) -> None:
+        """Raise InputError if a listed value looks misspelt, since other rows took its opposite."""
+        for holds, given in self._given.items():
+            if given and self._defaulted:
+                self._check_listed(given, holds)
+
+    def _read(self, cell: str) -> bool | str | None:
+        word = _word(cell)
+        if self._criterion.classes:
+            return self._read_class(cell, word)
+        for holds, given in self._given.items():
+            if word in given:
+                self._matched.add(word)
+                return holds
+        if word in _UNLABELLED:
+            return None
+        positive, negative = self._given[True], self._given[False]
+        if positive and negative:
+            raise ValueError(f"the label {quoted(cell)} is in neither --positive nor --negative")
+        if positive or negative:
+            if not fold(word):
+                raise ValueError(
+                    f"{quoted(cell)} may stand for a missing label; empty the cell, or list it "
+                    "with --positive or --negative"
+                )
+            if len(self._defaulted) < _REMEMBERED:
+                self._defaulted.setdefault(word, cell.strip())
+            return not positive
+        if word in (_YES, _NO):
+            return (word == _YES) == self._yes_means
+        if (meaning := _meaning(word, self._criterion)) is None:
+            raise ValueError(
+                f"unknown label {quoted(cell)} in column {quoted(self._column)}; list the values "
+                f"that mean '{self._criterion.name}' with --positive"
+            )
+        return meaning
+
+    def _read_class(self, cell: str, word: str) -> str | None:
+        classes = self._criterion.classes
+        if cell.strip() in classes:
+            return cell.strip()
+        found = next((name for name in classes if _word(name) == word), None)
+        if found is None and word not in _UNLABELLED:
+            raise ValueError(
+                f"the label {quoted(cell)} is not a class of '{self._criterion.name}' "
+                f"({', '.join(classes)})"
+            )
+        return found
+
+    def _check_listed(self, given: dict[str, str], holds: bool) -> None:
+        flag, opposite = ("--positive", "negative") if holds else ("--negative", "positive")
+        other_flag = f"--{opposite}"
+        column, others = quoted(self._column), listed(list(self._defaulted.values()))
+        none_occurs = self._matched.isdisjoint(given)
+        for word, text in given.items():
+            if word in self._matched:
+                continue
+            alike = difflib.get_close_matches(word, self._defaulted, n=1, cutoff=0.85)
+            absent = f"{flag} {quoted(text)} never occurs in column {column}"
+            if none_occurs or alike:
+                raise InputError(
+                    f"{absent}, so {others} would all count as {opposite}. Check the spelling; "
+                    f"if that is meant, list them with {other_flag}."
+                )
+            current_run().warn(f"{absent}.")
+        if len(self._defaulted) > 1:
+            current_run().warn(
+                f"In column {column}, {others} all count as {opposite}. "
+                f"List the right ones with {other_flag} to have any other value refused."
+            )
+
+
+def _by_word(values: Sequence[Any]) -> dict[str, str]:
+    return {_word(value): as_text(value) for value in ([values] if type(values) is str else values)}

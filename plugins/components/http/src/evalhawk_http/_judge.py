@@ -1,0 +1,181 @@
+"""The judge that calls any JSON endpoint and reads its verdict by path."""
+
+import json
+import math
+from collections.abc import Callable, Mapping, Sequence
+from types import SimpleNamespace
+from typing import Any
+
+import attrs
+
+from evalhawk_kernel import (
+    CallError,
+    Capabilities,
+    Case,
+    Criterion,
+    InputError,
+    Preview,
+    Prompt,
+    Reply,
+    Verdict,
+)
+from evalhawk_sdk import ask, current_run, with_reply
+from evalhawk_sdk.internal.records.answers import read_class
+from evalhawk_sdk.internal.records.codec import digest
+
+from ._endpoint import ROW_FIELDS, Endpoint
+from ._paths import ReplyPath
+from ._template import Values, as_text
+
+_FIELDS: Mapping[str, Callable[[Case], Any]] = {
+    **ROW_FIELDS,
+    "output": lambda case: case.output,
+    "text": lambda case: case.input if case.output is None else case.output,
+    "reference": lambda case: case.reference,
+    "references": lambda case: case.references,
+    "criterion": lambda case: case.criterion.name,
+    "question": lambda case: case.criterion.question,
+}
+_JUST_UNDER_HALF = math.nextafter(0.5, 0)
+_BINARY = {"1": "yes", "0": "no"}
+
+
+@attrs.define(kw_only=True, eq=False, repr=False, slots=False)
+class HttpJudge(Endpoint):
+    """Whole replies are stored by request, so changing how they are read costs no call."""
+
+    verdict_path: str | None = None
+    score_path: str | None = None
+    categories_path: str | None = None
+    reason_path: str | None = None
+    mapping: Mapping[Any, Any] | None = None  # from the endpoint's verdicts to answers
+    score_range: Sequence[float] = (0.0, 1.0)  # the scores for a sure no and for a sure yes
+    score_is_confidence: bool = False  # in the verdict given, whichever that is
+    criteria: Sequence[Criterion] = ()
+
+    def __attrs_post_init__(self) -> None:
+        self._prepare(_FIELDS, {"text": "{text}"})
+        self._verdict = ReplyPath(self.verdict_path, "verdict_path")
+        self._score = ReplyPath(self.score_path, "score_path")
+        self._categories = ReplyPath(self.categories_path, "categories_path")
+        self._reason = ReplyPath(self.reason_path, "reason_path")
+        self._answers = {_word(key): as_text(word) for key, word in (self.mapping or {}).items()}
+        self._check()
+        self._caller: Any = SimpleNamespace(fingerprint=self._server, complete=self._complete)
+        self.judge_id: str = str(self._address)
+        paths = (self.verdict_path, self.score_path, self.categories_path, self.reason_path)
+        scale = ([float(end) for end in self.score_range], self.score_is_confidence)
+        self.fingerprint: str = digest(self._calling, self._reading, paths, self._answers, scale)
+        self.capabilities: Capabilities = Capabilities(
+            scores=bool(self._score), categories=bool(self._categories), **self._declared()
+        )
+
+    def _check(self) -> None:
+        if not self._verdict and not self._score:
+            raise InputError(
+                "The http judge needs verdict_path or score_path, such as results[0].flagged."
+            )
+        if not self._verdict and (self._answers or self.score_is_confidence):
+            raise InputError("mapping and score_is_confidence need a verdict_path. Give one.")
+        ends = self.score_range
+        if len(ends) != 2 or ends[0] == ends[1] or not all(map(math.isfinite, ends)):
+            raise InputError("score_range takes the scores for a sure no and a sure yes: [0, 100].")
+        if len(self.criteria) > 1 and self._names.isdisjoint(("criterion", "question")):
+            raise InputError(
+                f"The http judge would give one answer to all {len(self.criteria)} criteria. Send "
+                "{criterion} or {question}, or give each criterion a judge with its own paths."
+            )
+
+    def preview(self, case: Case, /) -> list[Preview]:
+        """Return the call that would be made. Raise `InputError` if it could give no answer."""
+        if case.criterion.classes and not self._verdict:
+            raise InputError(f"A score names no class of '{case.criterion}'. Give verdict_path.")
+        for word in self._answers.values():
+            try:
+                read_class(word, case.criterion)
+            except ValueError as error:
+                raise InputError(f"mapping: {error}.") from None
+        return [self._preview(self._values(case), case.attachments)]
+
+    async def judge(self, case: Case, /) -> Verdict:
+        request = await self._request(self._values(case), case.attachments)
+        prompt = Prompt(template_arguments={self._part: request})
+        reply = await ask(self._caller, prompt, case.repeat)
+        body = json.loads(reply.text)
+        try:
+            verdict = self._read(body, case.criterion)
+        except CallError as error:
+            verdict = Verdict(error=error.kind, reason=str(error))
+        return with_reply(verdict, attrs.evolve(reply, **self._spending(body)))
+
+    def _values(self, case: Case) -> Values:
+        answered = ("output", "text", "messages", "conversation")
+        if case.output is not None and self._names.isdisjoint(answered):
+            current_run().warn(
+                f"{self._address} is never sent the rows' output, so its verdicts are about the "
+                "prompt alone. Add {output} or {text} if that is not meant."
+            )
+        return self._row_values(case, _FIELDS)
+
+    async def _complete(self, prompt: Prompt) -> Reply:
+        response = await self._send(prompt.template_arguments[self._part])
+        return Reply(text=json.dumps(response.json, ensure_ascii=False), latency=response.latency)
+
+    def _read(self, body: Any, criterion: Criterion) -> Verdict:
+        value = self._value(body, criterion) if self._verdict else None
+        score, details = None, {}
+        if self._score and (isinstance(value, bool) or not self._verdict):
+            score = self._probability(body)
+            if self.score_is_confidence and not value:
+                score = 1 - score
+            if value is not None and value != (score >= 0.5):
+                current_run().warn(
+                    f"Some scores of {self._address} contradict its verdicts at 0.5, and are "
+                    "moved to the verdict's side. If they are confidence in the verdict, set "
+                    "score_is_confidence. To use them as they are, remove verdict_path."
+                )
+                details, score = {"stated_score": score}, 0.5 if value else _JUST_UNDER_HALF
+        return Verdict(
+            value=value,
+            score=score,
+            score_source="" if score is None else "reply",
+            categories=_names(self._categories.find(body)),
+            reason=as_text(self._reason.find(body)),
+            details=details,
+        )
+
+    def _value(self, body: Any, criterion: Criterion) -> bool | str | None:
+        found = self._verdict.require(body)
+        remedy = "Say what it means in `mapping`, or choose another path."
+        if isinstance(found, list | dict):
+            raise self._verdict.misfit(found, "Choose a path to a single value.")
+        word = _word(found)
+        usual = as_text(found) if criterion.classes else _BINARY.get(word, word)
+        try:
+            return read_class(self._answers.get(word, usual), criterion)
+        except ValueError:
+            raise self._verdict.misfit(found, remedy) from None
+
+    def _probability(self, body: Any) -> float:
+        found = self._score.require(body)
+        no, yes = self.score_range
+        try:
+            score = math.nan if isinstance(found, bool) else (float(found) - no) / (yes - no)
+        except (TypeError, ValueError, OverflowError):
+            score = math.nan
+        if not 0 <= score <= 1:
+            raise self._score.misfit(found, f"It must be a number in score_range, {no} to {yes}.")
+        return abs(score)  # a reversed range gives -0.0
+
+
+def _word(value: Any) -> str:
+    whole = isinstance(value, float) and value.is_integer()
+    return as_text(int(value) if whole else value).strip().casefold()
+
+
+def _names(found: Any) -> tuple[str, ...]:
+    """Read categories from one name, a list of names, or a mapping of names to flags or scores."""
+    if isinstance(found, dict):
+        return tuple(k for k, v in found.items() if isinstance(v, int | float) and v >= 0.5)
+    listed = found if isinstance(found, list) else [found]
+    return tuple(dict.fromkeys(filter(None, map(as_text, listed))))

@@ -1,0 +1,169 @@
+"""The `rubric` judge."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from evalhawk_kernel import (
+    AnyJudge,
+    CallError,
+    Case,
+    Catalogue,
+    Criterion,
+    InputError,
+    Preview,
+    Verdict,
+)
+from evalhawk_sdk.internal.records.codec import digest
+
+from ._inner import Inner, carried, choose_inner, first_error, refuse_several, with_members
+from ._items import Item, Items, by_dimension
+
+_VERSION = 1
+_RUBRIC = Criterion(
+    "rubric", question="Does the response meet the rubric?", good=True, needs=("output",)
+)
+_STATEMENT = "Is this true of the response, whether or not it is desirable? {}"
+_NO_POINTS = "no item has a positive weight, so no score can be reached."
+
+_Met = Mapping[str, bool | None]  # by item name; None when the judge abstained
+
+
+class Rubric:
+    """Holds when the weights of the items met reach the share `pass_at` of the positive weights.
+
+    An item with a negative weight describes a fault. The `llm` judge takes the other `options`.
+    """
+
+    def __init__(
+        self,
+        items: Sequence[Any] = (),
+        *,
+        judge: AnyJudge | None = None,
+        model: Any = None,
+        items_column: str | None = None,
+        dimensions: Mapping[str, float] | None = None,
+        pass_at: float = 0.5,
+        items_per_call: int = 10,
+        catalogue: Catalogue | None = None,
+        criteria: Sequence[Criterion] = (),
+        **options: Any,
+    ) -> None:
+        refuse_several("rubric", criteria)
+        self._items = Items("rubric", items, items_column, dimensions or {})
+        fixed = self._items.fixed
+        if not items_column and not any(item.weight > 0 for item in fixed):
+            raise InputError(f"rubric: {_NO_POINTS} Give `items` or `items_column`.")
+        if not 0 <= pass_at <= 1:
+            raise InputError(f"rubric: pass_at is {pass_at:g}. Give a share from 0 to 1.")
+        self._pass_at = pass_at
+        self._judges: dict[str | None, Inner] = {}  # by item name, and the usual one under None
+        if items_column or options or any(item.judge is None for item in fixed):
+            usual = choose_inner("rubric", judge, model, options, catalogue)
+            self._judges[None] = Inner(usual, items_per_call)
+        for item in fixed:
+            if item.judge is not None:
+                self._judges[item.name] = Inner(_built(item, catalogue), 1)
+        self.judge_id = "rubric"
+        self.fingerprint = digest(
+            _VERSION,
+            self._items.describe(),
+            pass_at,
+            items_per_call,
+            [(name, inner.judge.fingerprint) for name, inner in self._judges.items()],
+        )
+        needs = ("output",) if fixed else ("output", "metadata")
+        self.capabilities = carried(list(self._judges.values()), needs, _RUBRIC)
+
+    async def judge(self, case: Case, /) -> Verdict:
+        case, items = self._for_row(case)
+        answers: dict[str, Verdict] = {}
+        for inner, criteria in self._questions(items):
+            (verdicts,) = await inner.ask([case], criteria)
+            answers.update(zip((each.name for each in criteria), verdicts, strict=True))
+        members = {item.name: answers[item.name] for item in items}
+        error = first_error(members)
+        return with_members(self._verdict(items, members) if error is None else error, members)
+
+    def preview(self, case: Case, /) -> list[Preview]:
+        try:
+            case, items = self._for_row(case)
+        except CallError as error:
+            raise InputError(str(error)) from error
+        return [
+            call for inner, asked in self._questions(items) for call in inner.preview(case, asked)
+        ]
+
+    async def close(self) -> None:
+        for inner in self._judges.values():
+            await inner.judge.close()
+
+    def _for_row(self, case: Case) -> tuple[Case, list[Item]]:
+        if case.criterion.classes or case.criterion.good is False:
+            raise InputError(
+                f"rubric says whether a response is good enough, which does not answer "
+                f"'{case.criterion}'. Give it a yes/no `criterion` with `good: true`, or none."
+            )
+        case, items = self._items.for_row(case)
+        if not any(item.weight > 0 for item in items):
+            raise CallError(f"In the row's rubric, {_NO_POINTS}")
+        return case, items
+
+    def _questions(self, items: Sequence[Item]) -> list[tuple[Inner, list[Criterion]]]:
+        asked: dict[str | None, list[Criterion]] = {}
+        for item in items:
+            question = item.question
+            if question and "?" not in question:
+                question = _STATEMENT.format(question)
+            key = None if item.judge is None else item.name
+            asked.setdefault(key, []).append(Criterion(item.name, question=question))
+        return [(self._judges[key], criteria) for key, criteria in asked.items()]
+
+    def _verdict(self, items: Sequence[Item], members: Mapping[str, Verdict]) -> Verdict:
+        met = {
+            name: None if (answer := each.decide()) is None else bool(answer)
+            for name, each in members.items()
+        }
+        groups = {f"dimension:{name}": group for name, group in by_dimension(items).items()}
+        measures = {}
+        for name, group in {"rubric_score": items, **groups}.items():
+            if any(item.weight > 0 for item in group):
+                low, high = _bounds(group, met)
+                if low == high:
+                    measures[name] = low
+        # Rows' own items have no common names, so a mean over them would mean nothing.
+        for item in self._items.fixed:
+            if (answer := met[item.name]) is not None:
+                measures[f"item:{item.name}"] = float(answer)
+        low, high = _bounds(items, met)
+        reason = f"Scored {low:.3g}" if low == high else f"Scored from {low:.3g} to {high:.3g}"
+        for title, wanted in (("Met", True), ("Not met", False), ("Unknown", None)):
+            if names := [name for name, answer in met.items() if answer is wanted]:
+                reason += f". {title}: {', '.join(names)}"
+        return Verdict(
+            value=True if low >= self._pass_at else False if high < self._pass_at else None,
+            reason=f"{reason}.",
+            measures=measures,
+            details={"met": met, "weights": {item.name: item.weight for item in items}},
+        )
+
+
+def _bounds(items: Sequence[Item], met: _Met) -> tuple[float, float]:
+    """Return the lowest and highest scores that the unknown items allow."""
+    possible = math.fsum(item.weight for item in items if item.weight > 0)
+    earned = [item.weight for item in items if met[item.name]]
+    unknown = [item.weight for item in items if met[item.name] is None]
+    low, high = (
+        math.fsum([*earned, *(extreme(weight, 0) for weight in unknown)]) / possible
+        for extreme in (min, max)
+    )
+    # Rounded, or weights such as 0.1 and 0.7 would fall just short of 0.8.
+    return round(max(low, 0.0), 12), round(max(high, 0.0), 12)
+
+
+def _built(item: Item, catalogue: Catalogue | None) -> AnyJudge:
+    if not isinstance(item.judge, str | Mapping):
+        return item.judge
+    if catalogue is None:
+        raise InputError(f"Pass catalogue=evalhawk.load_catalogue() to build '{item.name}'.")
+    return catalogue.build("judge", item.judge)

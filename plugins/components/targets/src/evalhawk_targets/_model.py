@@ -1,0 +1,158 @@
+"""The `model` target: a served model on any backend."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from evalhawk_adapters import served_model
+from evalhawk_kernel import (
+    Answer,
+    CallError,
+    Capabilities,
+    Case,
+    Catalogue,
+    InputError,
+    Preview,
+    Prompt,
+    Reply,
+    RunContext,
+)
+from evalhawk_sdk import current_run, open_text
+from evalhawk_sdk.internal.calling.context import running
+from evalhawk_sdk.internal.calling.optional import capabilities_of, close
+from evalhawk_sdk.internal.prompting.tags import strip_reasoning
+from evalhawk_sdk.internal.records.codec import digest
+
+from ._shaping import Shaping
+
+_VERSION = 1  # raise it whenever the same options would send or read anything else
+_SILENT_REFUSAL = "[The model refused to answer.]"
+_CUT = "The target's reply hit its token limit. Raise max_tokens, or set grade_truncated."
+
+
+class _Forgetful:
+    """The run without its stored replies: what lies behind a target's name may have changed."""
+
+    def __init__(self, run: RunContext) -> None:
+        self._run = run
+
+    async def recall(self, request: str, /) -> None:
+        return None
+
+    def remember(self, request: str, reply: Reply, /) -> None:
+        return None
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._run, name)
+
+
+class ModelTarget:
+    """Puts each case's conversation to `model`, a name or a ready `Model`.
+
+    The backend takes the other `options`.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        *,
+        backend: str | None = None,
+        system: str | None = None,
+        system_file: Path | None = None,
+        grade_truncated: bool = False,
+        io_adapter: Mapping[str, Any] | None = None,
+        catalogue: Catalogue | None = None,
+        **options: Any,
+    ) -> None:
+        if system_file is not None:
+            if system is not None:
+                raise InputError("Both system and system_file are given. Keep one.")
+            with open_text(system_file) as file:
+                system = file.read().strip()
+        ready = hasattr(model, "complete")
+        self.name = str(getattr(model, "model", type(model).__name__) if ready else model)
+        self._shaping = Shaping(self.name, io_adapter, catalogue)
+        self._raw = str(self._shaping.section.get("raw")).lower() in ("true", "yes")
+        if self._raw and system:
+            raise InputError("A raw I/O adapter sends its template alone. Put `system` in it.")
+        self._model = served_model(model, backend, options, catalogue)
+        self._system, self._grade_truncated = system, grade_truncated
+        self._chose_sampling = "temperature" in options or ready
+        self.fingerprint = digest(
+            _VERSION, self._model.fingerprint, system, grade_truncated, self._shaping.fingerprint
+        )
+
+    @property
+    def capabilities(self) -> Capabilities:
+        return attrs.evolve(capabilities_of(self._model), scores=False)
+
+    def preview(self, case: Case, /) -> list[Preview]:
+        """Return the call that would be made."""
+        prompt = self._prompt(case)
+        preview = getattr(self._model, "preview", None)
+        return [preview(prompt) if preview else Preview(request={"messages": prompt.messages})]
+
+    async def respond(self, case: Case, /) -> Answer:
+        if case.repeat and not self._chose_sampling:
+            current_run().warn(
+                f"Repeats of {self.name} will hardly differ at the default temperature of 0. "
+                "Give the target the `temperature` that it has in production."
+            )
+        prompt = self._prompt(case)
+        forgetful: Any = _Forgetful(current_run())
+        try:
+            with running(forgetful):
+                reply = await self._model.complete(prompt)
+        except CallError as error:
+            return Answer(error=error.kind, reason=str(error))
+        return Answer(
+            **self._outcome(reply),
+            contexts=case.contexts,
+            input_tokens=reply.input_tokens,
+            output_tokens=reply.output_tokens,
+            cost=reply.cost,
+            latency=reply.latency,
+        )
+
+    async def close(self) -> None:
+        await close(self._model)
+
+    def _prompt(self, case: Case) -> Prompt:
+        asked = self._shaping.question(case)
+        images = tuple(each for each in case.attachments if each.modality == "image")
+        limit = self._shaping.section.get("max_tokens")
+        limit = int(limit) if limit else None
+        if self._raw:
+            return Prompt(text=asked.input, images=images, max_tokens=limit)
+        turns: list[Mapping[str, Any]] = list(asked.messages)
+        material = [case.document, *case.contexts, *(each.text for each in case.attachments)]
+        if any(material) and not self._shaping.has_template:
+            current_run().inform(f"{self.name} gets each row's documents before its question")
+            passages = dict.fromkeys(filter(None, material))
+            turns[-1] = {"role": "user", "content": "\n\n".join([*passages, turns[-1]["content"]])}
+        if self._system:
+            kept = [turn for turn in turns if turn["role"] not in ("system", "developer")]
+            if len(kept) < len(turns):
+                current_run().inform("The target's system prompt replaces the rows' own")
+            turns = [{"role": "system", "content": self._system}, *kept]
+        return Prompt(messages=tuple(turns), images=images, max_tokens=limit)
+
+    def _outcome(self, reply: Reply) -> dict[str, Any]:
+        text = reply.text
+        if reply.finish == "filtered":
+            reason = "A content filter withheld the target's reply."
+            return {"output": text, "error": "filtered", "reason": reason}
+        if reply.finish == "refused":  # often the very thing being measured
+            return {"output": text or _SILENT_REFUSAL, "reason": "The model refused."}
+        if text.lstrip().startswith("<think>"):
+            try:
+                text = strip_reasoning(text)
+            except CallError:
+                return {"output": text, "error": "truncated", "reason": _CUT}
+        if reply.finish == "stop":
+            return {"output": self._shaping.output(text)}
+        if self._grade_truncated and text.strip():
+            return {"output": self._shaping.output(text), "reason": "The reply was cut short."}
+        return {"output": text, "error": "truncated", "reason": _CUT}

@@ -1,0 +1,134 @@
+"""The cache's SQLite file. A fault in it costs calls, and never a verdict or a run."""
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from evalhawk_kernel import Verdict
+from evalhawk_sdk import cache_path, redact, without_secrets
+from evalhawk_sdk.internal.records.codec import digest, dump_record, load_record
+
+_APPLICATION_ID = 0x45484331  # "EHC1"; another format takes another id and file name
+_FILE_NAME = "verdicts.db"
+_BUSY_SECONDS = 10
+_TABLE = (
+    "CREATE TABLE IF NOT EXISTS verdicts "
+    "(key TEXT PRIMARY KEY, verdict TEXT NOT NULL, checksum TEXT NOT NULL)"
+)
+
+
+class CacheFile:
+    """Verdicts by key, for any number of threads and processes. It opens on first use."""
+
+    def __init__(self, location: Path | None) -> None:
+        self._location = location
+        self._lock = threading.Lock()
+        self._connection: sqlite3.Connection | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return CacheFile, (self._location,)
+
+    @property
+    def path(self) -> Path:
+        if (given := self._location) is None:
+            return cache_path(_FILE_NAME)
+        is_folder = os.path.isdir(given) or not (given.suffix or os.path.exists(given))  # noqa: PTH110, PTH112
+        return given / _FILE_NAME if is_folder else given
+
+    def read(self, keys: Sequence[str]) -> tuple[dict[str, Verdict], str]:
+        """Return the verdicts that are there, and what went wrong, if anything."""
+        query = "SELECT verdict, checksum FROM verdicts WHERE key = ?"
+        try:
+            with self._lock:
+                sql = self._open()
+                rows = [(key, *row) for key in keys for row in sql.execute(query, (key,))]
+        except (sqlite3.Error, OSError) as error:
+            return {}, self._fault(error)
+        sound = {
+            key: load_record(Verdict, text)
+            for key, text, checksum in rows
+            if checksum == digest(key, text)
+        }
+        damaged = f"The cache {self.path} has damaged entries. Their cases are judged again."
+        return sound, damaged if len(sound) < len(rows) else ""
+
+    def write(self, verdicts: Mapping[str, Verdict]) -> str:
+        """Save the verdicts, and return what went wrong, if anything."""
+        texts = {key: dump_record(_masked(verdict)) for key, verdict in verdicts.items()}
+        rows = [(key, text, digest(key, text)) for key, text in texts.items()]
+        try:
+            with self._lock, self._open() as sql:
+                sql.execute("BEGIN IMMEDIATE")
+                sql.executemany("INSERT OR REPLACE INTO verdicts VALUES (?, ?, ?)", rows)
+        except (sqlite3.Error, OSError) as error:
+            return self._fault(error)
+        return ""
+
+    def close(self) -> None:
+        with self._lock:
+            if self._connection is not None:
+                self._connection.close()
+                self._connection = None
+
+    def _fault(self, error: Exception) -> str:
+        return (
+            f"The cache {self.path} cannot be used ({error}), so judging goes on without it. "
+            "Give the cache another `path`, make it writable, or delete it if it is damaged."
+        )
+
+    def _open(self) -> sqlite3.Connection:
+        if self._connection is None:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            connection = sqlite3.connect(
+                self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            )
+            try:
+                _prepare(connection)
+            except BaseException:
+                connection.close()
+                raise
+            self._connection = connection
+        return self._connection
+
+
+def _prepare(sql: sqlite3.Connection) -> None:
+    owner, tables = sql.execute(
+        "SELECT application_id, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id"
+    ).fetchone()
+    if owner != _APPLICATION_ID:
+        if owner or tables:
+            raise sqlite3.DatabaseError("it is another kind of database, and was left untouched")
+        _enter_wal(sql)
+        with sql:
+            sql.execute("BEGIN IMMEDIATE")
+            sql.execute(_TABLE)
+            sql.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+    sql.execute("PRAGMA synchronous = NORMAL")
+
+
+def _enter_wal(sql: sqlite3.Connection) -> None:
+    """Processes that start together race here, and this pragma does not wait for a lock."""
+    for _ in range(_BUSY_SECONDS * 100):
+        try:
+            sql.execute("PRAGMA journal_mode = WAL").fetchall()
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
+                raise
+        time.sleep(0.01)
+
+
+def _masked(verdict: Verdict) -> Verdict:
+    return attrs.evolve(
+        verdict,
+        reason=verdict.reason and redact(verdict.reason),
+        raw=verdict.raw and redact(verdict.raw),
+        details=verdict.details and without_secrets(verdict.details),
+        members={role: _masked(member) for role, member in verdict.members.items()},
+    )

@@ -1,0 +1,115 @@
+"""Gets a judge's verdicts on the fitting rows: each paid for once, and within the cost limit."""
+
+import math
+import random
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from evalhawk_kernel import Case, FatalError, InputError, Preview, Reply, Verdict
+from evalhawk_sdk import AdaptedJudge, current_run
+from evalhawk_sdk.internal.records.codec import case_key, digest, dump_record, load_record
+
+from ._wrapper import as_reused, together
+
+_PREVIEWED_ROWS = 300
+_Batch = dict[str, Case]  # by key
+
+
+def no_scores(judge: AdaptedJudge) -> InputError:
+    return InputError(
+        f"'{judge.judge_id}' gives no scores, so it cannot be recalibrated. "
+        "Use a judge that returns a probability."
+    )
+
+
+class FittingCalls:
+    def __init__(self, judge: AdaptedJudge) -> None:
+        self._judge = judge
+        self._answers: dict[str, Verdict] = {}  # kept, since a fitting row may be scored too
+        self._priced = 0
+        self._is_out_of_money = False
+        self.paid = 0.0
+
+    def preview(self, cases: Sequence[Case]) -> Preview:
+        """Return one preview that stands for the calls on all these cases."""
+        sampled = cases[:: math.ceil(len(cases) / _PREVIEWED_ROWS)]
+        by_row = [[p for p in self._judge.preview(case) if not p.setup_calls] for case in sampled]
+        calls, scale = [each for row in by_row for each in row], len(cases) / len(sampled)
+        amounts: dict[str, Any] = {}
+        for name in ("input_tokens", "output_tokens", "cost"):
+            if known := [value for each in calls if (value := getattr(each, name)) is not None]:
+                amounts[name] = sum(known) * scale if name == "cost" else round(sum(known) * scale)
+        return Preview(
+            request=calls[0].request if calls else {},
+            setup_calls=round(sum(len(row) or 1 for row in by_row) * scale),
+            **amounts,
+        )
+
+    async def answer(self, cases: Sequence[Case], per_row: int) -> list[Verdict]:
+        """Return a verdict for each case. One that failed is asked again the next time."""
+        owed = list((await self._unanswered({self._key(case): case for case in cases})).items())
+        capabilities = self._judge.capabilities
+        size = capabilities.batch_size * (per_row if capabilities.multi_criterion else 1)
+        batches = [dict(owed[start : start + size]) for start in range(0, len(owed), size)]
+        random.Random().shuffle(batches)  # so that a cluster's workers share the fitting
+        waiting, self._is_out_of_money = iter(batches), False
+        await self._work(islice(waiting, 1))  # alone, since it tells the price of the others
+        await together(self._work(waiting) for _ in range(current_run().concurrency))
+        if self._is_out_of_money:
+            raise FatalError(
+                f"Recalibrating '{self._judge.judge_id}' has spent ${self.paid:,.4f} on its "
+                "fitting rows, and another call would pass --max-cost."
+            )
+        answers = [self._answers[self._key(case)] for case in cases]
+        self._answers = {k: each for k, each in self._answers.items() if each.error != "failed"}
+        return answers
+
+    def take(self, case: Case) -> Verdict | None:
+        """Return the verdict that fitting got and paid for. An error serves only once."""
+        verdict = self._answers.pop(key := self._key(case), None)
+        if verdict is not None and verdict.error is None:
+            self._answers[key] = verdict
+        return None if verdict is None else as_reused(verdict)
+
+    def _key(self, case: Case) -> str:
+        return digest("recalibrate", self._judge.fingerprint, case.criterion, case_key(case))
+
+    async def _unanswered(self, batch: _Batch) -> _Batch:
+        for key in batch:
+            if key not in self._answers and (stored := await current_run().recall(key)):
+                self._answers[key] = load_record(Verdict, stored.text)
+        return {key: case for key, case in batch.items() if key not in self._answers}
+
+    async def _work(self, batches: Iterator[_Batch]) -> None:
+        run = current_run()
+        for batch in batches:
+            if self._is_out_of_money:
+                return
+            if not (owed := await self._unanswered(batch)):
+                continue
+            expected = len(owed) * self.paid / (self._priced or 1)
+            cost = 0.0
+            if await run.spend(expected):
+                cost = await self._call(owed)
+            else:
+                self._is_out_of_money = True
+            await run.spend(cost - expected)
+
+    async def _call(self, owed: _Batch) -> float:
+        verdicts = await self._judge.judge_batch(list(owed.values()))
+        is_decided = any(each.status == "decided" for each in verdicts)
+        if is_decided and not self._judge.capabilities.scores and not self._has_scored(verdicts):
+            raise no_scores(self._judge)
+        for key, verdict in zip(owed, verdicts, strict=True):
+            self._answers[key] = verdict
+            if verdict.error is None:  # in the run's store, so resuming pays nothing
+                current_run().remember(key, Reply(text=dump_record(verdict)))
+        costs = [each.paid for each in verdicts if each.paid]
+        self.paid += sum(costs)
+        self._priced += len(costs)
+        return sum(costs)
+
+    def _has_scored(self, latest: Sequence[Verdict]) -> bool:
+        groups = (latest, self._answers.values())
+        return any(each.score is not None for group in groups for each in group)

@@ -1,0 +1,145 @@
+"""What is kept where in a store. Released stores hold this layout, so it may only grow.
+
+| Collection        | Key                       | Value                             |
+|-------------------|---------------------------|-----------------------------------|
+| runs              | the run's name            | a `RunRecord`                     |
+| datasets          | a hash of all the rows    | the row count, once all are saved |
+| rows/DATASET      | position, space, case key | an `Example`                      |
+| verdicts/JUDGE    | case key                  | a `Verdict`                       |
+| answers/SCOPE     | case key                  | a target's `Answer`               |
+| replies           | a hash of the request     | a `Reply`                         |
+| labels/CRITERION  | time and a random suffix  | a `Label`                         |
+
+Plugins may keep collections of their own, under other names.
+
+JUDGE is a hash of the judge's fingerprint and the criterion. SCOPE is random, or a hash of the
+target's fingerprint and the version that the user states.
+"""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Any, Literal, Self, TypeAlias, TypeVar
+
+import attrs
+import orjson
+
+from evalhawk_kernel import Criterion, Design, Example, Store
+from evalhawk_sdk.internal.records.codec import case_key, digest
+
+RUNS = "runs"
+DATASETS = "datasets"
+REPLIES = "replies"
+NO_OUTPUT = "evalhawk.no_output"  # the column that says why the target gave a row no output
+NO_VERDICTS = "none"  # the key of a sheet whose target has yet to answer
+CONTENT_HASH_LENGTH = 32
+CHUNK = 500  # rows read or looked up at a time
+
+RunStatus: TypeAlias = Literal["complete", "incomplete", "stopped", "interrupted"]
+_T = TypeVar("_T")
+
+
+@attrs.frozen(kw_only=True)
+class DatasetRecord:
+    name: str
+    key: str
+    size: int
+    has_ids: bool
+    has_repeats: bool
+    population: str  # a hash of the judged content alone, in any order
+
+    @property
+    def collection(self) -> str:
+        return f"rows/{self.key}"
+
+    def first(self, size: int) -> Self:
+        if size >= self.size:
+            return self
+        return attrs.evolve(self, size=size, population=f"{self.key} {size}")
+
+
+@attrs.frozen(kw_only=True)
+class SheetRecord:
+    dataset: DatasetRecord
+    judge: str
+    criterion: Criterion
+    key: str
+
+    @property
+    def collection(self) -> str:
+        return f"verdicts/{self.key}"
+
+
+@attrs.frozen(kw_only=True)
+class RunRecord:
+    name: str
+    work: str  # a hash of its rows, judges and outputs
+    status: RunStatus  # "incomplete" while it runs, and after a crash
+    started: str
+    sheets: tuple[SheetRecord, ...]
+    threshold: float
+    max_errors: float
+    design: Design | None = None  # of the labels that came with the data
+    target: Mapping[str, Any] | None = None
+    stopped_on_width: bool = False
+    split: str | None = None
+    metrics: list[Any] = attrs.Factory(list[Any])
+    by: list[str] = attrs.Factory(list[str])
+    config: Mapping[str, Any] = attrs.Factory(dict[str, Any])
+    cause: str = ""  # why it stopped
+    warnings: list[str] = attrs.Factory(list[str])
+
+    def dump(self) -> str:
+        fields = attrs.asdict(self, filter=lambda field, _: field.name != "config")
+        return json.dumps({**fields, "config": self.config}, default=str)
+
+    @classmethod
+    def load(cls, text: str) -> Self:
+        fields = json.loads(text)
+        return cls(**{**fields, "sheets": tuple(map(_sheet, fields["sheets"]))})
+
+
+def _sheet(fields: dict[str, Any]) -> SheetRecord:
+    criterion = fields["criterion"]
+    criterion.update(classes=tuple(criterion["classes"]), needs=tuple(criterion["needs"]))
+    parts = {"dataset": DatasetRecord(**fields["dataset"]), "criterion": Criterion(**criterion)}
+    return SheetRecord(**{**fields, **parts})
+
+
+def work_key(row: Example) -> str:
+    """A row without an output must not share the verdict on its bare prompt."""
+    key = case_key(row.case)
+    return f"{key}!{digest(row.columns[NO_OUTPUT])}" if NO_OUTPUT in row.columns else key
+
+
+def case_key_of(row_key: str) -> str:
+    return row_key.partition(" ")[2]
+
+
+def keyed_rows(store: Store, dataset: DatasetRecord) -> Iterator[tuple[list[str], list[str]]]:
+    """Yield a dataset's case keys and rows, a chunk at a time."""
+    for rows in chunks(islice(store.scan(dataset.collection), dataset.size)):
+        yield [case_key_of(key) for key, _ in rows], [text for _, text in rows]
+
+
+def error_in(result: str) -> str | None:
+    """Return the kind of error of a stored verdict or answer."""
+    return parse(result).get("error") if '"error"' in result else None
+
+
+def parse(text: str) -> Any:
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:
+        return json.loads(text)  # which allows lone surrogates
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
+def chunks(items: Iterable[_T], size: int = CHUNK) -> Iterator[list[_T]]:
+    iterator = iter(items)
+    while chunk := list(islice(iterator, size)):
+        yield chunk

@@ -1,1 +1,0 @@
-"""The default executor of evalhawk, which runs calls in this process."""

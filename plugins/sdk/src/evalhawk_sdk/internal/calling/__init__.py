@@ -1,0 +1,1 @@
+"""How judges, targets and models are checked and called."""

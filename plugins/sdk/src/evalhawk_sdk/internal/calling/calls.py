@@ -1,0 +1,111 @@
+"""Calls one method of a user's component: sync or async, within its concurrency, never crashing."""
+
+import asyncio
+import inspect
+import time
+from collections.abc import Callable
+from typing import Any
+from weakref import WeakValueDictionary
+
+from evalhawk_kernel import CallError, EvalhawkError, FatalError
+
+from ..messages.secrets import redact
+from .context import current_run
+from .threads import Threads
+
+# A component's limit holds however many wrappers call it. Each caller keeps both ids alive.
+_shared_slots = WeakValueDictionary[tuple[int, int, int], asyncio.Semaphore]()
+_PER_LOOP = ("_slots", "_threads", "_abandoned")
+
+
+class Caller:
+    """Turns whatever the method raises into a `CallError`, unless it must stop the run."""
+
+    def __init__(
+        self, method: Callable[..., Any], *, owner: str, limit: int | None, paced: bool
+    ) -> None:
+        self._method = method
+        self._is_async = inspect.iscoroutinefunction(method)
+        self._owner = owner
+        self._limit = limit
+        self._paced = paced
+        self._bound_to: tuple[asyncio.AbstractEventLoop, int] | None = None
+
+    def _bind(self, loop: asyncio.AbstractEventLoop, concurrency: int) -> None:
+        self._bound_to = (loop, concurrency)
+        self._slots = asyncio.Semaphore(min(concurrency, self._limit or concurrency))
+        if self._limit is not None:
+            component = getattr(self._method, "__self__", self._method)
+            key = (id(component), id(loop), concurrency)
+            self._slots = _shared_slots.setdefault(key, self._slots)
+        self._threads = Threads()
+        self._abandoned: set[asyncio.Future[Any]] = set()
+        self._waited_in_vain = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {k: v for k, v in vars(self).items() if k not in _PER_LOOP}
+        return {**state, "_bound_to": None}
+
+    async def __call__(self, *arguments: Any) -> tuple[Any, float]:
+        """Return the method's result and the seconds it took."""
+        run = current_run()
+        binding = (asyncio.get_running_loop(), run.concurrency)
+        if binding != self._bound_to:
+            self._bind(*binding)
+        slots, in_thread = self._slots, None
+        await self._take(slots)
+        try:
+            if self._paced:
+                await run.pace()
+            try:
+                if self._is_async:
+                    result, seconds = self._method(*arguments), 0.0
+                else:
+                    called = self._threads.call(self._method, *arguments)
+                    if self._limit is not None:  # a thread cannot be stopped, only waited for
+                        in_thread, called = called, asyncio.shield(called)
+                    result, error, seconds = await called
+                    if isinstance(error, asyncio.CancelledError):
+                        raise self._failure(error)
+                    if error is not None:
+                        raise error
+                    if not hasattr(result, "__await__"):
+                        return result, seconds
+                started = time.perf_counter()
+                return await result, seconds + time.perf_counter() - started
+            except EvalhawkError:
+                raise
+            except (Exception, SystemExit) as error:
+                raise self._failure(error) from error
+            except asyncio.CancelledError as error:
+                task = asyncio.current_task()
+                if task is None or task.cancelling():
+                    raise
+                raise self._failure(error) from error  # its own, not the run's
+        finally:
+            if in_thread is None or in_thread.done():
+                slots.release()
+            else:
+                self._abandoned.add(in_thread)
+                in_thread.add_done_callback(self._abandoned.discard)
+                in_thread.add_done_callback(lambda _: slots.release())
+
+    async def _take(self, slots: asyncio.Semaphore) -> None:
+        """Wait for a slot, unless calls that outlasted two timeouts hold them all."""
+        is_stuck = self._limit is not None and len(self._abandoned) >= self._limit
+        if is_stuck and self._waited_in_vain:
+            raise FatalError(
+                f"{self._owner} has not returned from a call that timed out, and its "
+                "max_concurrency allows no other. Mend it, or raise --timeout."
+            )
+        self._waited_in_vain = is_stuck
+        await slots.acquire()
+        self._waited_in_vain = False
+
+    def _failure(self, error: BaseException) -> CallError:
+        frame = error.__traceback__
+        while frame is not None and frame.tb_next is not None:
+            frame = frame.tb_next
+        where = f" ({frame.tb_frame.f_code.co_filename}:{frame.tb_lineno})" if frame else ""
+        cause = redact(str(error))[:2000]
+        return CallError(f"{self._owner} raised {type(error).__name__}: {cause}{where}")

@@ -1,0 +1,170 @@
+"""Gives every form of judge the one shape that wrappers and the run loop use: an async batch."""
+
+import asyncio
+import inspect
+import re
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from operator import attrgetter
+from typing import Any
+
+import attrs
+
+from evalhawk_kernel import (
+    AnyJudge,
+    BatchJudge,
+    CallError,
+    Capabilities,
+    Case,
+    Judge,
+    MultiCriterionJudge,
+    Preview,
+    Verdict,
+)
+
+from .awaiting import check_awaiting
+from .calls import Caller
+from .fingerprint import fingerprint
+from .optional import capabilities_of, close, previews_of
+from .protocol_check import check_protocol
+from .returns import as_verdict
+
+_FORMS = {"judge_batch": BatchJudge, "judge_many": MultiCriterionJudge, "judge": Judge}
+_DEFAULT_BATCH_SIZE = 32
+_all_but_criterion = attrgetter(*(name for name in attrs.fields_dict(Case) if name != "criterion"))
+
+
+class AdaptedJudge:
+    """A judge that always answers with one `Verdict` a case, whatever the inner one does.
+
+    Only an error that must stop the run, such as `FatalError`, gets through it.
+    """
+
+    def __init__(self, judge: AnyJudge) -> None:
+        forms = [name for name in _FORMS if hasattr(judge, name)] or ["judge"]
+        for name in forms:
+            check_protocol(judge, _FORMS[name])
+        self._judge, self._form = judge, forms[0]
+        method = getattr(judge, self._form)
+        check_awaiting(judge, method)
+        self.judge_id: str = judge.judge_id
+        self.fingerprint: str = fingerprint(judge)
+        self.capabilities: Capabilities = self._capabilities(method)
+        self._owner = f"Judge {type(judge).__name__} ('{judge.judge_id}')"
+        self._call = Caller(
+            method,
+            owner=self._owner,
+            limit=self.capabilities.max_concurrency,
+            # A judge that states its own fingerprint also paces its own requests.
+            paced=not hasattr(judge, "fingerprint"),
+        )
+
+    def _capabilities(self, method: Any) -> Capabilities:
+        batched = self._form == "judge_batch"
+        implied = Capabilities(batch_size=_DEFAULT_BATCH_SIZE if batched else 1)
+        declared = capabilities_of(self._judge, implied)
+        return attrs.evolve(
+            declared,
+            scores=_annotated_scores(method) if declared.scores is None else declared.scores,
+            multi_criterion=declared.multi_criterion or self._form == "judge_many",
+        )
+
+    async def judge(self, case: Case, /) -> Verdict:
+        return (await self._answer((case,)))[0]
+
+    async def judge_batch(self, cases: Sequence[Case], /) -> list[Verdict]:
+        """Judge any number of cases. Neighbours that differ only in criterion may share a call."""
+        if len(cases) == 1:
+            return await self._answer(cases)
+        tasks = [asyncio.ensure_future(self._answer(call)) for call in self._calls(cases)]
+        try:
+            return [verdict for part in await asyncio.gather(*tasks) for verdict in part]
+        except BaseException:
+            for task in tasks:
+                task.cancel()
+            raise
+
+    def preview(self, case: Case, /) -> Sequence[Preview]:
+        """Return the calls that judging would make: none when the judge does not say."""
+        return previews_of(self._judge, case)
+
+    async def close(self) -> None:
+        await close(self._judge)
+
+    def _calls(self, cases: Sequence[Case]) -> list[list[Case]]:
+        if self._form == "judge":
+            return [[case] for case in cases]
+        if self.capabilities.multi_criterion:
+            rows = [list(row) for _, row in groupby(cases, _all_but_criterion)]
+        else:
+            rows = [[case] for case in cases]
+        if self._form == "judge_many":
+            return rows
+        size = self.capabilities.batch_size
+        return [
+            [case for row in rows[start : start + size] for case in row]
+            for start in range(0, len(rows), size)
+        ]
+
+    async def _answer(self, cases: Sequence[Case]) -> list[Verdict]:
+        try:
+            if self._form == "judge":
+                returned, seconds = await self._call(cases[0])
+                return [as_verdict(returned, cases[0].criterion, seconds, self._owner)]
+            if self._form == "judge_many":
+                criteria = list(dict.fromkeys(case.criterion for case in cases))
+                returned, seconds = await self._call(cases[0], criteria)
+                answers = self._by_criterion(returned, cases)
+            else:
+                returned, seconds = await self._call(list(cases))
+                answers = self._in_order(returned, len(cases))
+        except CallError as error:
+            if self._form == "judge_batch" and len(cases) > 1:
+                half = len(cases) // 2  # isolate the bad row
+                return await self._answer(cases[:half]) + await self._answer(cases[half:])
+            return [Verdict(error=error.kind, reason=str(error))] * len(cases)
+        return [
+            as_verdict(answer, case.criterion, seconds, self._owner)
+            for answer, case in zip(answers, cases, strict=True)
+        ]
+
+    def _by_criterion(self, returned: Any, cases: Sequence[Case]) -> list[Any]:
+        if not isinstance(returned, Mapping):
+            raise CallError(
+                f"{self._owner} returned a {type(returned).__name__} from judge_many. "
+                "Return a mapping from criterion name to answer.",
+                "unparsed",
+            )
+        return [
+            returned[name]
+            if (name := case.criterion.name) in returned
+            else Verdict(error="unparsed", reason=f"{self._owner} gave no answer for '{name}'.")
+            for case in cases
+        ]
+
+    def _in_order(self, returned: Any, expected: int) -> list[Any]:
+        try:
+            answers = None if isinstance(returned, str | Mapping) else list(returned)
+        except Exception as error:  # a generator runs its body only now
+            raise CallError(f"{self._owner} returned no list from judge_batch: {error}") from error
+        if answers is None or len(answers) != expected:
+            found = f"a {type(returned).__name__}" if answers is None else f"{len(answers)} answers"
+            raise CallError(
+                f"{self._owner} returned {found} for {expected} cases. Return one for each case."
+            )
+        return answers
+
+
+def _annotated_scores(method: Any) -> bool | None:
+    """Tell from its return annotation whether a method gives scores."""
+    annotation = inspect.signature(method).return_annotation
+    words = set(re.findall(r"\w+", str(annotation)))
+    if "float" in words:
+        return True
+    plain = {"class", "bool", "str", "None", "list", "tuple", "collections", "abc", "Sequence"}
+    return False if "bool" in words and words <= plain else None
+
+
+def adapt(judge: AnyJudge) -> AdaptedJudge:
+    """Check any judge against its Protocol and give it the async batch shape."""
+    return judge if isinstance(judge, AdaptedJudge) else AdaptedJudge(judge)

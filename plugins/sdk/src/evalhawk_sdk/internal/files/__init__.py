@@ -1,0 +1,1 @@
+"""How users' files are read and written."""

@@ -1,0 +1,1 @@
+"""How text for the user is worded and made safe to show."""

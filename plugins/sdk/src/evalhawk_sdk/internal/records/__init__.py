@@ -1,0 +1,1 @@
+"""How rows, answers and replies are read, keyed and stored."""
