@@ -9,7 +9,30 @@ settings.register_profile(
     max_examples=60,
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )
+# `--hypothesis-profile=random` tries inputs that no earlier run has seen.
+settings.register_profile("random", settings.get_profile("seeded"), derandomize=False)
 settings.load_profile("seeded")
+
+# Markers for whole files, by glob under tests/. A single test can also be marked where it stands.
+MARKED = {
+    "installation": ("installation/*", "template/*"),
+    "postgres": ("postgres/*",),
+    "model": ("hf/*", "*/test_llamacpp*"),
+    "slow": ("dask/*", "faults/*", "*/test_side_by_side.py", "*/test_fuzz.py", "*/test_stud*"),
+}
+SLOW = {"installation", "postgres", "model", "browser"}
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        for marker, globs in MARKED.items():
+            if any(item.path.match(f"tests/{glob}") for glob in globs):
+                item.add_marker(marker)
+        if "chromium" in item.fixturenames:
+            item.add_marker("browser")
+        if SLOW & {marker.name for marker in item.iter_markers()}:
+            item.add_marker("slow")
 
 
 @pytest.fixture(autouse=True)
