@@ -1,5 +1,6 @@
 """What a release stored opens, whole, in this one."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -44,6 +45,20 @@ def test_runs_rows_verdicts_and_labels_are_all_there():
         True,
         "random",
     )
+
+
+@pytest.mark.parametrize("name", ["guard", "app"])
+def test_every_count_and_estimate_is_the_one_that_the_release_gave(name):
+    released = json.loads(Path(__file__).with_name("format-1-numbers.json").read_bytes())[name]
+
+    with evalhawk.Workspace("store.db") as workspace:
+        (result,) = workspace.run(name).summary().results
+
+    assert {key: result.counts[key] for key in released["counts"]} == released["counts"]
+    for metric, numbers in released["metrics"].items():
+        now = result.metrics[metric]
+        found = [now.value, now.low, now.high, now.n, now.worst, now.best]
+        assert found == pytest.approx(numbers), metric
 
 
 def test_nothing_in_it_is_paid_for_again():
