@@ -10,6 +10,7 @@ from ._verdicts import Status
 
 # How the labelled rows were drawn. "picked" rows were chosen by hand and support no correction.
 Design: TypeAlias = Literal["random", "by-verdict", "by-class", "other", "picked"]
+Unit: TypeAlias = Literal["number", "share", "dollars", "seconds"]
 
 
 @frozen(kw_only=True)
@@ -27,6 +28,7 @@ class Observations:
     designs: Sequence[Design | None] = ()  # how each labelled row was drawn, if it was stated
     held_out: Sequence[bool] = ()  # a stable half of the groups, on which nothing may be tuned
     stopped_on_width: bool = False  # the sample size depended on the answers
+    units: Mapping[str, Unit] = Factory(dict[str, Unit])  # of the measures that a metric describes
 
 
 @frozen(kw_only=True)
@@ -43,11 +45,37 @@ class Estimate:
     note: str = ""  # one plain sentence that the reader needs beside the number
 
 
+@frozen(kw_only=True)
+class MetricInfo:
+    """What a metric says about one of its estimates, for those who show, rank or compare it."""
+
+    title: str = ""  # as in a heading; by default the estimate's name
+    # "criterion" is higher where holding is good, and lower where it is bad. None does not say.
+    better: Literal["higher", "lower", "criterion"] | None = None
+    unit: Unit = "number"
+    criteria: tuple[str, ...] = ("yes-no", "classes")  # the kinds of criterion that it suits
+    against_labels: bool = False  # it scores the judge against labels, and not the rows themselves
+    headline: int | None = None  # its place among a leaderboard's columns, the lowest first
+    ranks: int | None = None  # judges are ranked by the defined estimate with the lowest number
+    usual: bool = False  # it stands for a run when the user names no metric
+
+    def direction(self, criterion: Criterion) -> Literal["higher", "lower"] | None:
+        """Return which way is good on this criterion, or None when nothing says."""
+        if self.better != "criterion":
+            return self.better
+        return None if criterion.good is None else "higher" if criterion.good else "lower"
+
+
 class Metric(Protocol):
     """Returns its estimates by name, and nothing when they do not apply to these rows.
 
-    It may also have `measure_across`, which gets the row-aligned observations of each criterion
-    that one judge answered on one dataset.
+    Three more methods are optional:
+
+    - `describe()` returns a `MetricInfo` by estimate name. `recall` also describes `recall[spam]`.
+    - `compare(before, after, name, level)` estimates after minus before on aligned rows. Without
+      it, or where it returns None, the groups of rows are resampled.
+    - `measure_across(observations)` gets the aligned observations of each criterion that one judge
+      answered on one dataset.
     """
 
     def measure(self, observations: Observations, /) -> Mapping[str, Estimate]: ...
