@@ -8,7 +8,7 @@ from ._errors import CallError, EvalhawkError, FatalError, InputError, PluginErr
 from ._exchanges import Answer, Preview, Prompt, Reply, Token
 from ._execution import Batch, Executor, Job, RunContext, Worker
 from ._hooks import Catalogue, Component, Hooks, Kind, Notice, Progress, hookimpl
-from ._measurement import Design, Estimate, Metric, Observations
+from ._measurement import Design, Estimate, Metric, MetricInfo, Observations
 from ._protocols import (
     AnyJudge,
     BatchJudge,
@@ -51,6 +51,7 @@ __all__ = [
     "Kind",
     "Message",
     "Metric",
+    "MetricInfo",
     "Model",
     "MultiCriterionJudge",
     "Notice",
