@@ -14,7 +14,7 @@ from evalhawk_kernel import InputError
 from . import _limits
 from ._cells import quoted
 from ._header import SAMPLE_RECORDS, Header, Record, find_header, has_usual_name
-from ._lines import read_lines
+from ._lines import TextFile
 from ._table import Reject, Row, Table
 
 _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "pipe"}
@@ -36,7 +36,7 @@ class _Dialect:
 
 
 def read_delimited(
-    path: Path,
+    file: TextFile,
     *,
     usual: str,
     separator: str | None,
@@ -46,7 +46,7 @@ def read_delimited(
 ) -> Table:
     # The limit is one for the whole process, so it is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), 2 * _limits.ROW_CHARACTERS))
-    top = _first_lines(path)
+    path, top = file.path, _first_lines(file)
     if top and (hint := _EXCEL_HINT.fullmatch(top[0])):
         separator, top[0] = separator or hint[1], "\n"
     choices = [_separator(separator)] if separator else dict.fromkeys([usual, *_SEPARATORS])
@@ -66,7 +66,7 @@ def read_delimited(
     dialect = evolve(dialect, width=len(record[1]), values=_short_values(sample))
 
     def rows(reject: Reject) -> Iterator[tuple[int, Row]]:
-        lines = islice(read_lines(path), header.line - 1, None)
+        lines = islice(file.lines(), header.line - 1, None)
         records = _records(path, lines, dialect, reject, header.line)
         return header.rows(records, reject, keep_empty=keep_empty)
 
@@ -86,12 +86,15 @@ def _separator(given: str) -> str:
     return mark
 
 
-def _first_lines(path: Path) -> list[str]:
+def _first_lines(file: TextFile) -> list[str]:
     lines: list[str] = []
     size = 0
-    for line in islice(read_lines(path), _SAMPLE_LINES):
+    for line in islice(file.lines(), _SAMPLE_LINES):
         if "\0" in line and not lines:
-            raise InputError(f"{path} is not a text file. Save it as CSV, JSONL, XLSX or Parquet.")
+            raise InputError(
+                f"{file.path} is not a text file, or is in an encoding such as utf-16-le. Save it as "
+                f"CSV, JSONL, XLSX or Parquet, or name its encoding with {file.option}."
+            )
         lines.append(line)
         size += len(line)
         if size > _SAMPLE_CHARACTERS and len(lines) > 2:

@@ -8,7 +8,7 @@ from evalhawk_kernel import InputError
 
 from ._delimited import read_delimited
 from ._json import read_json
-from ._lines import opened
+from ._lines import DATA_OPTION, TextFile
 from ._table import Table
 
 _PEEK = 100_000
@@ -19,6 +19,8 @@ def read_table(
     path: str | os.PathLike[str],
     *,
     skip_bad_rows: bool = False,
+    encoding: str | None = None,
+    encoding_option: str = DATA_OPTION,
     separator: str | None = None,
     quotes: bool | None = None,
     header_line: int | None = None,
@@ -30,6 +32,7 @@ def read_table(
 
     The cells of CSV, TSV and XLSX are text as typed. The others keep their JSON types, and their
     rows may lack some columns. A row of empty cells is a spacer, unless `keep_empty_rows`.
+    A file that does not decode is refused with a message that names `encoding_option`.
     """
     file = Path(path)
     magic = _first_bytes(file)
@@ -45,21 +48,22 @@ def read_table(
     elif magic.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{file} is an old or encrypted Excel file. Save it as XLSX or CSV.")
     else:
-        with opened(file) as stream:
-            top, encoding = stream.read(_PEEK), stream.encoding.lower()
+        text = TextFile(file, encoding, encoding_option)
+        with text.open() as stream:
+            top = stream.read(_PEEK)
         if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(top):
-            table = read_json(file, top, lines=suffix != ".json", key=key)
+            table = read_json(text, top, lines=suffix != ".json", key=key)
         else:
             usual = "\t" if suffix in (".tsv", ".tab") else ","
             table = read_delimited(
-                file,
+                text,
                 usual=usual,
                 separator=separator,
                 quotes=quotes,
                 header_line=header_line,
                 keep_empty=keep_empty_rows,
             )
-        if not encoding.startswith("utf-8"):
+        if encoding:
             table.details["encoding"] = encoding
     table.folder, table.skip_bad_rows = file.parent, skip_bad_rows
     return table

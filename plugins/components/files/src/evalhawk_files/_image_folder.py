@@ -4,16 +4,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from evalhawk_kernel import InputError
-from evalhawk_sdk import current_run, open_text
+from evalhawk_sdk import current_run
 
 from ._cells import quoted
 from ._images import SUFFIXES, confined
+from ._lines import TextFile
 from ._table import Reject, Row, Table
 
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
 
 
-def read_image_folder(folder: Path, *, allow_outside_paths: bool, skip_bad_rows: bool) -> Table:
+def read_image_folder(
+    folder: Path, *, encoding: str | None, allow_outside_paths: bool, skip_bad_rows: bool
+) -> Table:
     try:
         found = list(_walk(folder, folder, allow_outside_paths, ()))
     except OSError as error:
@@ -41,7 +44,7 @@ def read_image_folder(folder: Path, *, allow_outside_paths: bool, skip_bad_rows:
         for number, image in enumerate(images, 1):
             place, caption = image.relative_to(folder), captions.get(image.with_suffix(""))
             try:
-                text = _caption(caption, folder, allow_outside_paths) if caption else ""
+                text = _caption(caption, folder, allow_outside_paths, encoding) if caption else ""
             except ValueError as error:
                 reject(number, str(error))
                 continue
@@ -67,13 +70,13 @@ def _walk(here: Path, root: Path, allow_outside: bool, above: tuple[Path, ...]) 
             yield path
 
 
-def _caption(file: Path, folder: Path, allow_outside: bool) -> str:
+def _caption(file: Path, folder: Path, allow_outside: bool, encoding: str | None) -> str:
     name = file.relative_to(folder).as_posix()
     real = confined(name, folder, allow_outside)
     try:
         if not real.is_file():
             raise ValueError("it is not a file")
-        with open_text(real) as stream:
+        with TextFile(real, encoding).open() as stream:
             return stream.read().strip()
     except (InputError, OSError, ValueError) as error:
         raise ValueError(f"the caption {quoted(name)} cannot be read: {error}") from None

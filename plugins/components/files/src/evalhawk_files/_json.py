@@ -4,14 +4,13 @@ import json
 import re
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from evalhawk_kernel import InputError
 
 from . import _limits
 from ._decode import decode, decode_at
-from ._lines import opened, read_lines
+from ._lines import TextFile
 from ._names import USUAL, fold
 from ._records import table_of_values
 from ._table import Reject, Table, listed
@@ -20,18 +19,20 @@ _SPACE = re.compile(r"\s*")
 _PIECE = 1_000_000
 
 
-def read_json(path: Path, top: str, *, lines: bool, key: str | None) -> Table:
+def read_json(file: TextFile, top: str, *, lines: bool, key: str | None) -> Table:
     """Go by the content, since either form is often saved under the other's extension."""
     if key is None and _has_a_row_a_line(top, lines):
         return table_of_values(
-            str(path),
-            lambda reject: _line_values(path, reject),
+            str(file.path),
+            lambda reject: _line_values(file, reject),
             details={"format": "JSONL"},
         )
-    document = _Document(path)
+    document = _Document(file)
     start, key = document.find_rows(key)
     details = {"format": "JSON"} | ({"key": key} if key else {})
-    return table_of_values(str(path), lambda reject: document.rows(start, reject), details=details)
+    return table_of_values(
+        str(file.path), lambda reject: document.rows(start, reject), details=details
+    )
 
 
 def _has_a_row_a_line(top: str, expected: bool) -> bool:
@@ -45,8 +46,8 @@ def _has_a_row_a_line(top: str, expected: bool) -> bool:
     return True
 
 
-def _line_values(path: Path, reject: Reject) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(read_lines(path), 1):
+def _line_values(file: TextFile, reject: Reject) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(file.lines(), 1):
         if not line.isspace():
             try:
                 yield (
@@ -60,10 +61,10 @@ def _line_values(path: Path, reject: Reject) -> Iterator[tuple[int, Any]]:
 class _Document:
     """A whole JSON text, decoded one row at a time."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, file: TextFile) -> None:
         limit = _limits.DOCUMENT_CHARACTERS
-        self._path = path
-        with opened(path) as stream:
+        self._path = path = file.path
+        with file.open() as stream:
             pieces: list[str] = []
             while piece := stream.read(_PIECE):
                 pieces.append(piece)

@@ -38,6 +38,7 @@ class FileSource:
         allow_outside_paths: bool = False,
         allow_urls: bool = False,
         skip_bad_rows: bool = False,
+        encoding: str | None = None,
         separator: str | None = None,
         quotes: bool | None = None,
         header_line: int | None = None,
@@ -49,6 +50,7 @@ class FileSource:
             read_table,
             path,
             skip_bad_rows=skip_bad_rows,
+            encoding=encoding,
             separator=separator,
             quotes=quotes,
             header_line=header_line,
@@ -60,6 +62,7 @@ class FileSource:
             self._open = partial(
                 read_image_folder,
                 folder,
+                encoding=encoding,
                 allow_outside_paths=allow_outside_paths,
                 skip_bad_rows=skip_bad_rows,
             )
