@@ -1,84 +1,90 @@
-"""Lists what is promised to users. Run it to record additions in surface.txt."""
+"""Checks today's program against `surface.txt`, which lists what a release's manual shows.
 
-import importlib
+| Line                         | Promises                                                      |
+| `package.Name.member`        | That the name exists                                          |
+| `package.name(a, b=, *, c=)` | Also that such calls work. `=` marks what may be left out     |
+| `command labels list: --show`| That the command takes these flags                            |
+| `judge regex: pattern whole` | That a component of that kind and name takes these options    |
+| `config limit`               | That the configuration has the key                            |
+
+Additions need no line until they are released. Remove a line only for a deliberate break, with
+its upgrade step in the changelog.
+"""
+
 import inspect
+import pkgutil
+from functools import cache
 from pathlib import Path
 
 import attrs
 
 import evalhawk
 from evalhawk._config import Config
-from evalhawk_kernel import Hooks
 
-HERE = Path(__file__).resolve().parent
-PINNED = HERE / "surface.txt"
-INJECTED = ("self", "catalogue", "criteria")
+PROMISED = Path(__file__).with_name("surface.txt").read_text("utf-8").splitlines()
 
 
-def parameters(function):
-    """Give the names, their order and kind, and `=` for those with a default."""
-    try:
-        signature = inspect.signature(function)
-    except ValueError:
-        return ""
-    bare = [
-        each.replace(annotation=each.empty, default=each.empty if each.default is each.empty else 0)
-        for each in signature.parameters.values()
-        if each.name != "self"
-    ]
-    return str(inspect.Signature(bare)).replace("=0", "=")
+@cache
+def catalogue():
+    return evalhawk.load_catalogue()
 
 
-def described(path, thing):
-    if not callable(thing) or not hasattr(thing, "__qualname__") or hasattr(thing, "__origin__"):
-        return [path]
-    if not inspect.isclass(thing):
-        return [f"{path}{parameters(thing)}"]
-    lines = [path + ("" if getattr(thing, "_is_protocol", False) else parameters(thing))]
-    for base in thing.__mro__:
-        if base.__module__.startswith("evalhawk"):
-            for name, member in vars(base).items():
-                if not name.startswith("_") and (
-                    inspect.isfunction(member) or type(member) is property
-                ):
-                    lines.append(f"{path}.{name}{parameters(member) if callable(member) else ''}")
-    return lines
+def check_call(function, promised):
+    """Fail unless every call that the promised parameters allow still binds as it did."""
+    in_order, _, by_name = promised.partition("*")
+    positional = [word.strip() for word in in_order.split(",") if word.strip()]
+    keywords = [word.strip() for word in by_name.split(",") if word.strip()]
+    unnamed = positional.index("/") if "/" in positional else 0
+    positional = [word for word in positional if word != "/"]
+    signature = inspect.signature(function)
+    signature = signature.replace(
+        parameters=[each for each in signature.parameters.values() if each.name != "self"]
+    )
+
+    names = [word.rstrip("=") for word in positional]
+    signature.bind(*names, **{word.rstrip("="): None for word in keywords})
+    signature.bind(
+        *(word for word in positional if not word.endswith("=")),
+        **{word: None for word in keywords if not word.endswith("=")},
+    )
+    assert list(signature.parameters)[unnamed : len(names)] == names[unnamed:]
 
 
-def python_names():
-    sources = [*HERE.parents[1].glob("*/*/src/evalhawk*"), *HERE.parents[1].glob("kernel/src/*")]
-    sources += HERE.parents[1].glob("plugins/*/*/src/evalhawk*")
-    modules = [folder.name for folder in sources if folder.name != "evalhawk_hf"]
-    for name in (*modules, "evalhawk.commands", "evalhawk_sdk.conformance"):
-        module = importlib.import_module(name)
-        for exported in getattr(module, "__all__", ()):
-            lines = described(f"{name}.{exported}", getattr(module, exported))
-            yield from (line for line in lines if ".test_" not in line)
-    yield from described("hook", Hooks)[1:]
+def check_python(line):
+    path, called, promised = line.partition("(")
+    owner, _, name = path.rpartition(".")
+    holder = pkgutil.resolve_name(owner)
+    if attrs.has(holder) and name in attrs.fields_dict(holder):
+        return
+    found = getattr(holder, name)
+    if called:
+        check_call(found, promised.removesuffix(")"))
 
 
-def components():
-    catalogue = evalhawk.load_catalogue()
-    for each in catalogue.components():
-        # The first needs PyTorch, and the second lists whatever the installed geh holds.
-        if each.distribution == "evalhawk-hf" or "adapter of " in each.summary:
-            continue
-        module, _, name = each.factory.partition(":")
-        factory = getattr(importlib.import_module(module), name)
-        if each.kind == "command":
-            for word, command in getattr(factory, "commands", {"": factory}).items():
-                flags = " ".join(flag for param in command.params for flag in param.opts)
-                yield f"command {each.name} {word}".strip() + f": {flags}"
-            continue
-        options = [] if each.kind == "criterion" else inspect.signature(factory).parameters
-        listed = " ".join(o for o in options if o not in INJECTED and o not in each.options)
-        yield f"{each.kind} {', '.join((each.name, *each.aliases))}: {listed}".strip()
+def check_command(words, flags):
+    command = catalogue().build("command", words[0])
+    for word in words[1:]:
+        command = command.commands[word]
+    assert set(flags) <= {flag for each in command.params for flag in each.opts}
 
 
-def surface():
-    keys = (f"config {key}" for key in attrs.fields_dict(Config))
-    return sorted({*python_names(), *components(), *keys})
+def check_component(kind, name, options):
+    (found,) = [each for each in catalogue().components(kind) if name in (each.name, *each.aliases)]
+    if options:
+        inspect.signature(pkgutil.resolve_name(found.factory)).bind_partial(
+            **dict.fromkeys(options)
+        )
 
 
-if __name__ == "__main__":
-    PINNED.write_text("\n".join(surface()) + "\n", "utf-8")
+def check(line):
+    """Raise if the program does not keep this line's promise."""
+    head, _, listed = line.partition(":")
+    kind, *words = head.split()
+    if line.startswith("evalhawk"):
+        check_python(line)
+    elif kind == "config":
+        assert words[0] in attrs.fields_dict(Config)
+    elif kind == "command":
+        check_command(words, listed.split())
+    else:
+        check_component(kind, words[0], listed.split())
