@@ -1,17 +1,16 @@
 """Passes messages to the user, each once, and keeps the warnings for the run's report."""
 
-from evalhawk_kernel import Notice, Progress, Reply
+from evalhawk_kernel import Notice, Progress
 from evalhawk_sdk import redact
+from evalhawk_sdk.internal.calling.context import BaseContext
 
 from ._wiring.plugins import Plugins
 
 _MOST_NOTICES = 50  # a message that differs on every row must not flood the terminal or the store
 
 
-class Notices:
+class Notices(BaseContext):
     """A `RunContext` for the time when no calls are being made."""
-
-    concurrency = 16
 
     def __init__(self, plugins: Plugins, *, quiet: bool = False) -> None:
         self._plugins = plugins
@@ -39,15 +38,3 @@ class Notices:
 
     def retrying(self, cause: str, delay: float, /) -> None:
         self.inform(f"Retrying in {delay:.1f} s: {cause}")
-
-    async def recall(self, request: str, /) -> Reply | None:
-        return None
-
-    def remember(self, request: str, reply: Reply, /) -> None:
-        return None
-
-    async def pace(self) -> None:
-        return None
-
-    async def spend(self, dollars: float, /) -> bool:
-        return True

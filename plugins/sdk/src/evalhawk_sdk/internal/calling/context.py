@@ -8,8 +8,11 @@ from evalhawk_kernel import Reply, RunContext
 _log = logging.getLogger("evalhawk")
 
 
-class _NoRun:
-    """Stands in when a component is called directly: nothing is stored or rate-limited."""
+class BaseContext:
+    """The context outside a run: it stores nothing, limits nothing and logs its messages.
+
+    Subclass it to change only some of that.
+    """
 
     concurrency = 16
 
@@ -26,7 +29,7 @@ class _NoRun:
         return True
 
     def retrying(self, cause: str, delay: float, /) -> None:
-        _log.warning("Retrying in %.1f s: %s", delay, cause)
+        self.warn(f"Retrying in {delay:.1f} s: {cause}")
 
     def inform(self, message: str, /) -> None:
         _log.info("%s", message)
@@ -35,7 +38,36 @@ class _NoRun:
         _log.warning("%s", message)
 
 
-_NO_RUN = _NoRun()
+class WarningCollector(BaseContext):
+    """Keeps each distinct warning in `warnings`, and shows none."""
+
+    def __init__(self) -> None:
+        self.warnings: list[str] = []
+
+    def warn(self, message: str, /) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+
+
+class NoReplyCache:
+    """The given run, except that it recalls no reply. With `save=False` it stores none either."""
+
+    def __init__(self, run: RunContext, *, save: bool = True) -> None:
+        self._run = run
+        self._save = save
+        self.concurrency = run.concurrency
+        self.pace, self.spend, self.retrying = run.pace, run.spend, run.retrying
+        self.inform, self.warn = run.inform, run.warn
+
+    async def recall(self, request: str, /) -> Reply | None:
+        return None
+
+    def remember(self, request: str, reply: Reply, /) -> None:
+        if self._save:
+            self._run.remember(request, reply)
+
+
+_NO_RUN = BaseContext()
 _current: ContextVar[RunContext] = ContextVar("evalhawk_run", default=_NO_RUN)
 
 

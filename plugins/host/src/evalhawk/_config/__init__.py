@@ -11,8 +11,10 @@ import attrs
 from evalhawk_kernel import Design, InputError
 from evalhawk_sdk import read_yaml, register_secret, without_secrets
 
-from ._wiring.catalogue import PluginCatalogue
-from ._wiring.options import OptionReader
+from .._wiring.catalogue import PluginCatalogue
+from .._wiring.options import OptionReader
+from .specs import Spec, source_specs
+from .specs import as_list as as_list
 
 DEFAULT_FILE = Path("evalhawk.yaml")
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
@@ -54,6 +56,10 @@ class Config:
     max_errors: float = 0.01
     retry_unparsed: bool = False
     folder: Path = Path()
+
+    @property
+    def sources(self) -> tuple[Spec, ...]:
+        return source_specs(self.data, self.data_options, self.folder)
 
     def __attrs_post_init__(self) -> None:
         for name in ("threshold", "max_errors"):
@@ -119,9 +125,3 @@ def make_config(settings: Mapping[str, Any], catalogue: PluginCatalogue, origin:
     settings = catalogue.plugins.configure(settings, catalogue)
     given = {key: value for key, value in settings.items() if value is not None}
     return Config(**OptionReader(owner=origin, folder=Path()).arguments(Config, given, {}))
-
-
-def as_list(value: Any) -> list[Any]:
-    if value is None:
-        return []
-    return list(value) if isinstance(value, list | tuple) else [value]
