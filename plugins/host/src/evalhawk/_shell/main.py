@@ -10,6 +10,7 @@ import evalhawk_sdk as sdk
 from evalhawk_kernel import EvalhawkError, FatalError, PluginError
 
 from .._wiring.catalogue import PluginCatalogue
+from .repeated_flags import refuse_repeated_flags
 
 _BAD_INPUT, _STOPPED, _INTERRUPTED = 2, 3, 130
 
@@ -32,6 +33,14 @@ class _Shell(click.Group):
         if not isinstance(command, click.Command):
             raise PluginError(f"{owner} is not a click command.")
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if name and command:
+            refuse_repeated_flags(command, name, rest, ctx)
+        return name, command, rest
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """List the commands from their descriptions, importing none."""

@@ -31,11 +31,13 @@ import attrs
 from evalhawk_kernel import Criterion
 
 from ..messages.secrets import is_secret_name, without_url_secrets
-from ..records.codec import digest
+from ..records.codec import changed_fields, digest
 from .bytecode import code_digest, globals_read, nested, state_names
 from .python_source import Source, is_library, read_source, relevant_text
 
 _BUILT_WITH = "built_with_options"  # where the host leaves a hash of the options it passed
+# A criterion's other fields count only when they are set, so adding one changes no fingerprint.
+_FIRST_FIELDS = ("name", "question", "good", "classes", "needs")
 _CONSTRUCTORS = ("__init__", "__post_init__", "__attrs_post_init__")
 _JUDGE_METHODS = ("judge", "judge_batch", "judge_many")
 _ENTRIES = (*_JUDGE_METHODS, "respond", "complete", "close", "forward")
@@ -216,7 +218,8 @@ class _Describer:
         if isinstance(value, Enum):
             return ["enum", value.name, self._value(value.value)]
         if isinstance(value, Criterion):
-            return ["criterion", attrs.astuple(value)]
+            later = [each for each in changed_fields(value).items() if each[0] not in _FIRST_FIELDS]
+            return ["criterion", [getattr(value, name) for name in _FIRST_FIELDS], *later]
         if isinstance(value, str):
             return without_url_secrets(str(value))
         if value is None or isinstance(value, _PRINTABLE):

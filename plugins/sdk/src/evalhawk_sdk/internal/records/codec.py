@@ -1,30 +1,125 @@
-"""Records as JSON text, and the hashes that key them. Stores hold both, so neither may change."""
+"""Records as JSON text, and the hashes that key them. Stores hold both, so neither may change.
 
-import json
+Both come from a record's attrs fields and leave out each field at its default. So a record can
+gain a field, and what was stored before keeps its key and its text.
+"""
+
 from collections.abc import Callable, Mapping, Set
-from functools import cache
+from functools import cache, partial
 from hashlib import blake2b
 from itertools import compress
 from operator import ne
-from typing import Any, TypeVar
+from types import NoneType, UnionType
+from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import attrs
 import orjson
 
 from evalhawk_kernel import Answer, Attachment, Case, Example, Prompt, Reply, Token, Verdict
 
-_Record = TypeVar("_Record", Verdict, Reply, Answer, Example)
+from .json_text import dump_json, parse_json
+
+_Record = TypeVar("_Record")
+_Convert = Callable[[Any], Any]
+_FACTORY: Any = attrs.Factory
 _MADE_FOR_EVERY_ROW = frozenset((Verdict, Reply, Prompt, Answer))
+_DIGEST_OPTIONS = orjson.OPT_SORT_KEYS | orjson.OPT_PASSTHROUGH_SUBCLASS  # a Criterion is a record
+
+
+def digest(*parts: Any) -> str:
+    """Return a stable 128-bit hash of JSON values and records. Key order does not matter."""
+    return blake2b(dump_json(parts, _plain, _DIGEST_OPTIONS), digest_size=16).hexdigest()
+
+
+def case_key(case: Case) -> str:
+    """Return the key of work on a case, whatever the criterion.
+
+    Its first 32 characters are the content hash, to which labels attach. The metadata's hash and
+    the repeat follow, when there are any.
+    """
+    content = case_fields(case)
+    metadata, repeat = content.pop("metadata", None), content.pop("repeat", 0)
+    key = blake2b(dump_json(content, _plain, orjson.OPT_SORT_KEYS), digest_size=16).hexdigest()
+    if metadata:
+        key = f"{key}-{digest(metadata)}"
+    return f"{key}#{repeat}" if repeat else key
+
+
+def dump_record(record: Verdict | Reply | Answer | Example) -> str:
+    """Return a record as JSON text, leaving out the fields that have their default."""
+    return dump_json(_to_fields(record), _plain).decode()
+
+
+def load_record(cls: type[_Record], text: str) -> _Record:
+    """Return the record that `dump_record` wrote."""
+    return from_fields(cls, parse_json(text))
+
+
+def from_fields(cls: type[_Record], fields: dict[str, Any]) -> _Record:
+    """Return a record made of parsed JSON, which it takes over, with its tuples and records."""
+    for name, load in _loaders(cls):
+        if name in fields and fields[name] is not None:
+            fields[name] = load(fields[name])
+    return cls(**fields)
+
+
+def changed_fields(record: Any) -> dict[str, Any]:
+    """Return the fields of a record that differ from their defaults."""
+    cls = type(record)
+    if cls in _MADE_FOR_EVERY_ROW:  # the same as the last line, with no Python loop
+        fields = vars(record)
+        return dict(compress(fields.items(), map(ne, fields.values(), _defaults(cls).values())))
+    if cls is Example:
+        return _example_fields(record)
+    if cls is Case:
+        return case_fields(record)
+    return {k: v for k, default in _defaults(cls).items() if (v := getattr(record, k)) != default}
+
+
+@cache
+def _defaults(cls: Any) -> dict[str, Any]:
+    """Return each field's default. One that depends on the other fields stays a `Factory`."""
+    return {
+        name: made.factory() if isinstance(made, _FACTORY) and not made.takes_self else made
+        for name, made in ((field.name, field.default) for field in attrs.fields(cls))
+    }
+
+
+def _compile_reader(cls: type, skip: str = "") -> Callable[[Any], dict[str, Any]]:
+    """Return `changed_fields` for one class, with an `if` for each field.
+
+    It is generated, as attrs generates `__init__`, because a loop takes three times as long.
+    """
+    lines, names = ["def read(record):", " fields = {}"], dict[str, Any]()
+    for name, default in _defaults(cls).items():
+        names[name] = default
+        if default is attrs.NOTHING:
+            test = "True"
+        elif default is None:
+            test = f"record.{name} is not None"
+        elif isinstance(default, _FACTORY):
+            names[name], test = default.factory, f"record.{name} != {name}(record)"
+        else:  # an empty list stands for an empty tuple
+            test = f"record.{name} != {name}" if default else f"record.{name}"
+        if name != skip:
+            lines.append(f" if {test}: fields[{name!r}] = record.{name}")
+    exec("\n".join([*lines, " return fields"]), names)
+    return names["read"]
+
+
+# The fields of a case that are set. The criterion belongs to the run, not to the row.
+case_fields = _compile_reader(Case, skip="criterion")
+_example_fields = _compile_reader(Example)
 
 
 def _plain(value: Any) -> Any:
     """Return the JSON form of a value that has none of its own."""
-    if type(value) is Prompt:
-        return _changed_fields(value)
+    if type(value) is Prompt:  # the commonest, so it is tried first
+        return changed_fields(value)
     if isinstance(value, Attachment) and value.sha256:
         return {"sha256": value.sha256, "modality": value.modality}  # a moved image is the same
     if attrs.has(type(value)):
-        return _changed_fields(value)
+        return changed_fields(value)
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, Set):
@@ -34,135 +129,59 @@ def _plain(value: Any) -> Any:
     return str(value)
 
 
-def _dumps(value: Any, options: int = 0) -> bytes:
-    try:
-        return orjson.dumps(value, default=_plain, option=options)
-    except TypeError:
-        # orjson refuses lone surrogates, huge integers and keys that are not text.
-        return json.dumps(_text_keys(value, bool(options)), default=_plain).encode()
-
-
-def _text_keys(value: Any, sort: bool) -> Any:
-    if isinstance(value, Mapping):
-        pairs = {str(key): _text_keys(item, sort) for key, item in value.items()}
-        return dict(sorted(pairs.items())) if sort else pairs
-    if isinstance(value, list | tuple):
-        return [_text_keys(item, sort) for item in value]
-    return value
-
-
-def digest(*parts: Any) -> str:
-    """Return a stable 128-bit hash of JSON values and records. Key order does not matter."""
-    options = orjson.OPT_SORT_KEYS | orjson.OPT_PASSTHROUGH_SUBCLASS  # a Criterion is a record
-    return blake2b(_dumps(parts, options), digest_size=16).hexdigest()
-
-
-def case_key(case: Case) -> str:
-    """Return the key of work on a case, whatever the criterion.
-
-    Its first 32 characters are the content hash, to which labels attach. The metadata's hash and
-    the repeat follow, when there are any.
-    """
-    content = _case_fields(case)
-    metadata, repeat = content.pop("metadata", None), content.pop("repeat", 0)
-    key = blake2b(_dumps(content, orjson.OPT_SORT_KEYS), digest_size=16).hexdigest()
-    if metadata:
-        key = f"{key}-{digest(metadata)}"
-    return f"{key}#{repeat}" if repeat else key
-
-
-def _case_fields(case: Case) -> dict[str, Any]:
-    """Return the fields that are set, so that adding one to `Case` changes no key."""
-    fields: dict[str, Any] = {"input": case.input}
-    turns = ({"role": "user", "content": case.input},)
-    if case.output is not None:
-        fields["output"] = case.output
-        turns += ({"role": "assistant", "content": case.output},)
-    if case.messages != turns:
-        fields["messages"] = case.messages
-    if case.reference is not None:
-        fields["reference"] = case.reference
-    if case.references != (() if case.reference is None else (case.reference,)):
-        fields["references"] = case.references
-    if case.contexts:
-        fields["contexts"] = case.contexts
-    if case.document is not None:
-        fields["document"] = case.document
-    if case.attachments:
-        fields["attachments"] = case.attachments
-    if case.other_output is not None:
-        fields["other_output"] = case.other_output
-    if case.repeat:
-        fields["repeat"] = case.repeat
-    if case.metadata:
-        fields["metadata"] = case.metadata
+def _to_fields(record: Any) -> dict[str, Any]:
+    fields = changed_fields(record)
+    for name, dump in _dumpers(type(record)):
+        if name in fields:
+            fields[name] = dump(fields[name])
     return fields
 
 
 @cache
-def _defaults(cls: Any) -> dict[str, Any]:
-    factory: Any = attrs.Factory
-    return {
-        field.name: {} if isinstance(field.default, factory) else field.default
-        for field in attrs.fields(cls)
-    }
+def _dumpers(cls: type) -> list[tuple[str, _Convert]]:
+    hints = get_type_hints(cls).items()
+    return [(name, dump) for name, hint in hints if (dump := _dumper(hint))]
 
 
-def _changed_fields(record: Any) -> dict[str, Any]:
-    cls = type(record)
-    if cls is Case:
-        return _case_fields(record)
-    defaults = _defaults(cls)
-    if cls in _MADE_FOR_EVERY_ROW:  # the same as below, with no Python loop
-        fields = vars(record)
-        return dict(compress(fields.items(), map(ne, fields.values(), defaults.values())))
-    return {k: v for k, default in defaults.items() if (v := getattr(record, k)) != default}
+@cache
+def _loaders(cls: type) -> list[tuple[str, _Convert]]:
+    hints = get_type_hints(cls).items()
+    return [(name, load) for name, hint in hints if (load := _loader(hint))]
 
 
-def _example_fields(example: Example) -> dict[str, Any]:
-    case = _case_fields(example.case)
-    if "attachments" in case:
-        case["attachments"] = [_changed_fields(each) for each in case["attachments"]]
-    fields = {name: value for name, value in vars(example).items() if name == "case" or value}
-    fields["case"] = case
-    return fields
+def _dumper(hint: Any) -> _Convert | None:
+    """Return what stores a field of this type, if `_plain` would not keep all of it."""
+    origin, inner = _shape(hint)
+    if inner is Token:  # a reply has many, so they are stored without their field names
+        return lambda tokens: [(each.text, each.logprob, each.alternatives) for each in tokens]
+    if origin is tuple and (dump := _dumper(inner)):
+        return lambda items: list(map(dump, items))
+    return _to_fields if attrs.has(origin) and not issubclass(origin, str) else None
 
 
-def _reply_fields(reply: Reply) -> dict[str, Any]:
-    fields = _changed_fields(reply)
-    if reply.tokens:
-        fields["tokens"] = [(each.text, each.logprob, each.alternatives) for each in reply.tokens]
-    return fields
+def _loader(hint: Any) -> _Convert | None:
+    """Return what restores a field of this type, if JSON does not hold it as it is."""
+    origin, inner = _shape(hint)
+    if origin is Token:
+        return _token
+    if attrs.has(origin):
+        return partial(from_fields, origin)
+    load = inner and _loader(inner)
+    if origin is tuple:
+        return (lambda items: tuple(map(load, items))) if load else tuple
+    if origin is Mapping and inner is float:  # JSON holds NaN as null
+        return lambda items: {k: v for k, v in items.items() if v is not None}
+    if origin is Mapping and load:
+        return lambda items: {k: load(v) for k, v in items.items()}
+    return None
 
 
-def dump_record(record: Verdict | Reply | Answer | Example) -> str:
-    """Return a record as JSON text, leaving out the fields that have their default."""
-    return _dumps(_DUMPERS.get(type(record), _changed_fields)(record)).decode()
-
-
-def load_record(cls: type[_Record], text: str) -> _Record:
-    """Return the record that `dump_record` wrote."""
-    try:
-        fields = orjson.loads(text)
-    except orjson.JSONDecodeError:
-        fields = json.loads(text)
-    return _LOADERS[cls](fields)
-
-
-def _verdict(fields: dict[str, Any]) -> Verdict:
-    if "categories" in fields:
-        fields["categories"] = tuple(fields["categories"])
-    if "members" in fields:
-        fields["members"] = {role: _verdict(each) for role, each in fields["members"].items()}
-    if "measures" in fields:  # JSON holds NaN as null
-        fields["measures"] = {k: v for k, v in fields["measures"].items() if v is not None}
-    return Verdict(**fields)
-
-
-def _reply(fields: dict[str, Any]) -> Reply:
-    if "tokens" in fields:
-        fields["tokens"] = tuple(map(_token, fields["tokens"]))
-    return Reply(**fields)
+def _shape(hint: Any) -> tuple[Any, Any]:
+    """Return the class of `X` or `X | None`, and the type of its items if it has any."""
+    inner = [each for each in get_args(hint) if each not in (NoneType, ...)]
+    if get_origin(hint) in (Union, UnionType) and len(inner) == 1:
+        return _shape(inner[0])
+    return get_origin(hint) or hint, inner[-1] if inner else None
 
 
 def _token(entry: list[Any]) -> Token:
@@ -173,31 +192,3 @@ def _token(entry: list[Any]) -> Token:
         logprob=never if logprob is None else logprob,
         alternatives={k: never if v is None else v for k, v in alternatives.items()},
     )
-
-
-def _answer(fields: dict[str, Any]) -> Answer:
-    fields["contexts"] = tuple(fields.get("contexts", ()))
-    return Answer(**fields)
-
-
-def _example(fields: dict[str, Any]) -> Example:
-    case = fields["case"]
-    for name in ("messages", "references", "contexts"):
-        if name in case:
-            case[name] = tuple(case[name])
-    if "attachments" in case:
-        case["attachments"] = tuple(Attachment(**each) for each in case["attachments"])
-    fields["case"] = Case(**case)
-    return Example(**fields)
-
-
-_DUMPERS: dict[type, Callable[[Any], dict[str, Any]]] = {
-    Example: _example_fields,
-    Reply: _reply_fields,
-}
-_LOADERS: dict[type, Callable[[dict[str, Any]], Any]] = {
-    Verdict: _verdict,
-    Reply: _reply,
-    Answer: _answer,
-    Example: _example,
-}

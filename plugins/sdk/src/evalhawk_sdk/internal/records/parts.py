@@ -8,7 +8,7 @@ import attrs
 
 from evalhawk_kernel import Case
 
-from .codec import _case_fields as case_fields
+from .codec import case_fields
 
 _WRONG_ANSWERS = "incorrect_references"  # a metadata key
 # The fields that `case_parts` places itself, or never shows. Any other gets a part by its name.
