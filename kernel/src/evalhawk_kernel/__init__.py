@@ -7,7 +7,7 @@ from ._cases import UNSAFE, Attachment, Case, Criterion, Example, Message
 from ._errors import CallError, EvalhawkError, FatalError, InputError, PluginError, StoreError
 from ._exchanges import Answer, Preview, Prompt, Reply, Token
 from ._execution import Batch, Executor, Job, RunContext, Worker
-from ._hooks import Catalogue, Component, Hooks, Kind, Notice, Progress, hookimpl
+from ._hooks import Catalogue, Component, Hooks, KindSpec, Notice, Progress, hookimpl
 from ._measurement import Design, Estimate, Metric, MetricInfo, Observations
 from ._protocols import (
     AnyJudge,
@@ -48,7 +48,7 @@ __all__ = [
     "Job",
     "Judge",
     "Judgement",
-    "Kind",
+    "KindSpec",
     "Message",
     "Metric",
     "MetricInfo",

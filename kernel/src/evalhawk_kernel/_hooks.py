@@ -1,7 +1,7 @@
 """How plugins, found under the `evalhawk.v1` entry-point group, describe what they offer."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import pluggy
 from attrs import Factory, frozen
@@ -9,17 +9,22 @@ from attrs import Factory, frozen
 _hookspec = pluggy.HookspecMarker("evalhawk")
 hookimpl = pluggy.HookimplMarker("evalhawk")
 
-Kind: TypeAlias = Literal[
-    "judge", "target", "source", "store", "io-adapter", "metric", "executor", "command",
-    "model", "criterion",
-]  # fmt: skip
+
+@frozen(kw_only=True)
+class KindSpec:
+    """A kind of component, such as `judge`, and the Protocol that each of them must fit."""
+
+    name: str
+    protocol: Any  # a Protocol, a union of Protocols, or a class whose instances they are
+    functions: bool = False  # a user's plain function is a component as it is, not a factory
+    shorthand: bool = False  # `NAME=VALUE` sets the first option
 
 
 @frozen(kw_only=True)
 class Component:
     """A light description of something that is imported only when chosen."""
 
-    kind: Kind
+    kind: str  # the name of a `KindSpec`
     name: str
     summary: str
     factory: str  # "package.module:Name": called with the options; a command is used as it is
@@ -35,16 +40,16 @@ class Component:
 class Catalogue(Protocol):
     """The installed components. A factory gets it through a parameter named `catalogue`."""
 
-    def components(self, kind: Kind | None = None, /) -> Sequence[Component]: ...
+    def components(self, kind: str | None = None, /) -> Sequence[Component]: ...
 
-    def claiming(self, kind: Kind, model: str, /) -> Component | None:
+    def claiming(self, kind: str, model: str, /) -> Component | None:
         """Return the component whose glob fits the model name most closely.
 
         Letter case, hyphens, underscores and spaces are ignored.
         """
         ...
 
-    def build(self, kind: Kind, spec: str | Mapping[str, Any], /) -> Any:
+    def build(self, kind: str, spec: str | Mapping[str, Any], /) -> Any:
         """Make and check a component from its name, or from its `type` and options."""
         ...
 
@@ -72,7 +77,16 @@ class Progress:
 
 
 class Hooks:
-    """The hook specifications. Implement any of them, marked with `hookimpl`."""
+    """The hook specifications. Implement any of them, marked with `hookimpl`.
+
+    They are called through pluggy, so `tryfirst`, `trylast` and `wrapper` work. Among equals,
+    plugins go in the order of their names. A wrapper gets the list of the others' results.
+    """
+
+    @_hookspec
+    def evalhawk_kinds(self) -> Iterable[KindSpec]:
+        """Name the kinds of component that the plugin adds, at every start. Since 1.2."""
+        raise NotImplementedError
 
     @_hookspec
     def evalhawk_components(self) -> Iterable[Component]:
@@ -86,7 +100,8 @@ class Hooks:
         """Return a run's configuration rewritten, or None to leave it. Since 1.0.
 
         It fires once before a run is checked, with the flags merged in and the configuration
-        file's folder under `folder`. Use it to translate another tool's files.
+        file's folder under `folder`. Use it to translate another tool's files. Each plugin gets
+        the rewrite of the one before, and the last rewrite stands.
         """
 
     @_hookspec

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from evalhawk_kernel import Component, Kind, hookimpl
+from evalhawk_kernel import Component, hookimpl
 
 PACK = "geh-pack:"
 SERVED = {
@@ -18,7 +18,7 @@ IN_PROCESS = ("hf", "vllm")
 
 _LOCAL = "evalhawk_geh._local:LocalDataset"
 _FORMATS = ("local_jsonl", "local_csv", "local_image_jsonl", "local_image_dir")
-_FACTORIES: dict[Kind, str] = {
+_FACTORIES: dict[str, str] = {
     "judge": "evalhawk_geh._registered_model:RegisteredModel",
     "source": "evalhawk_geh._registered_dataset:RegisteredDataset",
 }
@@ -71,7 +71,7 @@ def evalhawk_components() -> list[Component]:
     return list(by_name.values())
 
 
-def _preset(kind: Kind, name: str, factory: str, **options: str) -> Component:
+def _preset(kind: str, name: str, factory: str, **options: str) -> Component:
     summary = f"geh's {name}, which works without geh"
     return Component(
         kind=kind, name=f"geh-{name}", summary=summary, factory=factory, options=options
@@ -86,7 +86,7 @@ def _registered() -> Iterator[Component]:
     import importlib_metadata  # the host has loaded it
 
     home, points = Path(spec.origin).parent, importlib_metadata.entry_points()
-    kinds: list[tuple[Kind, str, str]] = [
+    kinds: list[tuple[str, str, str]] = [
         ("judge", "models", "hf_*.py"),
         ("source", "datasets", "*.py"),
     ]

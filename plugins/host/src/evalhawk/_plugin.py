@@ -1,6 +1,9 @@
-"""Registers the host's own commands, executor and progress display, as any plugin would."""
+"""Registers the host's kinds, commands, executor and progress display, as any plugin would."""
 
-from evalhawk_kernel import Component, Notice, Progress, hookimpl
+from typing import Any, Protocol
+
+import evalhawk_kernel as kernel
+from evalhawk_kernel import Component, KindSpec, Notice, Progress, hookimpl
 
 _COMMANDS = {
     "run": "Judge data and print the results; repeat it to resume",
@@ -8,6 +11,28 @@ _COMMANDS = {
     "plugins": "List the installed components, and check them",
     "copy": "Copy runs from one store to another",
 }
+
+
+class Command(Protocol):
+    """A click command, described without importing click."""
+
+    def invoke(self, context: Any, /) -> Any: ...
+
+
+@hookimpl
+def evalhawk_kinds() -> list[KindSpec]:
+    return [
+        KindSpec(name="judge", protocol=kernel.AnyJudge),
+        KindSpec(name="target", protocol=kernel.Target, functions=True),
+        KindSpec(name="source", protocol=kernel.TraceSource),
+        KindSpec(name="store", protocol=kernel.Store),
+        KindSpec(name="io-adapter", protocol=kernel.IOAdapter),
+        KindSpec(name="metric", protocol=kernel.Metric, shorthand=True),
+        KindSpec(name="executor", protocol=kernel.Executor),
+        KindSpec(name="command", protocol=Command),
+        KindSpec(name="model", protocol=kernel.Model),
+        KindSpec(name="criterion", protocol=kernel.Criterion),
+    ]
 
 
 @hookimpl

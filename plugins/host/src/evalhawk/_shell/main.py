@@ -10,6 +10,7 @@ import evalhawk_sdk as sdk
 from evalhawk_kernel import EvalhawkError, FatalError, PluginError
 
 from .._wiring.catalogue import PluginCatalogue
+from .._wiring.plugins import preferred
 from .repeated_flags import refuse_repeated_flags
 
 _BAD_INPUT, _STOPPED, _INTERRUPTED = 2, 3, 130
@@ -45,8 +46,10 @@ class _Shell(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """List the commands from their descriptions, importing none."""
         catalogue = _catalogue(ctx)
+        commands = catalogue.components("command")
+        summaries = {each.name: each.summary for each in (*commands, *preferred(commands))}
         with formatter.section("Commands"):
-            formatter.write_dl(sorted((c.name, c.summary) for c in catalogue.components("command")))
+            formatter.write_dl(sorted(summaries.items()))
         for plugin in catalogue.plugins.broken:
             click.echo(f"Warning: {plugin}", err=True)
 

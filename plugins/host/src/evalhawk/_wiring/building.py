@@ -1,46 +1,95 @@
-"""Makes a component from its factory and options, and checks it against its Protocol."""
+"""Makes a component from its factory and options, and checks it against its kind's Protocol."""
 
 import contextlib
 import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from evalhawk_kernel import (
-    BatchJudge,
-    Criterion,
-    EvalhawkError,
-    Executor,
-    IOAdapter,
-    Judge,
-    Kind,
-    Metric,
-    Model,
-    MultiCriterionJudge,
-    PluginError,
-    Store,
-    TraceSource,
+from evalhawk_kernel import Criterion, EvalhawkError, InputError, KindSpec, PluginError
+from evalhawk_sdk import redact, without_secrets
+from evalhawk_sdk.internal.calling.protocol_check import (
+    attributes_of,
+    check_methods,
+    check_protocol,
+    forms,
+    methods_of,
 )
-from evalhawk_sdk import adapt, redact, without_secrets
-from evalhawk_sdk.internal.calling.protocol_check import check_protocol
-from evalhawk_sdk.internal.calling.targets import adapt_target
 from evalhawk_sdk.internal.records.codec import digest
 
-from .options import OptionReader
-
-_PROTOCOLS: dict[Kind, type] = {
-    "source": TraceSource,
-    "store": Store,
-    "io-adapter": IOAdapter,
-    "metric": Metric,
-    "executor": Executor,
-    "model": Model,
-}
+from .options import OptionReader, named_parameters, plain_numbers
 
 
-def construct(
-    factory: Callable[..., Any],
-    reader: OptionReader,
+def make(
+    kind: KindSpec,
+    found: Any,
     options: Mapping[str, Any],
+    reader: OptionReader,
+    supplied: Mapping[str, Any],
+    *,
+    is_users: bool,
+) -> Any:
+    """Return the component that an imported object is, or that it makes."""
+    if _is_ready_made(kind, found, is_users=is_users):
+        if options:
+            raise InputError(f"{reader.owner} is ready-made, so it takes no options. Name a class.")
+        component = found
+    else:
+        if is_users and inspect.isfunction(found):
+            _refuse_bare_method(kind, found, options, reader.owner)
+        component = _construct(found, options, reader, supplied)
+    check(kind, component, reader.owner)
+    return component
+
+
+def check(kind: KindSpec, component: Any, owner: str) -> None:
+    if kind.functions and _is_callable_object(component) and not _has_method(kind, component):
+        return
+    try:
+        check_protocol(component, kind.protocol)
+    except PluginError as error:
+        raise PluginError(f"{owner}: {error}") from error
+
+
+def check_class(kind: KindSpec, factory: Any) -> None:
+    """Check what can be seen of a component without building it."""
+    if isinstance(factory, type) and not (kind.functions and "__call__" in dir(factory)):
+        check_methods(factory, kind.protocol)
+
+
+def _is_ready_made(kind: KindSpec, found: Any, *, is_users: bool) -> bool:
+    if _is_callable_object(found):
+        return _has_method(kind, found) or (kind.functions and is_users)
+    return not callable(found)
+
+
+def _is_callable_object(found: Any) -> bool:
+    return callable(found) and not isinstance(found, type)
+
+
+def _has_method(kind: KindSpec, found: Any) -> bool:
+    return any(hasattr(found, name) for form in forms(kind.protocol) for name in methods_of(form))
+
+
+def _refuse_bare_method(
+    kind: KindSpec, function: Callable[..., Any], options: Mapping[str, Any], owner: str
+) -> None:
+    """Tell a function that does a component's work from one that makes a component."""
+    form = forms(kind.protocol)[0]
+    lacking = {k for k, each in named_parameters(function).items() if each.default is each.empty}
+    for name, method in methods_of(form).items():
+        parameters = list(inspect.signature(method).parameters)
+        if lacking.difference(options).intersection(parameters):
+            members = [*attributes_of(form), f"method {name}({', '.join(parameters)})"]
+            raise PluginError(
+                f"{owner} is a function, but a {kind.name} is a class with a "
+                f"{' and a '.join(members)}. Move the function's body into one."
+            )
+
+
+def _construct(
+    factory: Callable[..., Any],
+    options: Mapping[str, Any],
+    reader: OptionReader,
     supplied: Mapping[str, Any],
 ) -> Any:
     arguments = reader.arguments(factory, options, supplied)
@@ -53,38 +102,7 @@ def construct(
         raise PluginError(f"{reader.owner} could not be made ({cause}).") from error
     if options and not isinstance(component, Criterion):
         # An option may shape answers without being kept, as a path that a model is loaded from.
+        hashed = digest(without_secrets(plain_numbers(options)))
         with contextlib.suppress(AttributeError, TypeError):
-            object.__setattr__(component, "built_with_options", digest(without_secrets(options)))
+            object.__setattr__(component, "built_with_options", hashed)
     return component
-
-
-def check(kind: Kind, component: Any, owner: str) -> None:
-    try:
-        if kind == "judge":
-            adapt(component)
-        elif kind == "target":
-            adapt_target(component)
-        elif kind == "criterion" and not isinstance(component, Criterion):
-            raise PluginError(f"{type(component).__name__} is not a Criterion.")
-        elif kind in _PROTOCOLS:
-            check_protocol(component, _PROTOCOLS[kind])
-    except PluginError as error:
-        raise PluginError(f"{owner}: {error}") from error
-
-
-def check_class(kind: Kind, factory: Any) -> None:
-    """Check what can be seen without options: the methods of a class and their signatures."""
-    if not isinstance(factory, type):
-        return
-    protocol = _PROTOCOLS.get(kind)
-    if kind == "judge":
-        forms = {"judge_batch": BatchJudge, "judge_many": MultiCriterionJudge}
-        protocol = next((form for name, form in forms.items() if hasattr(factory, name)), Judge)
-    if protocol is None:
-        return
-    methods = {
-        name: inspect.getattr_static(factory, name) for name in dir(protocol) if name[0] != "_"
-        if callable(getattr(factory, name, None))
-    }  # fmt: skip
-    set_when_built = {"judge_id": "unknown", "fingerprint": "unknown"}
-    check_protocol(type(factory.__name__, (), {**set_when_built, **methods})(), protocol)

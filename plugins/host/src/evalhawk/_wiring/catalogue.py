@@ -1,6 +1,5 @@
 """Finds components by name, model or location, and builds them."""
 
-import inspect
 import re
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
@@ -10,11 +9,11 @@ from typing import Any
 import attrs
 
 import evalhawk_sdk as sdk
-from evalhawk_kernel import Catalogue, Component, InputError, Kind, PluginError
+from evalhawk_kernel import Catalogue, Component, InputError, KindSpec, PluginError
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 from .importing import import_object, is_import_string
-from .plugins import Plugins
+from .plugins import Plugins, preferred
 
 
 @attrs.frozen
@@ -28,10 +27,18 @@ class PluginCatalogue:
     def __reduce__(self) -> tuple[Any, ...]:
         return _reload, (self.folder.resolve(), self.supplied)
 
-    def components(self, kind: Kind | None = None, /) -> Sequence[Component]:
+    def kind(self, name: str) -> KindSpec:
+        if name not in self.plugins.kinds:
+            raise self._missing(
+                f"No installed plugin defines the kind '{name}'. "
+                f"{did_you_mean(name, self.plugins.kinds)}"
+            )
+        return self.plugins.kinds[name]
+
+    def components(self, kind: str | None = None, /) -> Sequence[Component]:
         return [each for each in self.plugins.components if kind in (None, each.kind)]
 
-    def find(self, kind: Kind, name: str) -> Component:
+    def find(self, kind: str, name: str) -> Component:
         distribution, _, bare = name.rpartition("/")
         found = [
             each
@@ -44,12 +51,12 @@ class PluginCatalogue:
             raise self._missing(f"There is no {kind} '{name}'. {did_you_mean(name, names)}")
         return _only(found, f"The {kind} name '{name}' is")
 
-    def default(self, kind: Kind, purpose: str) -> Component:
+    def default(self, kind: str, purpose: str) -> Component:
         if found := [each for each in self.components(kind) if each.default]:
             return _only(found, f"Being the default {kind} is")
         raise self._missing(f"No installed {kind} can {purpose}. Install a plugin that has one.")
 
-    def claiming(self, kind: Kind, model: str, /) -> Component | None:
+    def claiming(self, kind: str, model: str, /) -> Component | None:
         closeness = [
             (len(re.sub(r"\[.*?\]|[*?]", "", _squash(glob))), each)
             for each in self.components(kind)
@@ -62,7 +69,7 @@ class PluginCatalogue:
         closest = {full_name(each): each for length, each in closeness if length == best}
         return _only(list(closest.values()), f"The model '{model}' is")
 
-    def for_location(self, kind: Kind, location: str) -> Component:
+    def for_location(self, kind: str, location: str) -> Component:
         """Return the source or store that handles a path or URL."""
         claims = [
             each
@@ -79,7 +86,7 @@ class PluginCatalogue:
             )
         return self.default(kind, f"open {location}")
 
-    def typed(self, kind: Kind, spec: Any) -> Any:
+    def typed(self, kind: str, spec: Any) -> Any:
         """Give a spec that names only a model the type that claims it, or else the default."""
         if not isinstance(spec, Mapping) or "type" in spec or "model" not in spec:
             return spec
@@ -89,7 +96,7 @@ class PluginCatalogue:
         sdk.current_run().inform(f"Using the {kind} {source} for {model}")
         return {"type": full_name(chosen), **spec}
 
-    def factory(self, kind: Kind, name: str) -> tuple[Any, Mapping[str, Any], str]:
+    def factory(self, kind: str, name: str) -> tuple[Any, Mapping[str, Any], str]:
         """Return what a name or import string stands for, its presets, and its name in messages."""
         if is_import_string(name):
             if not re.fullmatch(r".*\.py(:.*)?|[\w.]+:[^\W\d][\w.]*", name):
@@ -103,42 +110,32 @@ class PluginCatalogue:
             advice = f"Reinstall {component.distribution} with its dependencies."
             raise PluginError(f"{owner} is broken. {error} {advice}") from error
 
-    def build(self, kind: Kind, spec: Any, /) -> Any:
-        from .building import check, construct
+    def build(self, kind: str, spec: Any, /) -> Any:
+        """Make and check a component from a name or a mapping. Any other object is only checked."""
+        from .building import check, make
         from .options import OptionReader, named_parameters
 
+        described = self.kind(kind)
         if not isinstance(spec, str | Mapping):
-            check(kind, spec, f"The {kind} passed from Python")
+            check(described, spec, f"The {kind} passed from Python")
             return spec
         name, options = split_spec(kind, self.typed(kind, spec))
-        name, _, shorthand = name.partition("=") if kind == "metric" else (name, "", "")
+        name, _, shorthand = name.partition("=") if described.shorthand else (name, "", "")
         found, presets, owner = self.factory(kind, name)
         if shorthand:
             options[next(iter(named_parameters(found)), "value")] = shorthand
-        if kind == "judge" and is_import_string(name) and _is_bare_judge(found, options):
-            raise PluginError(
-                f"{owner} is a function, but a judge is a class with a judge_id and a method "
-                "judge(self, case). Move the function's body into one."
-            )
-        is_app = kind == "target" and is_import_string(name) and not isinstance(found, type)
-        if kind == "command" or is_app or not _is_factory(found):
-            if options:
-                raise InputError(f"{owner} is ready-made, so it takes no options. Name a class.")
-            component = found
-        else:
-            reader = OptionReader(
-                owner=owner,
-                folder=self.folder,
-                build_judge=lambda inner: self.build("judge", inner),
-            )
-            supplied = {**self.supplied, "catalogue": self}
-            component = construct(found, reader, {**presets, **options}, supplied)
-        check(kind, component, owner)
-        return component
+        reader = OptionReader(
+            owner=owner, folder=self.folder, kinds=self.plugins.kinds, build=self.build
+        )
+        supplied = {**self.supplied, "catalogue": self}
+        options = {**presets, **options}
+        return make(described, found, options, reader, supplied, is_users=is_import_string(name))
 
     def _missing(self, message: str) -> PluginError:
         broken = "".join(f"\n{plugin}" for plugin in self.plugins.broken)
-        return PluginError(f"{message}{broken and ' A broken plugin may hold it.'}{broken}")
+        if broken:
+            message += f" A broken plugin may hold it.{broken}"
+        return PluginError(message)
 
 
 def load_catalogue() -> Catalogue:
@@ -154,7 +151,7 @@ def full_name(component: Component) -> str:
     return f"{component.distribution}/{component.name}"
 
 
-def split_spec(kind: Kind, spec: str | Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+def split_spec(kind: str, spec: str | Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
     if isinstance(spec, str):
         return spec.strip(), {}
     options = dict(spec)
@@ -167,22 +164,13 @@ def split_spec(kind: Kind, spec: str | Mapping[str, Any]) -> tuple[str, dict[str
     return name.strip(), options
 
 
-def _is_factory(found: Any) -> bool:
-    return isinstance(found, type) or (callable(found) and not hasattr(found, "judge_id"))
-
-
-def _is_bare_judge(found: Any, options: Mapping[str, Any]) -> bool:
-    """Tell a function that would judge a case from one that makes a judge."""
-    parameters = inspect.signature(found).parameters if inspect.isfunction(found) else {}
-    return "case" in parameters and "case" not in options
-
-
 def _squash(name: str) -> str:
     """Drop case and separators, but not the hyphen of a glob's `[1-4]`."""
     return re.sub(r"(\[.*?\])|[-_ ]", r"\1", name.casefold())
 
 
 def _only(found: Sequence[Component], subject: str) -> Component:
+    found = preferred(found)
     if len(found) > 1:
         choices = " or ".join(map(full_name, found))
         raise PluginError(f"{subject} claimed by {len(found)} components. Name one: {choices}.")
