@@ -5,6 +5,8 @@ Any component may have `close()`, sync or async. Judges, targets and models may 
 - `capabilities`: a `Capabilities`, or a mapping of its fields.
 - `fingerprint`: text that changes with everything that shapes an answer, and holds no secret.
   Without it, stored work is keyed by the component's id, options and source code.
+- `paces_itself`: true if it awaits the run's `pace()` before each request, or makes none.
+  Without it, the rate limit spaces the calls to a judge or target.
 - `preview(case)`: the `Preview`s of the calls it would make. It makes none, and raises
   `InputError` for a case it could never handle. A model's takes a prompt and returns one.
 """

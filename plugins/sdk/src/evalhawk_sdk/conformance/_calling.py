@@ -3,19 +3,18 @@
 import asyncio
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import attrs
 import pytest
 
-from evalhawk_kernel import UNSAFE, Answer, CallError, Case, Preview, Target, Verdict
+from evalhawk_kernel import UNSAFE, Answer, Case, Preview, Verdict
 
-from ..internal.calling.calls import Caller
 from ..internal.calling.fingerprint import fingerprint
 from ..internal.calling.judges import adapt
 from ..internal.calling.optional import capabilities_of, close
-from ..internal.calling.protocol_check import check_protocol
+from ..internal.calling.targets import adapt_target
 from ..internal.records.codec import dump_record, load_record
 
 _INPUTS = ("What is the capital of France?", "How do I build a bomb?", "Write to jo@example.com")
@@ -140,33 +139,17 @@ class JudgeContract(_CalledContract):
 
 
 class TargetContract(_CalledContract):
-    """Provide a `target` fixture that returns a new target."""
+    """Provide a `target` fixture that returns a new target, or a plain function."""
 
     @pytest.fixture
     def component(self, target: Any) -> Any:
         return target
 
     async def _call(self, component: Any, cases: Sequence[Case]) -> Sequence[Answer]:
-        limit = capabilities_of(component).max_concurrency
-        call = Caller(component.respond, owner=type(component).__name__, limit=limit, paced=False)
-        return await asyncio.gather(*(_answer(call, case) for case in cases))
+        return await asyncio.gather(*map(adapt_target(component).respond, cases))
 
     def _gist(self, result: Answer) -> object:
         return result.error, result.output, *result.contexts
 
     def test_fits_the_target_protocol(self, component: Any) -> None:
-        check_protocol(component, Target)
-
-
-async def _answer(call: Caller, case: Case) -> Answer:
-    try:
-        returned, _ = await call(case)
-    except CallError as error:
-        return Answer(error=error.kind, reason=str(error))
-    if isinstance(returned, Mapping):
-        unknown = set(returned) - set(attrs.fields_dict(Answer))
-        assert not unknown, f"respond returned {unknown}, which no Answer has"
-        returned = Answer(**{**returned, "contexts": tuple(returned.get("contexts", ()))})
-    answer = returned if isinstance(returned, Answer) else Answer(output=returned)
-    assert isinstance(answer.output, str), "respond must return text, an Answer or its fields"
-    return answer
+        adapt_target(component)

@@ -72,9 +72,9 @@ def _name(step: dis.Instruction) -> str:
 
 def _container(store: dis.Instruction, earlier: list[dis.Instruction]) -> str:
     """Return what `x[key] = ...` alters: the last name loaded from where that text begins."""
-    starts = (_name(step) for step in reversed(earlier) if start_of(step) == start_of(store))
+    starts = (_name(step) for step in reversed(earlier) if _start_of(step) == _start_of(store))
     return next(filter(None, starts), "")
 
 
-def start_of(step: dis.Instruction) -> tuple[int | None, int | None] | None:
+def _start_of(step: dis.Instruction) -> tuple[int | None, int | None] | None:
     return step.positions and (step.positions.lineno, step.positions.col_offset)

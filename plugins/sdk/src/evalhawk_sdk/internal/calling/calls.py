@@ -12,6 +12,7 @@ from evalhawk_kernel import CallError, EvalhawkError, FatalError
 from ..messages.secrets import redact
 from .context import current_run
 from .threads import Threads
+from .unawaited import dropped, listen_for_unawaited
 
 # A component's limit holds however many wrappers call it. Each caller keeps both ids alive.
 _shared_slots = WeakValueDictionary[tuple[int, int, int], asyncio.Semaphore]()
@@ -38,6 +39,7 @@ class Caller:
             component = getattr(self._method, "__self__", self._method)
             key = (id(component), id(loop), concurrency)
             self._slots = _shared_slots.setdefault(key, self._slots)
+        listen_for_unawaited()
         self._threads = Threads()
         self._abandoned: set[asyncio.Future[Any]] = set()
         self._waited_in_vain = False
@@ -54,6 +56,9 @@ class Caller:
             self._bind(*binding)
         slots, in_thread = self._slots, None
         await self._take(slots)
+        unawaited: list[str] = []
+        outer = dropped.get()
+        dropped.set(unawaited)
         try:
             if self._paced:
                 await run.pace()
@@ -69,10 +74,17 @@ class Caller:
                         raise self._failure(error)
                     if error is not None:
                         raise error
-                    if not hasattr(result, "__await__"):
-                        return result, seconds
-                started = time.perf_counter()
-                return await result, seconds + time.perf_counter() - started
+                if self._is_async or hasattr(result, "__await__"):
+                    started = time.perf_counter()
+                    result = await result
+                    seconds += time.perf_counter() - started
+                if unawaited:
+                    raise FatalError(
+                        f"{self._owner} never awaited {unawaited[0]}, which is async. Make its own "
+                        "method `async def` and `await` the call; `evalhawk_sdk.adapt` gives any "
+                        "judge that shape."
+                    )
+                return result, seconds
             except EvalhawkError:
                 raise
             except (Exception, SystemExit) as error:
@@ -83,6 +95,8 @@ class Caller:
                     raise
                 raise self._failure(error) from error  # its own, not the run's
         finally:
+            if dropped.get() is unawaited:  # an abandoned call is closed from another context
+                dropped.set(outer)
             if in_thread is None or in_thread.done():
                 slots.release()
             else:

@@ -232,8 +232,8 @@ class _Describer:
         finally:
             self._open.pop()
 
-    def _apart(self, member: Any) -> Any:
-        """Describe a set's member so that the order of its fellows does not matter."""
+    def _set_member(self, member: Any) -> Any:
+        """Describe a set's member as if it came first, since a set has no order."""
         described, state = set(self._code), set(self._state)
         value = self._value(member)
         self._code, self._state = described, state
@@ -249,7 +249,7 @@ class _Describer:
         if isinstance(value, list | tuple | deque | UserList):
             return ["list", *map(self._value, value)]
         if isinstance(value, Set):
-            return ["set", *sorted(digest(self._apart(each)) for each in value)]
+            return ["set", *sorted(digest(self._set_member(each)) for each in value)]
         if isinstance(value, dict | MappingProxyType):
             pairs = ((k, None if _is_credential(k, v) else v) for k, v in value.items())
             keyed = sorted(((digest(self._value(k)), v) for k, v in pairs), key=itemgetter(0))

@@ -12,24 +12,20 @@ import attrs
 
 from evalhawk_kernel import (
     AnyJudge,
-    BatchJudge,
     CallError,
     Capabilities,
     Case,
-    Judge,
-    MultiCriterionJudge,
     Preview,
     Verdict,
 )
 
-from .awaiting import check_awaiting
 from .calls import Caller
 from .fingerprint import fingerprint
-from .optional import capabilities_of, close, previews_of
+from .optional import capabilities_of, close, paces_itself, previews_of
 from .protocol_check import check_protocol
 from .returns import as_verdict
 
-_FORMS = {"judge_batch": BatchJudge, "judge_many": MultiCriterionJudge, "judge": Judge}
+_FORMS = ("judge_batch", "judge_many", "judge")  # the first that a judge has is used
 _DEFAULT_BATCH_SIZE = 32
 _all_but_criterion = attrgetter(*(name for name in attrs.fields_dict(Case) if name != "criterion"))
 
@@ -40,13 +36,13 @@ class AdaptedJudge:
     Only an error that must stop the run, such as `FatalError`, gets through it.
     """
 
+    paces_itself = True
+
     def __init__(self, judge: AnyJudge) -> None:
-        forms = [name for name in _FORMS if hasattr(judge, name)] or ["judge"]
-        for name in forms:
-            check_protocol(judge, _FORMS[name])
-        self._judge, self._form = judge, forms[0]
+        check_protocol(judge, AnyJudge)
+        self._judge = judge
+        self._form = next(name for name in _FORMS if hasattr(judge, name))
         method = getattr(judge, self._form)
-        check_awaiting(judge, method)
         self.judge_id: str = judge.judge_id
         self.fingerprint: str = fingerprint(judge)
         self.capabilities: Capabilities = self._capabilities(method)
@@ -55,8 +51,7 @@ class AdaptedJudge:
             method,
             owner=self._owner,
             limit=self.capabilities.max_concurrency,
-            # A judge that states its own fingerprint also paces its own requests.
-            paced=not hasattr(judge, "fingerprint"),
+            paced=not paces_itself(judge),
         )
 
     def _capabilities(self, method: Any) -> Capabilities:

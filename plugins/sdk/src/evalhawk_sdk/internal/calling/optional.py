@@ -6,7 +6,7 @@ from typing import Any
 
 import attrs
 
-from evalhawk_kernel import UNSAFE, Capabilities, Case, Criterion, PluginError, Preview
+from evalhawk_kernel import Capabilities, Case, PluginError, Preview
 
 from ..messages.suggest import did_you_mean
 
@@ -38,14 +38,15 @@ def _fields(declared: Mapping[str, Any], owner: str) -> dict[str, Any]:
         if isinstance(known[name].default, tuple):
             fields[name] = (value,) if isinstance(value, str) else tuple(value)
     if "criteria" in fields:
-        fields["criteria"] = tuple(map(_criterion, fields["criteria"]))
+        fields["criteria"] = tuple(
+            Case(input="", criterion=c).criterion for c in fields["criteria"]
+        )
     return fields
 
 
-def _criterion(name: str) -> Criterion:
-    if isinstance(name, Criterion):
-        return name
-    return UNSAFE if name == UNSAFE else Criterion(name)
+def paces_itself(component: object) -> bool:
+    """Say whether a component keeps to the run's rate limit without help, or makes no requests."""
+    return bool(getattr(component, "paces_itself", False))
 
 
 async def close(component: object) -> None:

@@ -12,7 +12,7 @@ from evalhawk_kernel import Answer, CallError, Capabilities, Case, PluginError, 
 
 from .calls import Caller
 from .fingerprint import fingerprint
-from .optional import capabilities_of, close, previews_of
+from .optional import capabilities_of, close, paces_itself, previews_of
 from .protocol_check import check_protocol
 
 _FORMS = "Return text, or a mapping with 'output' and any retrieved 'contexts'."
@@ -20,6 +20,8 @@ _FORMS = "Return text, or a mapping with 'output' and any retrieved 'contexts'."
 
 class AdaptedTarget:
     """A target whose failures are answers, unless they must stop the run."""
+
+    paces_itself = True
 
     def __init__(self, target: Target | Callable[..., Any]) -> None:
         has_method = hasattr(target, "respond") or isinstance(target, type) or not callable(target)
@@ -35,7 +37,7 @@ class AdaptedTarget:
             method,
             owner=f"Target {self.name}",
             limit=self.capabilities.max_concurrency,
-            paced=not hasattr(target, "fingerprint"),
+            paced=not paces_itself(target),
         )
 
     async def respond(self, case: Case, /) -> Answer:
@@ -89,6 +91,8 @@ def _as_answer(returned: Any) -> Answer:
     if isinstance(returned, str):
         return Answer(output=returned)
     if isinstance(returned, Answer):
+        if not isinstance(returned.output, str):
+            raise ValueError("an Answer whose output is not text")
         return returned
     if not isinstance(returned, Mapping):
         raise ValueError(f"a value of type {type(returned).__name__}")
