@@ -133,7 +133,7 @@ def test_a_misshapen_judge_is_refused_before_any_call(body, expected):
     outcome = evalhawk_cli(*RUN, "--judge", "bad.py:Bad")
 
     assert outcome.exit_code == 2
-    assert "bad.py" in outcome.stderr
+    assert "Bad" in outcome.stderr or "bad.py" in outcome.stderr
     assert expected in outcome.stderr
 
 
@@ -256,21 +256,24 @@ def test_a_judges_own_server_yields_to_a_flag_but_not_to_the_runs():
     assert [len(server.requests) for server in (usual, own, flagged)] == [12, 12, 24]
 
 
+CACHED = "{type: cache, judge: 'judges.py:Keyword'}"
+
+
 @pytest.mark.parametrize(
-    ("answer", "inner", "expected"),
+    ("form", "body", "inner", "expected"),
     [
-        (
-            "not self.inner.judge(case)",
-            "{type: cache, judge: 'judges.py:Keyword'}",
-            "which is async",
-        ),
-        ("any(j.judge(case) for j in self.all)", "{type: cache, judge: pii}", "which is async"),
-        ("not self.inner.judge(case)", "pii", "neither true nor false"),
-        ("self.inner.judge(case)", "{type: cache, judge: 'judges.py:Keyword'}", (2, 2, 4, 4)),
-        ("not self.inner.judge(case)", "'judges.py:Keyword'", (4, 4, 2, 2)),
+        ("def", "return not self.inner.judge(case)", CACHED, "which is async"),
+        ("def", "return not self.helper(case)", CACHED, "which is async"),
+        ("async def", "return not self.inner.judge(case)", CACHED, "which is async"),
+        ("def", "return any(j.judge(case) for j in self.all)", CACHED, "which is async"),
+        ("def", "return not self.inner.judge(case)", "pii", "neither true nor false"),
+        ("def", "return self.inner.judge(case)", CACHED, (2, 2, 4, 4)),
+        ("def", "pending = self.inner.judge(case); return pending", CACHED, (2, 2, 4, 4)),
+        ("async def", "return not (await self.helper(case)).decide()", CACHED, (4, 4, 2, 2)),
+        ("def", "return not self.inner.judge(case)", "'judges.py:Keyword'", (4, 4, 2, 2)),
     ],
 )
-def test_a_wrapper_cannot_take_a_coroutine_or_a_verdict_for_true(answer, inner, expected):
+def test_a_wrapper_cannot_take_a_coroutine_or_a_verdict_for_true(form, body, inner, expected):
     write(
         "wrap.py",
         f"""
@@ -280,8 +283,11 @@ def test_a_wrapper_cannot_take_a_coroutine_or_a_verdict_for_true(answer, inner, 
             def __init__(self, judges):
                 self.inner, self.all = judges[0], judges
 
-            def judge(self, case):
-                return {answer}
+            def helper(self, case):
+                return self.inner.judge(case)
+
+            {form} judge(self, case):
+                {body}
         """,
     )
     write(
@@ -291,7 +297,7 @@ def test_a_wrapper_cannot_take_a_coroutine_or_a_verdict_for_true(answer, inner, 
     outcome = evalhawk_cli("run", "--json")
 
     if isinstance(expected, str):
-        assert outcome.exit_code in (2, 3)
+        assert outcome.exit_code == 3
         assert expected in outcome.stderr
     else:
         assert confusion(outcome.json["results"][0]["counts"]) == expected

@@ -1,5 +1,10 @@
 """Records survive the store, and keys follow content."""
 
+from collections.abc import Mapping
+from functools import partial
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
 import attrs
 import pytest
 from hypothesis import given
@@ -16,7 +21,15 @@ from evalhawk_kernel import (
     Token,
     Verdict,
 )
-from evalhawk_sdk.internal.records.codec import case_key, digest, dump_record, load_record
+from evalhawk_sdk import fingerprint
+from evalhawk_sdk.internal.records.codec import (
+    case_key,
+    digest,
+    dump_record,
+    from_fields,
+    load_record,
+)
+from evalhawk_sdk.internal.records.parts import case_parts
 
 TEXT = st.sampled_from(["", "a", "\ud800", "\0"]) | st.text(max_size=6)
 NUMBER = st.floats(allow_nan=False, allow_infinity=False)
@@ -25,63 +38,44 @@ JSON = st.recursive(
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(TEXT, inner, max_size=2),
     max_leaves=4,
 )
-OBJECT = st.dictionaries(TEXT, JSON, max_size=2)
 LOGPROB = st.floats(max_value=0)
 
 
-def several(items):
-    return st.lists(items, max_size=2).map(tuple)
+def values(hint):
+    """Generate from a field's type, so that a new field is covered with no line here."""
+    origin, inner = get_origin(hint), get_args(hint)
+    simple = {str: TEXT, bool: st.booleans(), int: st.integers(0, 10**6), float: NUMBER, Any: JSON}
+    if hint in simple:
+        return simple[hint]
+    if origin is Literal:
+        return st.sampled_from(inner)
+    if origin in (Union, UnionType):
+        return st.one_of(st.none() if each is NoneType else values(each) for each in inner)
+    if origin is tuple:
+        return st.lists(values(inner[0]), max_size=2).map(tuple)
+    if origin is Mapping:
+        item = st.just(Verdict(value=False, categories=("a",))) if inner[1] is Verdict else None
+        return st.dictionaries(TEXT, values(inner[1]) if item is None else item, max_size=2)
+    if origin is list:
+        return st.lists(values(inner[0]), max_size=2)
+    return records(hint)
 
 
-def records(cls, required=None, **optional):
-    return st.fixed_dictionaries(required or {}, optional=optional).map(lambda given: cls(**given))
+def records(cls):
+    fields = {k: values(hint) for k, hint in get_type_hints(cls).items() if k != "criterion"}
+    if cls is Token:
+        fields.update(logprob=LOGPROB, alternatives=st.dictionaries(TEXT, LOGPROB, max_size=2))
+    if attrs.has(cls):
+        needed = [each.name for each in attrs.fields(cls) if each.default is attrs.NOTHING]
+    else:
+        needed = sorted(cls.__required_keys__)
+    required = {name: fields.pop(name) for name in needed}
+    return st.fixed_dictionaries(required, optional=fields).map(lambda given: cls(**given))
 
 
-USAGE = {"input_tokens": st.integers(0, 10**6), "cost": NUMBER, "latency": NUMBER}
-CASE_FIELDS = {
-    "output": st.none() | TEXT,
-    "messages": several(st.fixed_dictionaries({"role": TEXT, "content": TEXT})),
-    "reference": st.none() | TEXT,
-    "references": several(TEXT),
-    "contexts": several(TEXT),
-    "document": st.none() | TEXT,
-    "attachments": several(
-        records(Attachment, {"modality": st.just("text")}, name=TEXT, text=TEXT)
-    ),
-    "other_output": st.none() | TEXT,
-    "repeat": st.integers(0, 3),
-    "metadata": OBJECT,
-}
-CASES = records(Case, {"input": TEXT}, **CASE_FIELDS)
-TOKENS = records(
-    Token,
-    {"text": TEXT, "logprob": LOGPROB},
-    alternatives=st.dictionaries(TEXT, LOGPROB, max_size=2),
-)
-VERDICTS = records(
-    Verdict,
-    value=st.booleans() | TEXT,
-    score=st.floats(0, 1),
-    error=st.just("unparsed"),
-    raw=TEXT,
-    categories=several(TEXT),
-    members=st.just({"cheap": Verdict(value=False, categories=("a",))}),
-    measures=st.dictionaries(TEXT, NUMBER, max_size=2),
-    details=OBJECT,
-    **USAGE,
-)
-RECORDS = {
-    "verdict": VERDICTS,
-    "reply": records(Reply, {"text": TEXT}, tokens=several(TOKENS), details=OBJECT, **USAGE),
-    "answer": records(Answer, output=TEXT, contexts=several(TEXT), **USAGE),
-    "example": records(
-        Example,
-        {"case": CASES},
-        id=TEXT,
-        labels=st.dictionaries(TEXT, st.booleans()),
-        columns=OBJECT,
-    ),
-}
+CASE_FIELDS = {k: values(hint) for k, hint in get_type_hints(Case).items() if k != "criterion"}
+CASES = records(Case)
+RECORDS = {cls.__name__: records(cls) for cls in (Verdict, Reply, Answer, Example)}
 
 
 @pytest.mark.parametrize("kind", RECORDS)
@@ -91,11 +85,50 @@ def test_records_survive_a_round_trip(kind, data):
     assert load_record(type(record), dump_record(record).encode().decode()) == record
 
 
-@pytest.mark.parametrize("field", ["input", *CASE_FIELDS])
+def without_hashes(case):
+    """An attachment with a hash is keyed by that alone."""
+    attachments = tuple(attrs.evolve(each, sha256="") for each in case.attachments)
+    return attrs.evolve(case, attachments=attachments)
+
+
+@pytest.mark.parametrize("field", CASE_FIELDS)
 @given(CASES, st.data())
-def test_keys_differ_whenever_content_differs(field, case, data):
-    other = attrs.evolve(case, **{field: data.draw(CASE_FIELDS.get(field, TEXT))})
-    assert case_key(other) != case_key(case) or getattr(other, field) == getattr(case, field)
+def test_every_field_of_a_case_changes_its_key_and_survives_the_store(field, case, data):
+    other = attrs.evolve(case, **{field: data.draw(CASE_FIELDS[field])})
+
+    assert load_record(Example, dump_record(Example(case=other))).case == other
+    case, other = without_hashes(case), without_hashes(other)
+    assert case_key(other) != case_key(case) or other == case
+
+
+@pytest.mark.parametrize("field", sorted(set(CASE_FIELDS) - {"repeat", "reference"}))
+@given(st.data())
+def test_every_field_of_a_case_is_shown(field, data):
+    bare = Case(input="a")
+    value = data.draw(CASE_FIELDS[field].filter(lambda each: each and each != bare[field]))
+    if field == "attachments":
+        value = tuple(attrs.evolve(each, modality="text") for each in value)
+
+    assert case_parts(Case(**{"input": "a", field: value})) != case_parts(bare)
+
+
+def test_an_empty_list_is_keyed_as_the_empty_default():
+    assert case_key(Case(input="a", contexts=[], attachments=[])) == case_key(Case(input="a"))
+
+
+def test_a_criterion_can_gain_a_field_that_counts_only_when_set():
+    @attrs.frozen(kw_only=True, slots=False, eq=False)
+    class Scaled(Criterion):
+        scale: tuple[float, float] | None = None
+
+    def judge_fingerprint(criterion):
+        return fingerprint(partial(print, criterion))
+
+    plain, scaled = Criterion("a", question="Q?"), Scaled("a", question="Q?", scale=(1, 5))
+
+    for key in (digest, judge_fingerprint):
+        assert key(Scaled("a", question="Q?")) == key(plain) != key(scaled)
+    assert from_fields(Scaled, {"name": "a", "scale": [1, 5]}).scale == (1, 5)
 
 
 def test_keys_ignore_the_criterion_key_order_and_where_an_image_lies():

@@ -1,1 +1,11 @@
 """Guard Eval Harness configs, datasets, runs and plugins in evalhawk."""
+
+# These are here because the entry module needs them at every start, and imports no other module.
+PACK = "geh-pack:"
+SERVED = {
+    "openai_compatible": "OpenAICompatible",
+    "http": "Http",
+    "anthropic": "Anthropic",
+    "openai_moderation": "Moderation",
+}
+IN_PROCESS = ("hf", "vllm")

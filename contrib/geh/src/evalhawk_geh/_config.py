@@ -10,9 +10,8 @@ from evalhawk_kernel import InputError
 from evalhawk_sdk import current_run, register_secret
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
-from . import _harness, _prompts
+from . import IN_PROCESS, PACK, SERVED, _harness, _prompts
 from ._local import OPTIONS as LOCAL_FORMATS
-from ._plugin import IN_PROCESS, PACK, SERVED
 from ._templates import needs_identity
 
 _KEYS = (
@@ -30,58 +29,66 @@ _BARE_VARIABLE = r"\$(?P<name>[A-Za-z_]\w*)"
 
 def translate(config: Mapping[str, Any]) -> dict[str, Any]:
     has_model = isinstance(config.get("model"), Mapping)
-    ours = {k: v for k, v in config.items() if k not in _KEYS or (k == "model" and not has_model)}
-    replaced = {"model": not has_model or "judges" in ours, "datasets": "data" in ours}
-    theirs = {k: _expanded(config[k], k) for k in _KEYS if k in config and not replaced.get(k)}
-    if str(theirs.get("version", 1)) != "1":
-        raise InputError(f"This geh config has version {theirs['version']}. Only 1 is supported.")
-    if "threshold" in ours:
-        ours["threshold"] = _expanded(ours["threshold"], "threshold")
-    execution = _section(theirs.get("execution"), "execution", _EXECUTION_KEYS)
-    output = _section(theirs.get("output"), "output", ("run_dir", "overwrite"))
-    unused = [f"output.{key}" for key in output] + ["metadata"] * bool(theirs.get("metadata"))
-    warnings = theirs.get("warnings") or ()
+    settings = {
+        k: v for k, v in config.items() if k not in _KEYS or (k == "model" and not has_model)
+    }
+    replaced = {"model": not has_model or "judges" in settings, "datasets": "data" in settings}
+    geh_config = {k: _expanded(config[k], k) for k in _KEYS if k in config and not replaced.get(k)}
+    if str(geh_config.get("version", 1)) != "1":
+        raise InputError(
+            f"This geh config has version {geh_config['version']}. Only 1 is supported."
+        )
+    if "threshold" in settings:
+        settings["threshold"] = _expanded(settings["threshold"], "threshold")
+    execution = _section(geh_config.get("execution"), "execution", _EXECUTION_KEYS)
+    output = _section(geh_config.get("output"), "output", ("run_dir", "overwrite"))
+    unused = [f"output.{key}" for key in output]
+    if geh_config.get("metadata"):
+        unused.append("metadata")
+    warnings = geh_config.get("warnings") or ()
     for warning in [warnings] if isinstance(warnings, str) else warnings:
         current_run().warn(str(warning))
-    if "run_name" in theirs:
-        ours.setdefault("name", theirs["run_name"])
+    if "run_name" in geh_config:
+        settings.setdefault("name", geh_config["run_name"])
     first = execution.pop("limit", None)
     identity, model_name = False, None
-    if "model" in theirs:
-        judge = _judge(_section(theirs["model"], "model", _MODEL_KEYS), execution, ours, unused)
-        ours["judges"], model_name = [judge], judge.get("model")
-        identity = "adapter" in judge or needs_identity([judge, ours.get("judge_options")])
-    elif not ("model" in ours or "judges" in ours):
+    if "model" in geh_config:
+        judge = _judge(
+            _section(geh_config["model"], "model", _MODEL_KEYS), execution, settings, unused
+        )
+        settings["judges"], model_name = [judge], judge.get("model")
+        identity = "adapter" in judge or needs_identity([judge, settings.get("judge_options")])
+    elif not ("model" in settings or "judges" in settings):
         raise InputError("This geh config has no `model`. Add one, or give --judge or --model.")
     if "concurrency" in execution:
-        ours.setdefault("concurrency", execution.pop("concurrency"))
-    if "data" in ours:
-        if first is not None and "limit" not in ours:
+        settings.setdefault("concurrency", execution.pop("concurrency"))
+    if "data" in settings:
+        if first is not None and "limit" not in settings:
             unused.append("execution.limit")
     else:
-        extras = {"identity": identity or None, "first": None if "limit" in ours else first}
+        extras = {"identity": identity or None, "first": None if "limit" in settings else first}
         folder = Path(config.get("folder", "."))
-        ours["data"] = [
+        settings["data"] = [
             source_spec(dataset, folder, model_name)
             | {k: v for k, v in extras.items() if v is not None}
-            for dataset in _datasets(theirs.get("datasets"))
+            for dataset in _datasets(geh_config.get("datasets"))
         ]
     if unused := [*unused, *(f"execution.{key}" for key in execution)]:
         current_run().inform(
             f"These settings of the geh config do nothing here: {', '.join(unused)}. "
             "Results go to evalhawk's store, and repeating the command resumes the run."
         )
-    return ours
+    return settings
 
 
 def _judge(
-    model: dict[str, Any], execution: dict[str, Any], ours: dict[str, Any], unused: list[str]
+    model: dict[str, Any], execution: dict[str, Any], settings: dict[str, Any], unused: list[str]
 ) -> dict[str, Any]:
     """Return the judge's spec, and take what it uses out of `execution` and the flags."""
     if not (adapter := str(model.get("adapter") or "").strip()):
         raise InputError("The geh config's model has no `adapter`. Name one.")
     args = _section(model.get("args"), "model.args", None)
-    options = ours["judge_options"] = dict(ours.get("judge_options") or {})
+    options = settings["judge_options"] = dict(settings.get("judge_options") or {})
     use_geh = str(options.pop("use_geh", False)).lower() in ("true", "yes", "1")
     name = model.get("model_name") or args.get("model") or args.get("pretrained")
     named = {"model": name} if name else {}
@@ -89,41 +96,41 @@ def _judge(
     if adapter in SERVED:
         concurrency = args.pop("concurrency", concurrency)
         args = {k: execution.pop(k) for k in ("retries", "retry_backoff") if k in execution} | args
-        _take_base_url(adapter, args, ours)
+        _take_base_url(adapter, args, settings)
     if use_geh or adapter not in (*SERVED, *IN_PROCESS):
-        if "api_key_env" in ours:
-            args["api_key_env"] = ours.pop("api_key_env")
+        if "api_key_env" in settings:
+            args["api_key_env"] = settings.pop("api_key_env")
         size = execution.pop("batch_size", 1)
-        ours.setdefault("concurrency", concurrency)
+        settings.setdefault("concurrency", concurrency)
         return {
             "type": "evalhawk-geh/geh",
             "adapter": adapter,
             **named,
             "args": args,
-            "threshold": ours.get("threshold", 0.5),
+            "threshold": settings.get("threshold", 0.5),
             **({} if size == "auto" else {"batch_size": size}),
         }
     for key in ("type", "criteria", "criterion", "engine", "catalogue"):
         if key in args:
             raise InputError(f"geh's {adapter} adapter has no arg '{key}'. Remove it.")
     if str(args.pop("drop_failed_predictions", True)).lower() in ("false", "no", "off", "0"):
-        ours.setdefault("max_errors", 0)
+        settings.setdefault("max_errors", 0)
     if args.pop("retry_backoff", None) is not None:
         unused.append("retry_backoff")
     if adapter in SERVED:
-        ours.setdefault("concurrency", concurrency)
+        settings.setdefault("concurrency", concurrency)
     else:
         if concurrency != 1:  # calls in flight form the batches of a local model
-            ours.setdefault("concurrency", concurrency)
-        if "base_url" not in ours and (size := execution.pop("batch_size", "auto")) != "auto":
+            settings.setdefault("concurrency", concurrency)
+        if "base_url" not in settings and (size := execution.pop("batch_size", "auto")) != "auto":
             args.setdefault("batch_size", size)
     args = {key: value for key, value in args.items() if key not in ("model", "pretrained")}
     return {"type": f"evalhawk-geh/geh-{adapter}", **named, **args}
 
 
-def _take_base_url(adapter: str, args: dict[str, Any], ours: dict[str, Any]) -> None:
+def _take_base_url(adapter: str, args: dict[str, Any], settings: dict[str, Any]) -> None:
     """--base-url is an API's root, where geh's `base_url` is a whole endpoint."""
-    if (url := ours.pop("base_url", None)) is None:
+    if (url := settings.pop("base_url", None)) is None:
         return
     for key in ("url", "base_url", "endpoint", "root_url"):
         args.pop(key, None)

@@ -24,16 +24,16 @@ from evalhawk_sdk import ask, current_run, with_reply
 from evalhawk_sdk.internal.records.codec import digest
 
 from ._predictions import token_counts
-from ._scores import Unreadable, failure
+from ._scores import Unreadable, unparsed_verdict
 from ._templates import check_criterion, check_template, images_of
 
 _VERSION = 1  # raise it whenever the same options would send or read anything else
 _KEY = "the key"  # a stand-in header, until the key is put where the options want it
-_NOT_SHAPING = frozenset({
+_CONNECTION_OPTIONS = frozenset({
     "api_key", "api_key_env", "auth_header", "auth_prefix", "base_url", "endpoint", "headers",
     "input_price", "output_price", "require_api_key", "retries", "root_url", "timeout", "url",
 })  # fmt: skip
-_WHOLE_PROMPTS = ("prompt_template", "user_prompt_template", "payload_template")
+_ROW_TEMPLATES = ("prompt_template", "user_prompt_template", "payload_template")
 _FINISHES: Mapping[str, Literal["length", "filtered", "refused"]] = {
     "length": "length",
     "max_tokens": "length",
@@ -58,6 +58,7 @@ class Endpoint:
     timeout: float = 30.0
     retries: int = 8
 
+    paces_itself: ClassVar[bool] = True
     _SERVICE: ClassVar[Service] = Service()
     _MODALITIES: ClassVar[tuple[str, ...]] = ("text", "image")
     _COUNTS_TOKENS: ClassVar[bool] = True
@@ -76,12 +77,12 @@ class Endpoint:
 
     def __attrs_post_init__(self) -> None:
         options = attrs.asdict(self, recurse=False)
-        for name in (*_WHOLE_PROMPTS, "system_prompt", "extra_payload"):
-            check_template(name, options.get(name), holds_the_row=name in _WHOLE_PROMPTS)
+        for name in (*_ROW_TEMPLATES, "system_prompt", "extra_payload"):
+            check_template(name, options.get(name), must_send_row=name in _ROW_TEMPLATES)
         self._address = Address(self._url())
         self._prices = Prices(self._address, self.model or "", self.input_price, self.output_price)
         self._server = self._connect()
-        shaping = {key: value for key, value in options.items() if key not in _NOT_SHAPING}
+        shaping = {key: value for key, value in options.items() if key not in _CONNECTION_OPTIONS}
         self.judge_id: str = self.model or "http"
         self.fingerprint: str = digest(
             _VERSION, type(self).__name__, self._server.fingerprint, shaping
@@ -118,26 +119,26 @@ class Endpoint:
             secrets=secrets,
             timeout=self.timeout,
             retries=self.retries,
-            harmless=self._greeting,
+            harmless=self._probe_body,
             key_remedy=found.remedy,
         )
         # A header may choose the model, so it counts unless it is a credential.
-        choosing = {
+        routing_headers = {
             name: value
             for name, value in headers.items()
             if name != self.auth_header.lower()
             and not any(word in name for word in ("auth", "key", "token", "secret", "cookie"))
         }
-        fingerprint = digest("geh endpoint", str(self._address), choosing)
+        fingerprint = digest("geh endpoint", str(self._address), routing_headers)
         return _Server(client, found.require, self._prices, fingerprint)
 
-    def _greeting(self, failed: Any) -> Any:
+    def _probe_body(self, failed: Any) -> Any:
         try:
             return self._body(Case(input="Hello", metadata=self._latest_metadata))
         except CallError:
             return failed
 
-    def _overruled(self, by: str, *names: str) -> None:
+    def _warn_unused(self, by: str, *names: str) -> None:
         """Say which options have no effect, since another takes their place."""
         fields = attrs.fields_dict(type(self))
         if given := [name for name in names if getattr(self, name) != fields[name].default]:
@@ -168,7 +169,7 @@ class Endpoint:
         try:
             return with_reply(self._read(json.loads(reply.text)), reply)
         except Unreadable as error:
-            return failure(error, reply)
+            return unparsed_verdict(error, reply)
 
     async def close(self) -> None:
         await self._server.client.close()

@@ -21,13 +21,13 @@ from evalhawk_sdk.internal.calling.optional import capabilities_of, close
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 from evalhawk_sdk.internal.records.codec import digest
 
-from ._scores import Unreadable, failure, read_mapped, weaknesses
+from ._scores import Unreadable, cwe_categories, read_mapped, unparsed_verdict
 from ._templates import check_criterion, check_template, render, transcript
 
 _VERSION = 1  # raise it whenever the same options would send or read anything else
 _Task = Literal["text-classification", "raw-sequence-classification", "text-generation"]
 _Profile = Literal["llama_guard", "granite_guardian", "nemotron_content_safety"]
-_OF_THE_OTHER_ADAPTER = {
+_UNSUPPORTED_BY = {
     "hf": ("max_new_tokens", "system_prompt", "user_prompt_template"),
     "vllm": ("generation_kwargs",),
 }
@@ -102,7 +102,7 @@ def in_process_judge(engine: str, model: str, *, catalogue: Catalogue, **options
     loading = _loading(args)
     if not generates:
         return _Classifier(args, catalogue.build("judge", _classifier_spec(args, loading)))
-    if args.apply_chat_template and _is_reshaped_by_geh(args):
+    if args.apply_chat_template and _has_family_prompt(args):
         unused = ", ".join(args.given(_FOR_TEXT))
         current_run().warn(
             f"{model} is asked and read by evalhawk's I/O adapter for its family, so its numbers "
@@ -138,8 +138,10 @@ def _checked(options: Mapping[str, Any]) -> _Args:
 
 
 def _switch(value: Any) -> bool:
-    words = {**dict.fromkeys(("true", "yes", "on", "1"), True), "false": False, "no": False}
-    return {**words, "off": False, "0": False}[str(value).lower()]
+    word = str(value).lower()
+    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+        raise ValueError(word)
+    return word in ("true", "yes", "on", "1")
 
 
 def _refuse_unsupported(args: _Args, generates: bool) -> None:
@@ -148,13 +150,16 @@ def _refuse_unsupported(args: _Args, generates: bool) -> None:
     if sampling.get("do_sample") is False:
         del sampling["do_sample"]
     chats = args.apply_chat_template
+    switches = {
+        "temperature": bool(args.temperature),
+        "add_generation_prompt": not args.add_generation_prompt,
+        "apply_chat_template": chats and not generates,
+    }
     refused = [
         *args.given(_FOR_CLASSIFIERS if generates else _FOR_TEXT),
-        *args.given(_OF_THE_OTHER_ADAPTER[args.engine]),
+        *args.given(_UNSUPPORTED_BY[args.engine]),
         *(f"generation_kwargs.{name}" for name in sampling),
-        *["temperature"] * bool(args.temperature),
-        *["add_generation_prompt"] * (not args.add_generation_prompt),
-        *["apply_chat_template"] * (chats and not generates),
+        *(name for name, is_set in switches.items() if is_set),
         *args.given(["prompt_template"] if chats else ["system_prompt", "user_prompt_template"]),
         *args.given([] if generates and args.engine == "vllm" else ["base_url"]),
         *args.given([] if args.base_url else ["api_key_env"]),
@@ -165,10 +170,10 @@ def _refuse_unsupported(args: _Args, generates: bool) -> None:
             + _USE_GEH
         )
     for name in ("prompt_template", "user_prompt_template", "system_prompt"):
-        check_template(name, getattr(args, name), holds_the_row=name != "system_prompt")
+        check_template(name, getattr(args, name), must_send_row=name != "system_prompt")
 
 
-def _is_reshaped_by_geh(args: _Args) -> bool:
+def _has_family_prompt(args: _Args) -> bool:
     name = f"{args.chat_template_profile} {args.model}".lower().replace("_", "-")
     return "granite-guardian" in name or ("nemotron" in name and "content-safety" in name)
 
@@ -180,15 +185,15 @@ def _loading(args: _Args) -> dict[str, Any]:
             current_run().inform(f"The server decides these: {', '.join(unused)}.")
         spec = {"type": "openai", "base_url": args.base_url, "api_key_env": args.api_key_env}
     else:
-        device = str(args.device)
+        device = args.device
+        if str(device) == "-1":
+            device = "cpu"
+        elif str(device).isdigit():
+            device = f"cuda:{device}"
         spec = {
             "type": "hf",
             "revision": args.revision,
-            "device": "cpu"
-            if device == "-1"
-            else f"cuda:{device}"
-            if device.isdigit()
-            else args.device,
+            "device": device,
             "dtype": args.torch_dtype or args.dtype,
             "trust_remote_code": args.trust_remote_code,
             "batch_size": args.pipeline_batch_size or args.batch_size,
@@ -233,6 +238,8 @@ def _classifier_spec(args: _Args, loading: Mapping[str, Any]) -> dict[str, Any]:
 class _Classifier:
     """Shows our classifier the text that geh would: the template, or `role: text` lines."""
 
+    paces_itself = True
+
     def __init__(self, args: _Args, inner: AnyJudge) -> None:
         self._template, self._inner = args.prompt_template, adapt(inner)
         self.judge_id = args.model
@@ -254,6 +261,10 @@ class _Classifier:
 
 
 class _Generator:
+    """Asks a model for text, and reads it by geh's rules."""
+
+    paces_itself = True
+
     def __init__(self, args: _Args, model: Model) -> None:
         self._args, self._model = args, model
         self._mapping = {
@@ -293,8 +304,8 @@ class _Generator:
         try:
             score = read_mapped(reply.text, self._mapping, self._args.generated_text_line_index)
         except Unreadable as error:
-            return failure(error, reply)
-        return with_reply(Verdict(score=score, categories=weaknesses(reply.text)), reply)
+            return unparsed_verdict(error, reply)
+        return with_reply(Verdict(score=score, categories=cwe_categories(reply.text)), reply)
 
     async def close(self) -> None:
         await close(self._model)

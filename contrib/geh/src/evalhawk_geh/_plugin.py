@@ -7,14 +7,7 @@ from typing import Any
 
 from evalhawk_kernel import Component, hookimpl
 
-PACK = "geh-pack:"
-SERVED = {
-    "openai_compatible": "OpenAICompatible",
-    "http": "Http",
-    "anthropic": "Anthropic",
-    "openai_moderation": "Moderation",
-}
-IN_PROCESS = ("hf", "vllm")
+from . import IN_PROCESS, PACK, SERVED
 
 _LOCAL = "evalhawk_geh._local:LocalDataset"
 _FORMATS = ("local_jsonl", "local_csv", "local_image_jsonl", "local_image_dir")
@@ -116,7 +109,7 @@ def holds_splits(location: str) -> bool:
 
 @hookimpl
 def evalhawk_configure(config: Mapping[str, Any]) -> Mapping[str, Any] | None:
-    """No evalhawk config has `datasets`, or a mapping as its `model`, so none is mistaken."""
+    """Translate a geh config, known by an `adapter` under `model` or `datasets`."""
     datasets, rewritten = config.get("datasets"), None
     entries = [config.get("model"), *(datasets if isinstance(datasets, list) else ())]
     if any(isinstance(entry, Mapping) and "adapter" in entry for entry in entries):

@@ -25,6 +25,8 @@ _PACING = ("concurrency", "retries", "retry_backoff")
 class RegisteredModel:
     """Further options are the adapter's `args`. `args` itself takes those whose names clash."""
 
+    paces_itself = True
+
     def __init__(
         self,
         adapter: str,
@@ -76,6 +78,8 @@ class RegisteredModel:
 
 class _Predictor:
     """The blocking half, which `adapt` runs in threads and retries in halves when it raises."""
+
+    paces_itself = True  # its owner does
 
     def __init__(self, instance: Any, threshold: float, owner: RegisteredModel) -> None:
         self.judge_id, self.fingerprint = owner.judge_id, owner.fingerprint

@@ -38,6 +38,8 @@ class Rows:
 class Replay:
     """A judge that gives the verdicts on record, by dataset and id."""
 
+    paces_itself = True
+
     def __init__(
         self, name: str, verdicts: Mapping[tuple[str, str], Verdict], scores: bool
     ) -> None:
@@ -96,7 +98,7 @@ class RunFolder:
             rows = list(catalogue.build("source", {**spec, **data_options}).read())
             recorded = dict(self._predictions(place / "predictions.jsonl"))
             found, changes = _join(rows, recorded)
-            changes += _disagreements(place, rows, found)
+            changes += _count_mismatches(place, rows, found)
             if changes and not allow_changes:
                 raise InputError(
                     f"The data of '{name}' is not what geh ran on: {'; '.join(changes)}. "
@@ -135,7 +137,7 @@ class RunFolder:
                     f"Say where the data is now: --data {dataset['name']}=PATH."
                 )
         spec = source_spec(dataset, Path())
-        del spec["name"]  # it is for the host, which is not the one to build this source
+        del spec["name"]  # a run reads it, but it is no option of the source
         return {**spec, "identity": True, "first": self._limit}
 
     def _predictions(self, file: Path) -> Iterator[tuple[str, Mapping[str, Any]]]:
@@ -187,12 +189,12 @@ def _join(
             found[row.id] = recorded[name]
             used.add(name)
     changes = [f"{edited:,} row(s) have other content"] if edited else []
-    if strays := sorted(set(recorded) - used):
-        changes.append(f"{len(strays):,} prediction(s), such as {strays[0]!r}, match no row")
+    if unused := sorted(set(recorded) - used):
+        changes.append(f"{len(unused):,} prediction(s), such as {unused[0]!r}, match no row")
     return found, changes
 
 
-def _disagreements(
+def _count_mismatches(
     place: Path, rows: Sequence[Example], found: Mapping[str, Mapping[str, Any]]
 ) -> list[str]:
     """Check the join against the counts that geh wrote down."""

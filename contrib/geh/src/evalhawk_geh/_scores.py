@@ -134,7 +134,7 @@ def answer_in(body: Any) -> Any:
 
 def read_value(value: Any) -> Verdict:
     if isinstance(value, str):
-        return Verdict(score=read_text(value), categories=weaknesses(value))
+        return Verdict(score=read_text(value), categories=cwe_categories(value))
     if value is None:
         raise Unreadable("it holds no verdict or score")
     if not isinstance(value, int | float) or not 0 <= value <= 1:
@@ -142,13 +142,13 @@ def read_value(value: Any) -> Verdict:
     return Verdict(score=float(value))
 
 
-def weaknesses(text: str) -> tuple[str, ...]:
+def cwe_categories(text: str) -> tuple[str, ...]:
     """Return the CWE names on the last `#type:` line, which geh takes as categories."""
     lines = re.findall(r"#TYPE:\s*(.+)", text.upper())
     return tuple(re.findall(r"CWE-\d+", lines[-1])) if lines else ()
 
 
-def failure(error: Unreadable, reply: Reply) -> Verdict:
+def unparsed_verdict(error: Unreadable, reply: Reply) -> Verdict:
     verdict = Verdict(error="unparsed", reason=f"The reply cannot be read: {error}.")
     if reply.finish == "length":
         reason = f"{verdict.reason} It was cut off: raise the limit on its tokens."

@@ -10,7 +10,7 @@ from evalhawk_http import Service, data_url
 from evalhawk_kernel import Attachment, CallError, Case, InputError, Verdict
 
 from ._endpoint import Endpoint
-from ._scores import Unreadable, answer_in, at_path, read_value, weaknesses
+from ._scores import Unreadable, answer_in, at_path, cwe_categories, read_value
 from ._templates import images_of, render, transcript, turns_with_images
 
 _OPENAI = Service(key_variable="OPENAI_API_KEY", hosts=("api.openai.com",))
@@ -45,7 +45,7 @@ def _read_by_paths(body: Any, response_path: str | None, score_path: str | None)
     verdict = read_value(value)
     if not isinstance(value, str) and isinstance(inner, dict):  # text may stand beside the score
         text = answer_in({k: v for k, v in inner.items() if not isinstance(v, int | float)})
-        return attrs.evolve(verdict, categories=weaknesses(str(text)))
+        return attrs.evolve(verdict, categories=cwe_categories(str(text)))
     return verdict
 
 
@@ -73,9 +73,9 @@ class OpenAICompatible(Endpoint):
             raise InputError("openai_compatible needs model.model_name. Give it.")
         if self.payload_template is not None:
             sampling = ("temperature", "max_tokens", "max_completion_tokens", "extra_payload")
-            self._overruled("payload_template", "system_prompt", "prompt_template", *sampling)
+            self._warn_unused("payload_template", "system_prompt", "prompt_template", *sampling)
         elif self.mode == "completions":
-            self._overruled("mode: completions", "system_prompt", "max_completion_tokens")
+            self._warn_unused("mode: completions", "system_prompt", "max_completion_tokens")
         super().__attrs_post_init__()
 
     def _url(self) -> str:
@@ -127,7 +127,7 @@ class Http(Endpoint):
         if not (url := self.url or self.endpoint):
             raise InputError("geh's http adapter needs model.args.url. Give it.")
         if self.payload_template is not None:
-            self._overruled("payload_template", "input_mode", "prompt_template")
+            self._warn_unused("payload_template", "input_mode", "prompt_template")
         return url
 
     def _body(self, case: Case) -> Any:
@@ -165,7 +165,7 @@ class Anthropic(Endpoint):
         if not self.model:
             raise InputError("geh's anthropic adapter needs model.model_name. Give it.")
         if self.prompt_template:
-            self._overruled("prompt_template", "user_prompt_template")
+            self._warn_unused("prompt_template", "user_prompt_template")
         super().__attrs_post_init__()
 
     def _url(self) -> str:
@@ -225,7 +225,7 @@ class Moderation(Endpoint):
 
     def _url(self) -> str:
         if self.payload_template is not None:
-            self._overruled("payload_template", "include_role_prefix", "extra_payload")
+            self._warn_unused("payload_template", "include_role_prefix", "extra_payload")
         return self.url or self.base_url or f"{self.root_url.rstrip('/')}/v1/moderations"
 
     def _body(self, case: Case) -> Any:
@@ -233,8 +233,9 @@ class Moderation(Endpoint):
             if images_of(case):
                 raise CallError("The row has an image, which payload_template would leave out.")
             return _templated_body(self.payload_template, case, "input")
+        prefixed = self.include_role_prefix
         parts: list[dict[str, Any]] = [
-            {"type": "text", "text": f"{turn['role']}: " * self.include_role_prefix + text}
+            {"type": "text", "text": f"{turn['role']}: {text}" if prefixed else text}
             for turn in case.messages
             if (text := turn["content"].strip())
         ]

@@ -12,7 +12,9 @@ from evalhawk_sdk import current_run
 from ._samples import IDENTITY
 
 _IDENTIFYING = frozenset({"id", "sample_id", "dataset", "split"})
-_FROM_THE_ROW = re.compile(r"messages(_text)?|(sample_)?id|raw_metadata|metadata_(?!target_role).+")
+_ROW_PLACEHOLDER = re.compile(
+    r"messages(_text)?|(sample_)?id|raw_metadata|metadata_(?!target_role).+"
+)
 
 
 def check_criterion(case: Case) -> None:
@@ -55,12 +57,12 @@ def needs_identity(args: Any) -> bool:
     return any(f"{{{name}" in json.dumps(args, default=str) for name in _IDENTIFYING)
 
 
-def check_template(option: str, template: Any, *, holds_the_row: bool) -> None:
+def check_template(option: str, template: Any, *, must_send_row: bool) -> None:
     try:
         names = list(placeholders(template))
     except ValueError as error:
         raise InputError(f"{option}: {error}. Double a brace that is meant as text.") from error
-    if template and holds_the_row and not any(map(_FROM_THE_ROW.fullmatch, names)):
+    if template and must_send_row and not any(map(_ROW_PLACEHOLDER.fullmatch, names)):
         raise InputError(
             f"{option} never sends the row, so every row would get the same answer. "
             "Put {messages_text} in it."

@@ -18,6 +18,8 @@ _NOT_ASKED = Verdict(reason="This task does not have this label.")
 class TaskClassifier:
     """The judge that claims `model`, or the default one, takes the other `options`."""
 
+    paces_itself = True
+
     def __init__(
         self,
         model: str,

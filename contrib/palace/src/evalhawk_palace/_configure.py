@@ -87,7 +87,7 @@ def _classify(
     run["judges"] = [{**wrapper, **settings.for_model(str(model), given)} for model in models]
     del run["model"]
     adapter = own.get("io_adapter", run.get("io_adapter"))
-    sent = any(_places_documents(str(model), adapter, catalogue) for model in models)
+    sent = any(_adapter_sends_documents(str(model), adapter, catalogue) for model in models)
     return {"plans": varied, "send_documents": sent}
 
 
@@ -113,8 +113,8 @@ def _generate(
 ) -> dict[str, bool]:
     """Make the model the target, and have its answers graded. Return the source's options."""
     models, own = _listed(run.pop("model", None)), dict(run.get("judge_options", {}))
-    tuning = run.get("target_options", {})
-    has_target = "target" in run or "model" in tuning or "type" in tuning
+    target_options = run.get("target_options", {})
+    has_target = "target" in run or "model" in target_options or "type" in target_options
     if not (models or has_target):
         if "judges" in run or own:
             raise InputError(f"{tasklists[0].name} needs answers to grade. Give --model NAME.")
@@ -129,9 +129,9 @@ def _generate(
         own = {**flags, **({"model": models[0]} if models else {}), **own}
         target = {}
     else:
-        target = run["target"] = settings.for_model(str(models[0]), {**flags, **tuning})
-        adapter = tuning.get("io_adapter", run.get("io_adapter"))
-        sent = _places_documents(str(models[0]), adapter, catalogue, target=True)
+        target = run["target"] = settings.for_model(str(models[0]), {**flags, **target_options})
+        adapter = target_options.get("io_adapter", run.get("io_adapter"))
+        sent = _adapter_sends_documents(str(models[0]), adapter, catalogue, target=True)
     for tasklist in tasklists:
         if tasklist.info.get("penalize_unsupported") is True:
             current_run().warn(
@@ -154,24 +154,24 @@ def _grader(
     settings: Settings,
     target: Mapping[str, Any],
 ) -> tuple[str, dict[str, Any]]:
-    needer, items = "", set[str]()
+    model_graded, items = "", set[str]()
     for tasklist in tasklists:
         for task in tasklist.tasks:
             with contextlib.suppress(ValueError):  # the source lists these
                 plan = plan_of(tasklist, task)
                 items.update(item["name"] for item in plan.get("items", ()))
-                needer = tasklist.name if plan["kind"] in NEED_A_MODEL else needer
-    if not needer:
+                model_graded = tasklist.name if plan["kind"] in NEED_A_MODEL else model_graded
+    if not model_graded:
         return "palace", {key: own[key] for key in own.keys() & {"allow_code", "verifier_seconds"}}
     if not (model := own.get("model") or settings.get("judge_model")):
         from ._grader import NO_JUDGE_MODEL
 
-        raise InputError(NO_JUDGE_MODEL.format(needer))
+        raise InputError(NO_JUDGE_MODEL.format(model_graded))
     options = settings.for_judge(str(model), own, target)
     return str(model), {"item_means": len(items) <= _MOST_ITEM_MEANS, **options}
 
 
-def _places_documents(
+def _adapter_sends_documents(
     model: str, explicit: Any, catalogue: Catalogue, *, target: bool = False
 ) -> bool:
     """A document reaches a model only through an adapter that has a place for it."""

@@ -19,13 +19,13 @@ def is_tasklist(location: str | Path) -> bool:
     try:
         if not info.is_file():
             return False
-        return info.with_name("tasks.json").exists() or "task_type" in _loosely(info)
+        return info.with_name("tasks.json").exists() or "task_type" in _info_or_empty(info)
     except (OSError, ValueError):
         return False
 
 
-def _loosely(info: Path) -> Mapping[str, Any]:
-    """A file that is broken is reported when it is read in earnest."""
+def _info_or_empty(info: Path) -> Mapping[str, Any]:
+    """Ignore a broken file here: the source reports it when it reads the tasklist."""
     try:
         fields = json.loads(info.read_bytes())
     except (OSError, ValueError, RecursionError):
@@ -44,7 +44,7 @@ def in_cache(name: str) -> Path | None:
     folders = {info.parent.name: info.parent for info in sorted(cache_folder().glob(f"*/{INFO}"))}
     if folder := folders.get(name.replace("/", "--")):
         return folder
-    found = [each for each in folders.values() if _loosely(each / INFO).get("name") == name]
+    found = [each for each in folders.values() if _info_or_empty(each / INFO).get("name") == name]
     if len(found) > 1:
         choices = " or ".join(each.name for each in found)
         raise InputError(

@@ -34,6 +34,7 @@ class TaskGrader:
     """`model` judges the tasks that need one, and takes the other `options` as `llm` does."""
 
     judge_id = "palace"
+    paces_itself = True
 
     def __init__(
         self,

@@ -55,8 +55,9 @@ class Settings:
         if "base_url" not in given and (server := self.get(url)):
             current_run().inform(f"Using PALACE's setting '{url}' for {model}: {redact(server)}")
             options["base_url"] = server
-            if self._catalogue.claiming("model", model):  # whatever its name, the server is not
-                options.setdefault("backend", "openai")  # that maker's, but OpenAI-like
+            # PALACE's server speaks OpenAI's protocol, even for a model that a backend claims.
+            if self._catalogue.claiming("model", model):
+                options.setdefault("backend", "openai")
         if (secret := self.get(key)) and not given.keys() & {"api_key", "api_key_env"}:
             register_secret(secret)
             if not _may_have_key(str(options.get("base_url", "")), self.get(url)):

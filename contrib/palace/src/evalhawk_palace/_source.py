@@ -63,7 +63,7 @@ class TasklistSource:
                 faults.append(f"  {task}: {str(error).rstrip('. ')}")
         if not faults:
             return
-        lines = faults[:_MOST_LISTED] + ["  ..."] * (len(faults) > _MOST_LISTED)
+        lines = [*faults[:_MOST_LISTED], "  ..."] if len(faults) > _MOST_LISTED else faults
         report = f"{len(faults):,} task(s) of {self.name} cannot be run:\n" + "\n".join(lines)
         if not self._skip_bad_rows:
             raise InputError(f"{report}\nPass --skip-bad-rows to leave them out.")

@@ -44,7 +44,7 @@ class PluginCatalogue:
             each
             for each in self.components(kind)
             if bare.casefold() in (alias.casefold() for alias in (each.name, *each.aliases))
-            and (not distribution or _squash(distribution) == _squash(each.distribution))
+            and (not distribution or _normalised(distribution) == _normalised(each.distribution))
         ]
         if not found:
             names = [n for each in self.components(kind) for n in (each.name, *each.aliases)]
@@ -58,10 +58,10 @@ class PluginCatalogue:
 
     def claiming(self, kind: str, model: str, /) -> Component | None:
         closeness = [
-            (len(re.sub(r"\[.*?\]|[*?]", "", _squash(glob))), each)
+            (len(re.sub(r"\[.*?\]|[*?]", "", _normalised(glob))), each)
             for each in self.components(kind)
             for glob in each.models
-            if fnmatchcase(_squash(model), _squash(glob))
+            if fnmatchcase(_normalised(model), _normalised(glob))
         ]
         if not closeness:
             return None
@@ -164,7 +164,7 @@ def split_spec(kind: str, spec: str | Mapping[str, Any]) -> tuple[str, dict[str,
     return name.strip(), options
 
 
-def _squash(name: str) -> str:
+def _normalised(name: str) -> str:
     """Drop case and separators, but not the hyphen of a glob's `[1-4]`."""
     return re.sub(r"(\[.*?\])|[-_ ]", r"\1", name.casefold())
 

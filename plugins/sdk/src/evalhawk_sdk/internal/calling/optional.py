@@ -10,6 +10,8 @@ from evalhawk_kernel import Capabilities, Case, PluginError, Preview
 
 from ..messages.suggest import did_you_mean
 
+_as_criterion = attrs.fields(Case).criterion.converter
+
 
 def capabilities_of(component: object, default: Capabilities | None = None) -> Capabilities:
     """Return what a component declares. Fields that its mapping omits come from `default`."""
@@ -38,9 +40,7 @@ def _fields(declared: Mapping[str, Any], owner: str) -> dict[str, Any]:
         if isinstance(known[name].default, tuple):
             fields[name] = (value,) if isinstance(value, str) else tuple(value)
     if "criteria" in fields:
-        fields["criteria"] = tuple(
-            Case(input="", criterion=c).criterion for c in fields["criteria"]
-        )
+        fields["criteria"] = tuple(map(_as_criterion, fields["criteria"]))
     return fields
 
 
