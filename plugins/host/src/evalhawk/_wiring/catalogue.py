@@ -1,7 +1,7 @@
 """Finds components by name, model or location, and builds them."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,6 @@ import attrs
 
 import evalhawk_sdk as sdk
 from evalhawk_kernel import Catalogue, Component, InputError, KindSpec, PluginError
-from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 from .importing import import_object, is_import_string
 from .plugins import Plugins, preferred
@@ -31,7 +30,7 @@ class PluginCatalogue:
         if name not in self.plugins.kinds:
             raise self._missing(
                 f"No installed plugin defines the kind '{name}'. "
-                f"{did_you_mean(name, self.plugins.kinds)}"
+                f"{_suggestion(name, self.plugins.kinds)}"
             )
         return self.plugins.kinds[name]
 
@@ -48,7 +47,7 @@ class PluginCatalogue:
         ]
         if not found:
             names = [n for each in self.components(kind) for n in (each.name, *each.aliases)]
-            raise self._missing(f"There is no {kind} '{name}'. {did_you_mean(name, names)}")
+            raise self._missing(f"There is no {kind} '{name}'. {_suggestion(name, names)}")
         return _only(found, f"The {kind} name '{name}' is")
 
     def default(self, kind: str, purpose: str) -> Component:
@@ -162,6 +161,12 @@ def split_spec(kind: str, spec: str | Mapping[str, Any]) -> tuple[str, dict[str,
             f"Add one: `evalhawk plugins {kind}` lists them."
         )
     return name.strip(), options
+
+
+def _suggestion(name: str, names: Iterable[str]) -> str:
+    from evalhawk_sdk.internal.messages.suggest import did_you_mean  # `--help` never needs it
+
+    return did_you_mean(name, names)
 
 
 def _normalised(name: str) -> str:
