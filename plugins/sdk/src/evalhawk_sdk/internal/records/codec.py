@@ -7,8 +7,6 @@ gain a field, and what was stored before keeps its key and its text.
 from collections.abc import Callable, Mapping, Set
 from functools import cache, partial
 from hashlib import blake2b
-from itertools import compress
-from operator import ne
 from types import NoneType, UnionType
 from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
@@ -22,7 +20,6 @@ from .json_text import dump_json, parse_json
 _Record = TypeVar("_Record")
 _Convert = Callable[[Any], Any]
 _FACTORY: Any = attrs.Factory
-_MADE_FOR_EVERY_ROW = frozenset((Verdict, Reply, Prompt, Answer))
 _DIGEST_OPTIONS = orjson.OPT_SORT_KEYS | orjson.OPT_PASSTHROUGH_SUBCLASS  # a Criterion is a record
 
 
@@ -65,51 +62,37 @@ def from_fields(cls: type[_Record], fields: dict[str, Any]) -> _Record:
 
 def changed_fields(record: Any) -> dict[str, Any]:
     """Return the fields of a record that differ from their defaults."""
-    cls = type(record)
-    if cls in _MADE_FOR_EVERY_ROW:  # the same as the last line, with no Python loop
-        fields = vars(record)
-        return dict(compress(fields.items(), map(ne, fields.values(), _defaults(cls).values())))
-    if cls is Example:
-        return _example_fields(record)
-    if cls is Case:
-        return case_fields(record)
-    return {k: v for k, default in _defaults(cls).items() if (v := getattr(record, k)) != default}
+    return _field_reader(type(record))(record)
 
 
 @cache
-def _defaults(cls: Any) -> dict[str, Any]:
-    """Return each field's default. One that depends on the other fields stays a `Factory`."""
-    return {
-        name: made.factory() if isinstance(made, _FACTORY) and not made.takes_self else made
-        for name, made in ((field.name, field.default) for field in attrs.fields(cls))
-    }
-
-
-def _compile_reader(cls: type, skip: str = "") -> Callable[[Any], dict[str, Any]]:
+def _field_reader(cls: Any) -> Callable[[Any], dict[str, Any]]:
     """Return `changed_fields` for one class, with an `if` for each field.
 
-    It is generated, as attrs generates `__init__`, because a loop takes three times as long.
+    It is generated, as attrs generates `__init__`, because it runs several times for every row.
     """
     lines, names = ["def read(record):", " fields = {}"], dict[str, Any]()
-    for name, default in _defaults(cls).items():
-        names[name] = default
+    for field in attrs.fields(cls):
+        name, default = field.name, field.default
+        if cls is Case and name == "criterion":  # it belongs to the run, not to the row
+            continue
+        test = f"record.{name} != default_{name}"
+        if isinstance(default, _FACTORY):
+            test += "(record)" if default.takes_self else ""
+            default = default.factory if default.takes_self else default.factory()
         if default is attrs.NOTHING:
             test = "True"
         elif default is None:
             test = f"record.{name} is not None"
-        elif isinstance(default, _FACTORY):
-            names[name], test = default.factory, f"record.{name} != {name}(record)"
-        else:  # an empty list stands for an empty tuple
-            test = f"record.{name} != {name}" if default else f"record.{name}"
-        if name != skip:
-            lines.append(f" if {test}: fields[{name!r}] = record.{name}")
+        elif cls in (Case, Example) and not default:  # an empty list stands for an empty tuple
+            test = f"record.{name}"
+        names[f"default_{name}"] = default
+        lines.append(f" if {test}: fields[{name!r}] = record.{name}")
     exec("\n".join([*lines, " return fields"]), names)
     return names["read"]
 
 
-# The fields of a case that are set. The criterion belongs to the run, not to the row.
-case_fields = _compile_reader(Case, skip="criterion")
-_example_fields = _compile_reader(Example)
+case_fields: Callable[[Case], dict[str, Any]] = _field_reader(Case)
 
 
 def _plain(value: Any) -> Any:
@@ -130,8 +113,9 @@ def _plain(value: Any) -> Any:
 
 
 def _to_fields(record: Any) -> dict[str, Any]:
-    fields = changed_fields(record)
-    for name, dump in _dumpers(type(record)):
+    cls = type(record)
+    fields = _field_reader(cls)(record)
+    for name, dump in _dumpers(cls):
         if name in fields:
             fields[name] = dump(fields[name])
     return fields
