@@ -173,7 +173,7 @@ def _refuse_configuration(label: str, error: BaseException) -> None:
 def _label(entry: importlib_metadata.EntryPoint) -> str:
     # `dist.name` would import an e-mail parser, which slows every start by a sixth.
     metadata = entry.dist and (entry.dist.read_text("METADATA") or entry.dist.read_text("PKG-INFO"))
-    name = re.search(r"^Name: *(\S+)", metadata or "", re.MULTILINE)
+    name = re.search(r"^Name: *(\S+)", str(metadata), re.MULTILINE)
     return f"{name[1] if name else entry.module}/{entry.name}"
 
 

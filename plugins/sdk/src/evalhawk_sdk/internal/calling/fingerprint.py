@@ -24,7 +24,7 @@ from types import (
     ModuleType,
     SimpleNamespace,
 )
-from typing import Any
+from typing import Any, cast
 
 import attrs
 
@@ -266,7 +266,7 @@ class _Describer:
                 self._definition(each) if _is_own(each) else each.__qualname__ for each in inner
             ]
         if hasattr(type(value), "tobytes"):
-            return ["array", blake2b(value.tobytes()).hexdigest()]
+            return ["array", blake2b(cast(Any, value).tobytes()).hexdigest()]
         if (
             isinstance(value, MethodType | partial)
             or _is_judge(value)
