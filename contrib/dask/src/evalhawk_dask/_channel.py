@@ -30,7 +30,7 @@ class Channel:
         self._comm = comm
         self._loop = asyncio.get_running_loop()
         self._outbox: deque[Message | None] = deque()
-        self._has_mail = asyncio.Event()
+        self._has_messages = asyncio.Event()
         self._is_waking = False
         self._writer = asyncio.create_task(self._write())
 
@@ -58,14 +58,14 @@ class Channel:
         if not self._is_waking:
             self._is_waking = True
             with contextlib.suppress(RuntimeError):  # the loop has closed
-                self._loop.call_soon_threadsafe(self._has_mail.set)
+                self._loop.call_soon_threadsafe(self._has_messages.set)
 
     async def _write(self) -> None:
         try:
             with contextlib.suppress(OSError):
                 while True:
-                    await self._has_mail.wait()
-                    self._has_mail.clear()
+                    await self._has_messages.wait()
+                    self._has_messages.clear()
                     self._is_waking = False
                     queued = [self._outbox.popleft() for _ in range(len(self._outbox))]
                     await self._comm.write(pickle.dumps([each for each in queued if each]))

@@ -18,19 +18,24 @@ from ._channel import Channel, Message
 from ._handlers import RELAY, SERVE, add_to_scheduler, add_to_worker
 from ._local import LocalWorkers
 
-_EAGER_POLL, _POLL = 0.05, 0.5  # seconds between looks for workers: while any is awaited, and after
+_POLL = 0.5  # seconds between looks for workers
+_FAST_POLL = 0.05  # while local workers are starting
 _CONNECT_SECONDS = 10.0
 _CLOSE_SECONDS = 5.0
 
 
 @attrs.define(eq=False)
 class Link:
+    """An open connection to one worker."""
+
     address: str
     channel: Channel
-    built: set[str] = attrs.Factory(set[str])
+    built: set[str] = attrs.Factory(set[str])  # the keys of the components it has built
 
 
 class Listener(Protocol):
+    """Hears of workers that join or are lost, and of their messages."""
+
     def joined(self) -> None: ...
     def received(self, link: Link, messages: list[Message]) -> None: ...
     def lost(self, link: Link) -> None: ...
@@ -38,14 +43,16 @@ class Listener(Protocol):
 
 
 class Cluster:
+    """A scheduler and its workers, which are started here unless an address is given."""
+
     def __init__(self, wait: float) -> None:
         self.wait = wait
         self.links: list[Link] = []
         self.listener: Listener | None = None  # the job in progress
-        self.trouble = ""  # why the last look for workers failed
+        self.last_error = ""  # why the last look for workers failed
         self._local: LocalWorkers | None = None
         self._stack = contextlib.AsyncExitStack()
-        self._tending: dict[str, asyncio.Task[None]] = {}
+        self._connections: dict[str, asyncio.Task[None]] = {}
         self._watching: asyncio.Task[None] | None = None
 
     @property
@@ -72,7 +79,7 @@ class Cluster:
                 "`dask scheduler`, or check the executor's 'address'."
             ) from error
         if not self.is_local:
-            await _prepare(
+            await _add_handler(
                 self._scheduler.run_function(function=pickle.dumps(add_to_scheduler)),
                 RELAY,
                 f"scheduler {address}",
@@ -88,13 +95,13 @@ class Cluster:
     async def close(self) -> None:
         """Let the workers close their judges, then stop whatever this run started."""
         async with self._stack:
-            tasks = [*self._tending.values(), *filter(None, [self._watching])]
+            tasks = [*self._connections.values(), *filter(None, [self._watching])]
             try:
                 if self._watching:
                     self._watching.cancel()
                 for link in self.links:
                     link.channel.send("close")
-                if linked := [self._tending[link.address] for link in self.links]:
+                if linked := [self._connections[link.address] for link in self.links]:
                     await asyncio.wait(linked, timeout=_CLOSE_SECONDS)
             finally:
                 for task in tasks:
@@ -108,28 +115,28 @@ class Cluster:
                     self._local.replenish()
                 present = await self._scheduler.ncores()
             except Exception as error:  # the job gives up if no worker is left
-                self.trouble = f"{type(error).__name__}: {error}"
+                self.last_error = f"{type(error).__name__}: {error}"
             else:
-                for address, task in list(self._tending.items()):
+                for address, task in list(self._connections.items()):
                     if task.done():
-                        del self._tending[address]
+                        del self._connections[address]
                     elif address not in present:  # a machine that vanishes closes no connection
                         task.cancel()
-                for address in present.keys() - self._tending.keys():
-                    self._tending[address] = asyncio.create_task(self._tend(address))
+                for address in present.keys() - self._connections.keys():
+                    self._connections[address] = asyncio.create_task(self._keep_connected(address))
             is_short = len(self.links) < (self._local.size if self._local else 0)
-            await asyncio.sleep(_EAGER_POLL if is_short else _POLL)
+            await asyncio.sleep(_FAST_POLL if is_short else _POLL)
 
-    async def _tend(self, address: str) -> None:
+    async def _keep_connected(self, address: str) -> None:
         try:
             link = Link(address, await self._open(address))
         except PluginError as error:
-            self.trouble = str(error)
+            self.last_error = str(error)
             if self.listener:
                 self.listener.fail(error)
             return
         except Exception as error:
-            self.trouble = f"{type(error).__name__}: {error}"
+            self.last_error = f"{type(error).__name__}: {error}"
             return
         self.links.append(link)
         try:
@@ -148,7 +155,9 @@ class Cluster:
 
     async def _open(self, worker: str) -> Channel:
         request = {"op": "run", "function": pickle.dumps(add_to_worker)}
-        await _prepare(self._scheduler.proxy(msg=request, worker=worker), SERVE, f"worker {worker}")
+        await _add_handler(
+            self._scheduler.proxy(msg=request, worker=worker), SERVE, f"worker {worker}"
+        )
         address = worker if self.is_local else self.address
         comm = await connect(address, **self._options)
         await comm.write({"op": SERVE} if self.is_local else {"op": RELAY, "worker": worker})
@@ -156,13 +165,13 @@ class Cluster:
 
 
 def _pass_on_notices(messages: list[Message]) -> None:
-    """Between jobs, a worker may still have something to say about closing a judge."""
+    """Between jobs, a worker may still warn that closing a judge failed."""
     for kind, *fields in messages:
         if kind == "tell":
             getattr(current_run(), fields[0])(*fields[1])
 
 
-async def _prepare(request: Awaitable[Any], handler: str, server: str) -> None:
+async def _add_handler(request: Awaitable[Any], handler: str, server: str) -> None:
     """Await a request to add a handler, and refuse a server that could not."""
     try:
         response = await request

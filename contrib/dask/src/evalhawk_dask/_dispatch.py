@@ -18,7 +18,7 @@ from ._cluster import Cluster, Link
 _GRACE = 2.0  # seconds for calls in flight, which are already paid for, once another has failed
 _TICK = 0.25
 _QUIET_WAIT = 2.0  # seconds without a worker before the user is told
-_MOST_LOSSES = 3  # a batch that has outlived this many workers is probably what kills them
+_MOST_LOSSES = 3  # once this many workers have died on one batch, it is probably the cause
 _numbers = count()  # never reused, so a late result of one job cannot pass for another's
 
 
@@ -63,20 +63,20 @@ class Dispatch:
             raise self._error
 
     async def _supervise(self) -> None:
-        cluster, alone = self._cluster, 0.0
+        cluster, without_workers = self._cluster, 0.0
         while not self._finished.is_set() and time.monotonic() < self._deadline:
             try:
                 await asyncio.wait_for(self._finished.wait(), _TICK)
             except TimeoutError:
-                alone = 0.0 if cluster.links else alone + _TICK
-            if alone >= cluster.wait:
-                trouble = cluster.trouble and f" ({cluster.trouble})"
+                without_workers = 0.0 if cluster.links else without_workers + _TICK
+            if without_workers >= cluster.wait:
+                cause = f" ({cluster.last_error})" if cluster.last_error else ""
                 raise FatalError(
                     f"The Dask cluster at {cluster.address} has had no worker for "
-                    f"{cluster.wait:g} s{trouble}. Check that the scheduler and its workers are "
+                    f"{cluster.wait:g} s{cause}. Check that the scheduler and its workers are "
                     "running, or raise the executor's 'wait'."
                 )
-            if alone >= _QUIET_WAIT and not cluster.is_local:
+            if without_workers >= _QUIET_WAIT and not cluster.is_local:
                 self._job.context.inform(
                     f"The Dask cluster at {cluster.address} has no workers. "
                     f"Waiting up to {cluster.wait:g} s for one."
@@ -91,11 +91,13 @@ class Dispatch:
         self._step()
 
     def lost(self, link: Link) -> None:
-        orphans = [self._retire(n) for n, call in list(self._sent.items()) if call.link is link]
-        for call in orphans:
+        unfinished = [
+            self._take_sent(n) for n, call in list(self._sent.items()) if call.link is link
+        ]
+        for call in unfinished:
             call.losses += 1
             self._unsent.append(call)
-        if any(call.losses >= _MOST_LOSSES for call in orphans):
+        if any(call.losses >= _MOST_LOSSES for call in unfinished):
             self.fail(
                 FatalError(
                     f"{_MOST_LOSSES} Dask workers died in turn on the same rows. The judge or "
@@ -103,7 +105,7 @@ class Dispatch:
                     "with --executor local."
                 )
             )
-        elif orphans:
+        elif unfinished:
             self._job.context.inform(
                 f"Lost the Dask worker {link.address}. Its unfinished calls are made again."
             )
@@ -147,7 +149,7 @@ class Dispatch:
             self._load[link] += 1
             link.channel.send("run", number, self._key, call.batch, slots)
 
-    def _retire(self, number: int) -> _Call:
+    def _take_sent(self, number: int) -> _Call:
         call = self._sent.pop(number)
         assert call.link is not None
         self._load[call.link] -= 1
@@ -157,10 +159,10 @@ class Dispatch:
         context = self._job.context
         match message:
             case "done", number, results if number in self._sent:
-                batch = self._retire(number).batch
+                batch = self._take_sent(number).batch
                 self._job.deliver(batch, [load_record(kind, text) for kind, text in results])
             case "failed", number, kind, text if number in self._sent:
-                self._retire(number)
+                self._take_sent(number)
                 raise (kind or FatalError)(f"{text} (On the Dask worker {link.address}.)")
             case "ask", question, method, arguments:
                 task = asyncio.create_task(self._answer(link, question, method, arguments))

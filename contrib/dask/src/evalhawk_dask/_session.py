@@ -1,4 +1,4 @@
-"""One run's presence on one worker: its built judges, and their calls in flight."""
+"""A run's state on one worker: its built judges, and their calls in flight."""
 
 import asyncio
 import contextlib
@@ -89,7 +89,7 @@ class Session:
             self._context.warn(f"Closing a component failed: {error!r}")
 
     async def _build(self, recipe: bytes, stack: contextlib.AsyncExitStack) -> Worker:
-        await asyncio.gather(*self._releases)  # the last model leaves before the next one loads
+        await asyncio.gather(*self._releases)  # free one model before loading the next
         try:
             return await stack.enter_async_context(pickle.loads(recipe)())
         except Exception as error:

@@ -29,7 +29,7 @@ def demo(folder: Path, store: str | None, as_json: bool) -> None:
     Writes a small project in DIR (default: evalhawk-demo), runs it and saves a report.
     Repeating the command keeps your edits and reuses the stored verdicts.
     """
-    _prepare(folder)
+    _write_project(folder)
     summary = evalhawk.run_config(folder / CONFIG, store=store)
     report = _save_report(folder / _REPORT, summary, store)
     show(summary, as_json)
@@ -54,7 +54,7 @@ def _save_report(path: Path, summary: evalhawk.Summary, store: str | None) -> Pa
     return path
 
 
-def _prepare(folder: Path) -> None:
+def _write_project(folder: Path) -> None:
     template = read_template("demo")
     different = [name for name in existing(folder, template) if _differs(folder / name, template)]
     if different and not (folder / _MARKER).exists():

@@ -9,7 +9,7 @@ from evalhawk_kernel import InputError
 from ._project import CONFIG, existing, read_template, write_missing
 from ._shell import command
 
-_YOURS = {"guard": "rows and judges", "app": "app and questions"}
+_TO_REPLACE = {"guard": "rows and judges", "app": "app and questions"}
 
 
 @click.command()
@@ -17,7 +17,7 @@ _YOURS = {"guard": "rows and judges", "app": "app and questions"}
 @click.option(
     "--template",
     "kind",
-    type=click.Choice(list(_YOURS)),
+    type=click.Choice(list(_TO_REPLACE)),
     default="guard",
     show_default=True,
     help="guard judges labelled prompts; app grades a small app's answers.",
@@ -41,4 +41,4 @@ def init(folder: Path, kind: str) -> None:
         other = command("init", "my-app", "--template", "app")
         click.echo(f"\nThis project tests a guard. To grade an app instead: {other}")
     run = command("run") if folder.samefile(".") else command("run", folder / CONFIG)
-    click.echo(f"\nRun it as it is, then put in your own {_YOURS[kind]}:\n  {run}")
+    click.echo(f"\nRun it as it is, then put in your own {_TO_REPLACE[kind]}:\n  {run}")
