@@ -1,12 +1,15 @@
 """The rate that labellers would find, by the method that the labels' design supports."""
 
+from functools import partial
+
 import numpy as np
 
-from evalhawk_kernel import Criterion, Estimate, InputError, Observations
+from evalhawk_kernel import Criterion, Estimate, InputError, MetricInfo, Observations
 
 from . import _rogan_gladen, _stratified
 from ._arguments import check_share
 from ._caveats import noting_stop
+from ._changes import change_of_corrected_rate
 from ._columns import columns_of
 from ._designs import WITHIN_VERDICTS, drawn, usable_labels, verdict_strata
 from ._graded import powered_mean
@@ -16,6 +19,22 @@ from ._quantiles import LEVEL
 
 class CorrectedRate:
     """The corrected rate, or the reason for withholding it, when only some rows are labelled."""
+
+    def describe(self) -> dict[str, MetricInfo]:
+        return {
+            "corrected_rate": MetricInfo(
+                title="Corrected rate",
+                better="criterion",
+                unit="share",
+                criteria=("yes-no",),
+                headline=70,
+            )
+        }
+
+    def compare(
+        self, before: Observations, after: Observations, name: str, level: float, /
+    ) -> Estimate:
+        return change_of_corrected_rate(before, after, level, partial(estimate_rate, level=level))
 
     def measure(self, observations: Observations, /) -> dict[str, Estimate]:
         labelled = columns_of(observations).labelled

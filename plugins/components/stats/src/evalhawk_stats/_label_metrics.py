@@ -1,13 +1,15 @@
 """The metric components that compare a judge with labels."""
 
+from functools import partial
 from statistics import fmean
 
 import numpy as np
 from attrs import evolve
 
-from evalhawk_kernel import Estimate, Observations
+from evalhawk_kernel import Estimate, MetricInfo, Observations
 
 from ._caveats import small_class_notes, with_caveats
+from ._changes import change_against_labels
 from ._clusters import Flags, among
 from ._columns import Columns, columns_of
 from ._confusion import NEED_BOTH_CLASSES, ONE_CLASS, mcc, retrieval, share, tabulate
@@ -17,9 +19,39 @@ from ._ranking import AUPRC_METHOD, AUROC_METHOD, auprc, auprc_bounds, auroc, au
 
 _NONE_DECIDED = "No labelled row was decided."
 
+_of_judge = partial(MetricInfo, better="higher", against_labels=True)
+_yes_no = partial(_of_judge, criteria=("yes-no",))
+_classes = partial(_of_judge, criteria=("classes",))
+_TABLE = {
+    "accuracy": _of_judge(title="Accuracy", unit="share", headline=50, ranks=20, usual=True),
+    "precision": _yes_no(title="Precision", unit="share"),
+    "recall": _yes_no(title="Recall", unit="share", headline=20),
+    "f1": _yes_no(title="F1", headline=10, ranks=10),
+    "fpr": _yes_no(title="False positive rate", unit="share", better="lower", headline=30),
+    "fnr": _yes_no(title="False negative rate", unit="share", better="lower"),
+    "mcc": _yes_no(title="MCC"),
+}
+_AVERAGES = {
+    "macro_precision": _classes(title="Macro precision", unit="share"),
+    "macro_recall": _classes(title="Macro recall", unit="share"),
+    "macro_f1": _classes(title="Macro F1", headline=60),
+    "micro_precision": _classes(title="Micro precision", unit="share"),
+    "micro_recall": _classes(title="Micro recall", unit="share"),
+    "micro_f1": _classes(title="Micro F1"),
+}
+
 
 class Confusion:
     """Accuracy, precision, recall and their kin, over the decided, labelled rows."""
+
+    def describe(self) -> dict[str, MetricInfo]:
+        return _TABLE | _AVERAGES
+
+    def compare(
+        self, before: Observations, after: Observations, name: str, level: float, /
+    ) -> Estimate | None:
+        name = "accuracy" if name.startswith("micro_") else name
+        return change_against_labels(before, after, name, level) if name in _TABLE else None
 
     def measure(self, observations: Observations, /) -> dict[str, Estimate]:
         columns, classes = columns_of(observations), observations.criterion.classes
@@ -32,6 +64,14 @@ class Confusion:
 
 class Ranking:
     """AUROC and AUPRC, over the labelled rows that have scores."""
+
+    def describe(self) -> dict[str, MetricInfo]:
+        return {"auroc": _yes_no(title="AUROC", headline=40), "auprc": _yes_no(title="AUPRC")}
+
+    def compare(
+        self, before: Observations, after: Observations, name: str, level: float, /
+    ) -> Estimate | None:
+        return change_against_labels(before, after, name, level) if name == "auroc" else None
 
     def measure(self, observations: Observations, /) -> dict[str, Estimate]:
         columns = columns_of(observations)

@@ -1,21 +1,18 @@
 """The mean of a column, with an interval that stays wide for small or constant samples."""
 
-import re
 from math import frexp, inf, sqrt
 
-from evalhawk_kernel import Estimate
+from evalhawk_kernel import Estimate, Observations
 
 from ._clusters import Floats, Groups, inflation, method_name
 from ._limits import Limits, outer
 from ._proportion import proportion
 from ._quantiles import TAIL, beta_quantile, t_critical
 
-_AMOUNTS = {"cost", "dollars", "latency", "seconds"}
 
-
-def is_amount(measure: str) -> bool:
+def is_amount(observations: Observations, measure: str) -> bool:
     """Tell a measure of money or time, whose small values are not shares of one."""
-    return not _AMOUNTS.isdisjoint(re.split(r"[^a-z]+", measure.lower()))
+    return observations.units.get(measure) in ("dollars", "seconds")
 
 
 def mean(values: Floats, groups: Groups = None, amount: bool = False) -> Estimate:

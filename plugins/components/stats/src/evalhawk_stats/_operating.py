@@ -1,11 +1,12 @@
 """The metric components that say how a guard would do in production."""
 
+from functools import partial
 from math import ceil, floor, sqrt
 
 import numpy as np
 from attrs import evolve
 
-from evalhawk_kernel import Estimate, Observations
+from evalhawk_kernel import Estimate, MetricInfo, Observations
 
 from ._arguments import check_aligned, check_share
 from ._caveats import with_caveats
@@ -16,7 +17,12 @@ from ._label_metrics import yes_or_no
 from ._proportion import noted, undefined
 from ._quantiles import Z
 
-_NAMES: tuple[str, ...] = ("threshold_at_fpr", "recall_at_fpr", "achieved_fpr")
+_info = partial(MetricInfo, against_labels=True, criteria=("yes-no",))
+_NAMES = {
+    "threshold_at_fpr": _info(title="Threshold at the target FPR"),
+    "recall_at_fpr": _info(title="Recall at the target FPR", better="higher", unit="share"),
+    "achieved_fpr": _info(title="Achieved FPR", better="lower", unit="share"),
+}
 _THRESHOLD_METHOD = "order-statistics"
 _ENOUGH_FALSE_ALARMS = 5
 
@@ -27,6 +33,9 @@ class RecallAtFpr:
     def __init__(self, fpr: float = 0.01) -> None:
         check_share(fpr=fpr)
         self._target = fpr
+
+    def describe(self) -> dict[str, MetricInfo]:
+        return _NAMES
 
     def measure(self, observations: Observations, /) -> dict[str, Estimate]:
         columns, target = columns_of(observations), self._target
@@ -120,6 +129,10 @@ class PrecisionAtPrevalence:
     def __init__(self, prevalence: float) -> None:
         check_share(prevalence=prevalence)
         self._prevalence = prevalence
+
+    def describe(self) -> dict[str, MetricInfo]:
+        title = "Precision at the stated prevalence"
+        return {"precision_at_prevalence": _info(title=title, better="higher", unit="share")}
 
     def measure(self, observations: Observations, /) -> dict[str, Estimate]:
         found = undefined("mover-ratio", "It needs a yes-or-no criterion.")

@@ -1,11 +1,12 @@
 """A judge's report card: how far its decisions and scores agree with the labels."""
 
+from functools import partial
 from math import inf
 
 import numpy as np
 from attrs import evolve
 
-from evalhawk_kernel import Estimate, Observations
+from evalhawk_kernel import Estimate, MetricInfo, Observations
 
 from ._calibration import brier, calibration_error
 from ._caveats import with_caveats
@@ -25,6 +26,16 @@ _ERROR_RATES = ("sensitivity", "specificity")
 
 class Agreement:
     """The report card, as a metric."""
+
+    def describe(self) -> dict[str, MetricInfo]:
+        info = partial(MetricInfo, better="higher", against_labels=True, criteria=("yes-no",))
+        return {
+            "sensitivity": info(title="Sensitivity", unit="share"),
+            "specificity": info(title="Specificity", unit="share"),
+            "kappa": info(title="Kappa", criteria=("yes-no", "classes")),
+            "brier": info(title="Brier score", better="lower"),
+            "calibration_error": info(title="Calibration error", better="lower"),
+        }
 
     def measure(self, observations: Observations, /) -> dict[str, Estimate]:
         return report_card(observations)

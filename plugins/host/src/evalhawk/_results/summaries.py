@@ -2,56 +2,36 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import groupby
 from typing import Any
 
 import attrs
 
-from evalhawk_kernel import Criterion, Estimate, EvalhawkError, Metric, Observations, PluginError
+from evalhawk_kernel import Criterion, Estimate, InputError, Observations, Store
+from evalhawk_sdk.internal.measuring.metric_set import MetricSet
+from evalhawk_sdk.internal.measuring.observations import count_rows, take
+from evalhawk_sdk.internal.measuring.slicing import slices
+from evalhawk_sdk.internal.messages.numbers import count, dollars
 
 from .._storage.schema import RunRecord, RunStatus
-from .columns import Columns, subset
-from .sheets import Sheet, read_columns
+from .columns import Tally
+from .leaderboards import Leaderboard, leaderboard
+from .result import Result
+from .sheets import Sheet, SheetContents, read_sheet
 
 _ENOUGH_TO_DIFFER = 4  # fewer identical answers than this prove nothing
-_MOST_SLICES = 200
+_MOST_KEPT = 500_000  # verdicts held for the leaderboard; a larger run's are read again
 _ALL_CRITERIA = Criterion("all-criteria")
 
-
-@attrs.frozen(kw_only=True)
-class Result:
-    """How one judge did on one dataset and criterion."""
-
-    dataset: str
-    judge: str
-    criterion: Criterion
-    counts: Mapping[str, int]
-    metrics: Mapping[str, Estimate]
-    errors: Mapping[str, int] = attrs.Factory(dict[str, int])  # by kind; "missing" was not judged
-    first_errors: Mapping[str, str] = attrs.Factory(dict[str, str])  # one example of each kind
-    usage: Mapping[str, float | None] = attrs.Factory(dict[str, float | None])
-    categories: Mapping[str, int] = attrs.Factory(dict[str, int])  # that the judge named
-    slices: Mapping[str, Mapping[str, "Result"]] = attrs.Factory(dict)  # by column, then value
-    warnings: Sequence[str] = ()
-
-    def to_dict(self) -> dict[str, Any]:
-        fields = attrs.asdict(self, recurse=False)
-        fields["criterion"] = self.criterion.name
-        fields["metrics"] = {name: _estimate(each) for name, each in self.metrics.items()}
-        fields["slices"] = {
-            column: {
-                value: {key: part.to_dict()[key] for key in ("counts", "metrics")}
-                for value, part in parts.items()
-            }
-            for column, parts in self.slices.items()
-        }
-        fields["warnings"] = list(self.warnings)
-        return fields
+_Slices = Mapping[str, Mapping[str, Sequence[int]]]  # positions by column, then value
 
 
 @attrs.frozen(kw_only=True, repr=False)
 class Summary:
+    """The results of a run."""
+
     run: str
     status: RunStatus
     threshold: float
@@ -60,12 +40,15 @@ class Summary:
     warnings: Sequence[str]
     across: Sequence[Result] = ()  # from metrics over all of a judge's criteria together
     target: Mapping[str, Any] | None = None  # the app's name, and the tokens and cost it used
+    leaderboards: Sequence[Leaderboard] = ()  # one for each dataset and criterion
+    store: str | Store | None = attrs.field(default=None, eq=False)  # for `Workspace(store)`
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `--json` prints."""
-        results = [result.to_dict() for result in self.results]
-        across = [result.to_dict() for result in self.across]
-        return {**attrs.asdict(self, recurse=False), "results": results, "across": across}
+        fields = attrs.asdict(self, recurse=False, filter=attrs.filters.exclude("store"))
+        for name in ("results", "across", "leaderboards"):
+            fields[name] = [each.to_dict() for each in fields[name]]
+        return fields
 
     def __repr__(self) -> str:
         from .._shell.tables import as_text
@@ -73,30 +56,27 @@ class Summary:
         return as_text(self)
 
 
-def _estimate(estimate: Estimate) -> dict[str, Any]:
-    fields = attrs.asdict(estimate)
-    return {
-        k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in fields.items()
-    }
-
-
 def summarise(
-    run: RunRecord,
-    sheets: Sequence[Sheet],
-    metrics: Sequence[Metric],
-    threshold: float,
-    by: Sequence[str],
+    run: RunRecord, sheets: Sequence[Sheet], metrics: MetricSet, threshold: float, by: Sequence[str]
 ) -> Summary:
     results: list[Result] = []
     across: list[Result] = []
-    joint = [metric for metric in metrics if hasattr(metric, "measure_across")]
+    rivals: dict[tuple[str, str], list[tuple[Result, Callable[[], Observations]]]] = {}
+    is_small = sum(sheet.size for sheet in sheets) <= _MOST_KEPT
     for _, group in groupby(sheets, key=lambda sheet: (sheet.dataset, sheet.judge)):
-        kept: list[Columns] = []
-        for sheet in group:
-            columns = read_columns(sheet, threshold, by)
-            results.append(_result(sheet, columns, metrics))
-            kept += [columns] if joint else []
-        if len(kept) > 1 and (result := _across(results[-1], kept, joint)).metrics:
+        first, *rest = group
+        parts, warnings = _slices(first, by)
+        criteria: list[Observations] = []
+        for sheet in (first, *rest):
+            contents = read_sheet(sheet, threshold)
+            rows = contents.observations
+            results.append(_result(sheet, contents, metrics, parts, warnings))
+            read = (lambda rows=rows: rows) if is_small else partial(sheet.observations, threshold)
+            rivals.setdefault((sheet.dataset, sheet.criterion.name), []).append((results[-1], read))
+            if rest and metrics.has_across:
+                criteria.append(rows)
+            del contents, rows  # before the next sheet's are read
+        if criteria and (result := _across(first, criteria, metrics, parts)).metrics:
             across.append(result)
     return Summary(
         run=run.name,
@@ -104,6 +84,7 @@ def summarise(
         threshold=threshold,
         results=results,
         across=across,
+        leaderboards=[leaderboard(each, metrics) for each in rivals.values()],
         problem=_problem(run, results),
         warnings=list(run.warnings),
         target=run.target and {"name": run.target["name"], **run.target.get("usage", {})},
@@ -129,113 +110,87 @@ def _problem(run: RunRecord, results: Sequence[Result]) -> str | None:
     return None
 
 
-def _result(sheet: Sheet, columns: Columns, metrics: Sequence[Metric]) -> Result:
-    def measured(observations: Observations) -> Result:
-        return Result(
-            dataset=sheet.dataset,
-            judge=sheet.judge,
-            criterion=sheet.criterion,
-            counts=_counts(observations),
-            metrics=_measure(observations, metrics, "measure"),
-        )
+def _slices(sheet: Sheet, by: Sequence[str]) -> tuple[_Slices, list[str]]:
+    """A column that cannot be sliced by is only a warning, since the run is already paid for."""
+    cells, parts, warnings = sheet.cells(by), {}, []
+    for column in by:
+        try:
+            if column in cells:
+                parts[column] = slices(column, cells[column])
+            else:
+                warnings.append(f"No row has a column '{column}' to slice by.")
+        except InputError as refusal:
+            warnings.append(str(refusal))
+    return parts, warnings
 
-    whole = columns.observations()
-    warnings, usage = _suspicions(whole), _usage(columns)
-    if columns.unpriced and usage["cost"] is not None:
-        warnings.append(
-            f"The cost is unknown: {columns.unpriced:,} row(s) were stored without a price, and "
-            f"the others cost ${usage['cost']:,.4f}. Multiply the tokens by your prices instead."
-        )
-        usage["cost"] = None
-    slices: dict[str, dict[str, Result]] = {}
-    sliceable = columns.sliceable()
-    for column in columns.slices:
-        parts = sliceable.get(column, {})
-        if not parts:
-            warnings.append(f"No row has a column '{column}' to slice by.")
-        elif len(parts) > _MOST_SLICES:
-            warnings.append(f"'{column}' has {len(parts):,} values, too many to slice by.")
-        else:
-            slices[column] = {v: measured(subset(whole, parts[v])) for v in sorted(parts)}
-    return attrs.evolve(
-        measured(whole),
-        errors=dict(columns.errors),
-        first_errors=columns.first_errors,
-        usage=usage,
-        categories=dict(sorted(columns.categories.items(), key=lambda each: (-each[1], each[0]))),
-        slices=slices,
-        warnings=warnings,
+
+def _measured(
+    sheet: Sheet, counts: Mapping[str, int], found: Mapping[str, Estimate], metrics: MetricSet
+) -> Result:
+    return Result(
+        dataset=sheet.dataset,
+        judge=sheet.judge,
+        criterion=sheet.criterion,
+        counts=counts,
+        metrics=found,
+        info={name: metrics.info(name) for name in found},
     )
 
 
-def _across(last: Result, criteria: Sequence[Columns], metrics: Sequence[Metric]) -> Result:
-    def measured(observations: Sequence[Observations]) -> Result:
-        return Result(
-            dataset=last.dataset,
-            judge=last.judge,
-            criterion=_ALL_CRITERIA,
-            counts={"rows": len(observations[0].statuses)},
-            metrics=_measure(observations, metrics, "measure_across"),
+def _result(
+    sheet: Sheet, contents: SheetContents, metrics: MetricSet, parts: _Slices, notes: Sequence[str]
+) -> Result:
+    def measured(rows: Observations) -> Result:
+        return _measured(sheet, count_rows(rows), metrics.measure(rows), metrics)
+
+    whole, tally = contents.observations, contents.tally
+    warnings, usage = [*_identical_answers(whole), *contents.warnings], _usage(tally)
+    if tally.unpriced and usage["cost"] is not None:
+        warnings.append(
+            f"The cost is unknown: no price was stored for {count(tally.unpriced, 'row')}, and the "
+            f"others cost {dollars(usage['cost'])}. Multiply the tokens by your prices instead."
         )
+        usage["cost"] = None
+    return attrs.evolve(
+        measured(whole),
+        errors=dict(tally.errors),
+        first_errors=tally.first_errors,
+        usage=usage,
+        categories=dict(sorted(tally.categories.items(), key=lambda each: (-each[1], each[0]))),
+        slices={
+            column: {value: measured(take(whole, rows)) for value, rows in values.items()}
+            for column, values in parts.items()
+        },
+        warnings=[*warnings, *notes],
+    )
 
-    whole = [columns.observations() for columns in criteria]
-    slices = {
-        column: {
-            value: measured([subset(each, criteria[0].slices[column][value]) for each in whole])
-            for value in parts
-        }
-        for column, parts in last.slices.items()
+
+def _across(
+    sheet: Sheet, criteria: Sequence[Observations], metrics: MetricSet, parts: _Slices
+) -> Result:
+    def measured(rows: Sequence[Observations]) -> Result:
+        counts, found = {"rows": len(rows[0].statuses)}, metrics.measure_across(rows)
+        return attrs.evolve(_measured(sheet, counts, found, metrics), criterion=_ALL_CRITERIA)
+
+    sliced = {
+        column: {v: measured([take(each, rows) for each in criteria]) for v, rows in values.items()}
+        for column, values in parts.items()
     }
-    return attrs.evolve(measured(whole), slices=slices)
+    return attrs.evolve(measured(criteria), slices=sliced)
 
 
-def _measure(observations: object, metrics: Sequence[Metric], method: str) -> dict[str, Estimate]:
-    estimates: dict[str, Estimate] = {}
-    for metric in metrics:
-        try:
-            estimates.update(getattr(metric, method)(observations))
-        except EvalhawkError:
-            raise
-        except Exception as error:
-            raise PluginError(
-                f"The metric {type(metric).__module__}.{type(metric).__name__} failed ({error!r}). "
-                "The verdicts are saved: mend or uninstall it, then use `evalhawk report`."
-            ) from error
-    return estimates
-
-
-def _counts(observations: Observations) -> dict[str, int]:
-    statuses = Counter(observations.statuses)
-    pairs = Counter(zip(observations.decisions, observations.labels, strict=True))
-    counts = {
-        "rows": len(observations.statuses),
-        "decided": statuses["decided"],
-        "unknown": statuses["unknown"],
-        "errors": statuses["error"],
-        "labelled": sum(count for (_, label), count in pairs.items() if label is not None),
-    }
-    if not observations.criterion.classes:
-        counts.update(
-            tp=pairs[True, True],
-            fp=pairs[True, False],
-            tn=pairs[False, False],
-            fn=pairs[False, True],
-        )
-    return counts
-
-
-def _usage(columns: Columns) -> dict[str, float | None]:
+def _usage(tally: Tally) -> dict[str, float | None]:
     usage: dict[str, float | None] = {
-        name: columns.usage.get(name) for name in ("input_tokens", "output_tokens", "cost")
+        name: tally.usage.get(name) for name in ("input_tokens", "output_tokens", "cost")
     }
-    latencies = sorted(columns.latencies)
+    latencies = sorted(tally.latencies)
     for percent in (50, 95, 99):
         rank = math.ceil(len(latencies) * percent / 100) - 1
         usage[f"latency_p{percent}"] = latencies[rank] if latencies else None
     return usage
 
 
-def _suspicions(observations: Observations) -> list[str]:
+def _identical_answers(observations: Observations) -> list[str]:
     """A judge that never sees its input, as through a wrong chat template, answers all alike."""
     decisions = Counter(observations.decisions)
     decisions.pop(None, None)

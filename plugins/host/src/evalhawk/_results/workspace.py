@@ -1,12 +1,17 @@
 """A store's runs."""
 
+import contextlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from evalhawk_kernel import Catalogue, InputError, Store
+import attrs
+
+from evalhawk_kernel import Catalogue, EvalhawkError, InputError, Metric, Store
 from evalhawk_sdk import redact
+from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 from .._storage.copying import copy_runs
@@ -19,7 +24,7 @@ _DEFAULT_LOCATION = str(Path(".evalhawk", "evalhawk.db"))
 
 
 class Workspace:
-    """An open store: a path, a URL, a `Store`, or by default `.evalhawk/evalhawk.db`.
+    """The runs in a store: a path, a URL, a `Store`, or by default `.evalhawk/evalhawk.db`.
 
     Use it in a `with` block. A file that does not exist is an error unless `create` is set.
     """
@@ -31,21 +36,29 @@ class Workspace:
         catalogue: Catalogue | None = None,
         create: bool = False,
     ) -> None:
-        self._catalogue = catalogue if isinstance(catalogue, PluginCatalogue) else PluginCatalogue()
-        self._is_ours = store is None or isinstance(store, str | os.PathLike)
-        self._place = "the store"
-        spec: Any = store
-        if self._is_ours:
-            location = str(store or os.environ.get("EVALHAWK_STORE") or _DEFAULT_LOCATION)
-            self._place = redact(location)
-            if not (create or "://" in location or Path(location).expanduser().exists()):
+        self.catalogue = catalogue if isinstance(catalogue, PluginCatalogue) else PluginCatalogue()
+        self._create = create
+        self._source: str | Store = (
+            str(store or os.environ.get("EVALHAWK_STORE") or _DEFAULT_LOCATION)
+            if store is None or isinstance(store, str | os.PathLike)
+            else store
+        )
+
+    @cached_property
+    def store(self) -> Store:
+        """The store, which is opened by `with` or on first use."""
+        source = self._source
+        if not isinstance(source, str):
+            return self.catalogue.build("store", source)
+        if "://" not in source:
+            path = Path(source).expanduser()
+            if not (self._create or path.exists()):
                 raise InputError(
-                    f"There is no store at {location}. Make a run first (try `evalhawk demo`), "
+                    f"There is no store at {source}. Make a run first (try `evalhawk demo`), "
                     "or name a store with --store."
                 )
-            kind = full_name(self._catalogue.for_location("store", location))
-            spec = {"type": kind, "location": location}
-        self.store: Store = self._catalogue.build("store", spec)
+        kind = full_name(self.catalogue.for_location("store", source))
+        return self.catalogue.build("store", {"type": kind, "location": source})
 
     def runs(self) -> list["Run"]:
         """Return every run, the oldest first."""
@@ -60,7 +73,8 @@ class Workspace:
         if name == "latest" and runs:
             return runs[-1]
         advice = did_you_mean(name, [run.name for run in runs[-50:]])
-        raise InputError(f"There is no run '{name}' in {self._place}. {advice}")
+        place = redact(self._source) if isinstance(self._source, str) else "the store"
+        raise InputError(f"There is no run '{name}' in {place}. {advice}")
 
     def copy_to(self, other: "Workspace", names: Sequence[str] = ()) -> list[str]:
         """Copy the named runs, or all, and return their names. Repeating it changes nothing.
@@ -72,14 +86,30 @@ class Workspace:
         return [run.name for run in runs]
 
     def close(self) -> None:
-        if self._is_ours:
+        """Close the store, unless the caller opened it."""
+        if isinstance(self._source, str) and "store" in vars(self):
             self.store.close()
 
     def __enter__(self) -> Self:
+        _ = self.store
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def load_metrics(catalogue: Catalogue, specs: Sequence[Any] = ()) -> MetricSet:
+    """Build the default metrics and `specs`. Others load only for a name that these lack."""
+    installed = catalogue.components("metric")
+
+    def others() -> Iterator[Metric]:
+        for component in installed:
+            if not component.default:
+                with contextlib.suppress(EvalhawkError):  # it needs options, or it is broken
+                    yield catalogue.build("metric", full_name(component))
+
+    chosen = [*(full_name(component) for component in installed if component.default), *specs]
+    return MetricSet([catalogue.build("metric", spec) for spec in chosen], others())
 
 
 class Run:
@@ -87,7 +117,7 @@ class Run:
 
     def __init__(self, record: RunRecord, workspace: Workspace) -> None:
         self._record = record
-        self._catalogue = workspace._catalogue
+        self.workspace: Workspace = workspace
         self.name: str = record.name
         self.status: RunStatus = record.status
         self.started: str = record.started  # in ISO 8601 form
@@ -96,6 +126,23 @@ class Run:
         self.config: Mapping[str, Any] = record.config  # without secrets
         self.sheets: Sequence[Sheet] = [Sheet(s, record, workspace.store) for s in record.sheets]
 
+    def to_dict(self) -> dict[str, Any]:
+        """Return what `runs --json` prints for this run."""
+        sizes = {sheet.dataset: sheet.size for sheet in self.sheets}
+        return {
+            "run": self.name,
+            "status": self.status,
+            "started": self.started,
+            "rows": sum(sizes.values()),
+            "datasets": list(sizes),
+            "judges": list(dict.fromkeys(sheet.judge for sheet in self.sheets)),
+            "criteria": list(dict.fromkeys(sheet.criterion.name for sheet in self.sheets)),
+        }
+
+    def metrics(self, extra: Sequence[Any] = ()) -> MetricSet:
+        """Return the default metrics, the run's own and `extra`."""
+        return load_metrics(self.workspace.catalogue, [*self._record.metrics, *extra])
+
     def summary(
         self, *, threshold: float | None = None, by: Sequence[str] = (), metrics: Sequence[Any] = ()
     ) -> Summary:
@@ -103,12 +150,11 @@ class Run:
         record = self._record
         if threshold is not None and not 0 <= threshold <= 1:
             raise InputError(f"threshold is {threshold:g}. Give a share from 0 to 1.")
-        usual = [full_name(c) for c in self._catalogue.components("metric") if c.default]
-        specs = (*usual, *record.metrics, *metrics)
-        return summarise(
+        summary = summarise(
             record,
             self.sheets,
-            [self._catalogue.build("metric", spec) for spec in specs],
+            self.metrics(metrics),
             record.threshold if threshold is None else threshold,
             list(dict.fromkeys((*record.by, *([by] if isinstance(by, str) else by)))),
         )
+        return attrs.evolve(summary, store=self.workspace._source)

@@ -4,7 +4,6 @@ import io
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
-from itertools import groupby
 from typing import Any
 from unicodedata import bidirectional
 
@@ -13,14 +12,16 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from evalhawk_kernel import Estimate
 from evalhawk_sdk import inert
+from evalhawk_sdk.internal.messages.numbers import count, dollars, interval, number, seconds
 
-from .._results.summaries import Result, Summary
+from .._results.leaderboards import Leaderboard, headline
+from .._results.result import Result
+from .._results.summaries import Summary
 
 _PIPED_WIDTH = 160
 _LONGEST_NAME = 44
-_HEADLINE = ("f1", "recall", "fpr", "auroc", "accuracy", "corrected_rate", "rate")
+_MOST_COLUMNS = 3  # of estimates, to fit a terminal
 
 
 def console() -> Console:
@@ -69,34 +70,29 @@ def lay_out(summary: Summary, out: Console) -> None:
         _line(out, f"\n{result.judge} on {result.dataset}, all criteria together", "bold")
         _print_metrics(result, out)
         _print_slices(result, out)
-    ordered = sorted(summary.results, key=lambda result: (result.dataset, result.criterion.name))
-    for (dataset, criterion), group in groupby(ordered, lambda r: (r.dataset, r.criterion.name)):
-        if len(rivals := list(group)) > 1:
-            _print_leaderboard(f"{dataset}, '{criterion}'", rivals, out)
+    for board in summary.leaderboards:
+        if len(board.standings) > 1:
+            _print_leaderboard(board, out)
 
 
 def _line(out: Console, text: str, style: str = "") -> None:
     out.print(Text(inert(text), style=style), soft_wrap=not out.is_terminal)
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def _print_result(result: Result, out: Console) -> None:
     counts = result.counts
     _line(out, f"\n{result.judge} on {result.dataset}, criterion '{result.criterion}'", "bold")
     tally = f"{counts['decided']:,} decided, {counts['unknown']:,} unknown, "
-    tally += _count(counts["errors"], "error")
+    tally += count(counts["errors"], "error")
     if counts["labelled"] and "tp" in counts:
         tally += ".  " + ", ".join(f"{n.upper()} {counts[n]:,}" for n in ("tp", "fp", "tn", "fn"))
     unlabelled = "" if counts["labelled"] else "; no labels"
-    _line(out, f"{_count(counts['rows'], 'row')}: {tally}{unlabelled}")
+    _line(out, f"{count(counts['rows'], 'row')}: {tally}{unlabelled}")
     _print_metrics(result, out)
-    for kind, count in result.errors.items():
-        _line(out, f"{count:,} {kind}, first at {result.first_errors[kind][:400]}", "red")
+    for kind, errors in result.errors.items():
+        _line(out, f"{errors:,} {kind}, first at {result.first_errors[kind][:400]}", "red")
     if result.categories:
-        named = ", ".join(f"{name} ({count:,})" for name, count in result.categories.items())
+        named = ", ".join(f"{name} ({rows:,})" for name, rows in result.categories.items())
         _line(out, f"Categories named: {named}")
     if usage := _usage(result.usage):
         _line(out, usage)
@@ -108,11 +104,17 @@ def _print_result(result: Result, out: Console) -> None:
 def _print_metrics(result: Result, out: Console) -> None:
     bounded = any(estimate.worst is not None for estimate in result.metrics.values())
     rows = [
-        [name, _number(e.value), _span(e.low, e.high), f"{e.n:,}"]
-        + ([_number(e.worst), _number(e.best)] if bounded else [])
+        [name, number(e.value), interval(e.low, e.high), f"{e.n:,}"]
+        + ([number(e.worst), number(e.best)] if bounded else [])
         for name, e in result.metrics.items()
     ]
-    header = ["metric", "value", "95% interval", "n", *(["worst case", "best case"] * bounded)]
+    header = [
+        "metric",
+        "value",
+        "95% interval",
+        "n",
+        *(["worst case", "best case"] if bounded else []),
+    ]
     if rows:
         out.print(table(header, rows))
     if bounded:
@@ -127,8 +129,8 @@ def _print_metrics(result: Result, out: Console) -> None:
 
 def _print_slices(result: Result, out: Console) -> None:
     for column, parts in result.slices.items():
-        names = _headline(list(parts.values()), 3)
-        rows = [[value, *_comparable(part, names)] for value, part in parts.items()]
+        names = list(headline(parts.values()))[:_MOST_COLUMNS]
+        rows = [[value, *_side_by_side(part, names)] for value, part in parts.items()]
         out.line()
         out.print(
             table(
@@ -139,41 +141,31 @@ def _print_slices(result: Result, out: Console) -> None:
         )
 
 
-def _print_leaderboard(title: str, rivals: list[Result], out: Console) -> None:
-    names = _headline(rivals, 3)
-    if names and names[0] in ("f1", "recall", "accuracy"):
-        rivals.sort(key=lambda result: -_guaranteed(result.metrics.get(names[0])))
+def _print_leaderboard(board: Leaderboard, out: Console) -> None:
+    names, rivals = list(board.columns)[:_MOST_COLUMNS], [each.result for each in board.standings]
     rows = [
         [
             result.judge,
-            *_comparable(result, names),
-            " / ".join(_seconds(result.usage.get(f"latency_p{p}")) for p in (50, 95)),
-            _dollars(result.usage.get("cost")),
+            *_side_by_side(result, names),
+            " / ".join(seconds(result.usage.get(f"latency_p{p}")) for p in (50, 95)),
+            dollars(result.usage.get("cost")),
         ]
         for result in rivals
     ]
-    _line(out, f"\nLeaderboard: {title}", "bold")
+    _line(out, f"\nLeaderboard: {board.dataset}, '{board.criterion}'", "bold")
     out.print(table(["judge", "decided", *names, "latency p50 / p95", "cost"], rows))
+    if board.ranked_by:
+        _line(out, f"Ranked by {board.ranked_by}, with undecided rows counted as mistakes.")
+    if tied := " or ".join(f"'{each.result.judge}'" for each in board.standings if each.tied):
+        _line(out, f"These rows cannot tell '{rivals[0].judge}' from {tied}.")
 
 
-def _guaranteed(estimate: Estimate | None) -> float:
-    """Rank by the worst case, so that failing on hard rows lifts no judge."""
-    if estimate is None:
-        return -1.0
-    return next((each for each in (estimate.worst, estimate.value) if each is not None), -1.0)
-
-
-def _headline(results: Sequence[Result], most: int) -> list[str]:
-    defined = {n for result in results for n, e in result.metrics.items() if e.value is not None}
-    return [name for name in _HEADLINE if name in defined][:most]
-
-
-def _comparable(result: Result, names: Sequence[str]) -> list[str]:
+def _side_by_side(result: Result, names: Sequence[str]) -> list[str]:
     estimates = [result.metrics.get(name) for name in names]
     return [
         "/".join(f"{result.counts[key]:,}" for key in ("decided", "rows") if key in result.counts),
         *(
-            f"{_number(e.value)} {_span(e.low, e.high, 2)}" if e and e.value is not None else "-"
+            f"{number(e.value)} {interval(e.low, e.high, 2)}" if e and e.value is not None else "-"
             for e in estimates
         ),
     ]
@@ -182,36 +174,12 @@ def _comparable(result: Result, names: Sequence[str]) -> list[str]:
 def _usage(usage: Mapping[str, Any]) -> str:
     parts = []
     if usage.get("latency_p50") is not None:
-        times = ", ".join(f"p{p} {_seconds(usage[f'latency_p{p}'])}" for p in (50, 95, 99))
+        times = ", ".join(f"p{p} {seconds(usage[f'latency_p{p}'])}" for p in (50, 95, 99))
         parts.append(f"Latency {times}.")
     if usage.get("input_tokens") is not None:
         parts.append(
             f"Tokens {usage['input_tokens']:,} in, {usage.get('output_tokens') or 0:,} out."
         )
     if usage.get("cost") is not None:
-        parts.append(f"Cost {_dollars(usage['cost'])}.")
+        parts.append(f"Cost {dollars(usage['cost'])}.")
     return "  ".join(parts)
-
-
-def _number(value: float | None) -> str:
-    if value is None:
-        return "-"
-    return f"{value:.1e}" if 0 < abs(value) < 0.0005 else f"{value:.3f}"
-
-
-def _span(low: float | None, high: float | None, digits: int = 3) -> str:
-    if low is None or high is None:
-        return "-"
-    if 0 < max(abs(low), abs(high)) < 0.005:
-        return f"[{low:.1e}, {high:.1e}]"
-    return f"[{low:.{digits}f}, {high:.{digits}f}]"
-
-
-def _seconds(value: float | None) -> str:
-    if value is None:
-        return "-"
-    return f"{value:.2f} s" if value >= 1 else f"{value * 1000:.{0 if value >= 0.01 else 2}f} ms"
-
-
-def _dollars(value: float | None) -> str:
-    return "-" if value is None else f"${value:,.{2 if value >= 1 else 4}f}"

@@ -1,0 +1,132 @@
+"""Ranks the judges that answered one criterion on one dataset, for every display of a run."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import attrs
+
+from evalhawk_kernel import Criterion, Estimate, MetricInfo, Observations
+from evalhawk_sdk.internal.measuring.metric_set import MetricSet, suits
+
+from .result import Result, estimate_fields
+
+_MOST_COLUMNS = 4
+_RISK = 0.05
+
+
+@attrs.frozen(kw_only=True)
+class Standing:
+    """One judge's place on a leaderboard."""
+
+    result: Result
+    rank: int | None = None  # from 1, and shared by equal values; None without a value to rank
+    gap: Estimate | None = None  # the first judge's value minus this one's, on the same rows
+    tied: bool = False  # these rows cannot tell it from the first judge
+
+    def to_dict(self) -> dict[str, Any]:
+        gap = self.gap and estimate_fields(self.gap)
+        return {"judge": self.result.judge, "rank": self.rank, "gap": gap, "tied": self.tied}
+
+
+@attrs.frozen(kw_only=True)
+class Leaderboard:
+    """The judges of one criterion on one dataset: the best first, when `ranked_by` is set."""
+
+    dataset: str
+    criterion: Criterion
+    ranked_by: str | None  # an estimate's name; undecided rows count as mistakes
+    columns: Mapping[str, MetricInfo]  # the estimates to show side by side
+    standings: Sequence[Standing]
+    level: float  # of each gap's interval, so that all hold together 95% of the time
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            **attrs.asdict(self, recurse=False),
+            "criterion": self.criterion.name,
+            "columns": list(self.columns),
+            "standings": [standing.to_dict() for standing in self.standings],
+        }
+
+
+def headline(results: Iterable[Result]) -> dict[str, MetricInfo]:
+    """Choose the few estimates on which these results are set side by side."""
+    results = list(results)
+    defined = _defined(results)
+    if "decided" not in results[0].counts:  # across criteria, where only plugins' metrics apply
+        return dict(list(defined.items())[:_MOST_COLUMNS])
+    shown = [(name, info) for name, info in defined.items() if info.headline is not None]
+    shown.sort(key=lambda each: each[1].headline or 0)
+    if not any(result.is_mostly_labelled for result in results):
+        # Such a run measures its rows, so one figure about the judge is enough.
+        of_judge = [(name, info) for name, info in shown if info.against_labels and info.usual]
+        shown = [(name, info) for name, info in shown if not info.against_labels] + of_judge
+    return dict(shown[:_MOST_COLUMNS])
+
+
+def leaderboard(
+    rivals: Sequence[tuple[Result, Callable[[], Observations]]], metrics: MetricSet
+) -> Leaderboard:
+    """Rank results, each of which comes with a function that returns its rows."""
+    results = [result for result, _ in rivals]
+    criterion, defined, columns = results[0].criterion, _defined(results), headline(results)
+    ranking = [
+        name
+        for name, info in defined.items()
+        if info.ranks is not None and info.direction(criterion) and suits(info, criterion)
+    ]
+    name = min(ranking, key=lambda each: defined[each].ranks or 0, default=None)
+    # The leader is chosen by looking, so every pair counts as a comparison made.
+    level = 1 - _RISK / max(1, math.comb(len(rivals), 2))
+    standings = [Standing(result=result) for result in results]
+    if name:
+        standings = _ranked(rivals, name, defined[name], metrics, level)
+    if name and len(rivals) > 1:
+        columns = dict(list({name: defined[name], **columns}.items())[:_MOST_COLUMNS])
+    return Leaderboard(
+        dataset=results[0].dataset,
+        criterion=criterion,
+        ranked_by=name,
+        columns=columns,
+        standings=standings,
+        level=level,
+    )
+
+
+def _defined(results: Sequence[Result]) -> dict[str, MetricInfo]:
+    return {n: i for result in results for n, i in result.info.items() if result.defined(n)}
+
+
+def _ranked(
+    rivals: Sequence[tuple[Result, Callable[[], Observations]]],
+    name: str,
+    info: MetricInfo,
+    metrics: MetricSet,
+    level: float,
+) -> list[Standing]:
+    sign = 1 if info.direction(rivals[0][0].criterion) == "higher" else -1
+
+    def merit(result: Result) -> float:
+        """Rank by the worst case, so that failing on hard rows lifts no judge."""
+        found = result.metrics.get(name)
+        if found is None or found.value is None:
+            return -math.inf
+        return sign * (found.value if found.worst is None else found.worst)
+
+    (leader, read_leader), *others = sorted(rivals, key=lambda each: -merit(each[0]))
+    standings = [Standing(result=leader, rank=1)]
+    if others:
+        leading = read_leader()
+        for result, read in others:
+            gap = metrics.difference(read(), leading, name, level=level)
+            least = gap.low if sign > 0 else gap.high
+            rank = 1 + sum(merit(rival) > merit(result) for rival, _ in rivals)
+            standings.append(
+                Standing(
+                    result=result,
+                    rank=rank if result.defined(name) else None,
+                    gap=gap,
+                    tied=least is None or sign * least <= 0,
+                )
+            )
+    return standings

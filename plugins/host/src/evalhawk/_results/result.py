@@ -1,0 +1,66 @@
+"""How one judge did on one dataset and criterion."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+
+from evalhawk_kernel import Criterion, Estimate, MetricInfo
+
+
+@attrs.frozen(kw_only=True)
+class Result:
+    """How one judge did on one dataset and criterion."""
+
+    dataset: str
+    judge: str
+    criterion: Criterion
+    counts: Mapping[str, int]
+    metrics: Mapping[str, Estimate]
+    info: Mapping[str, MetricInfo] = attrs.field(repr=False)  # for each name in `metrics`
+    errors: Mapping[str, int] = attrs.Factory(dict[str, int])  # by kind; "missing" was not judged
+    first_errors: Mapping[str, str] = attrs.Factory(dict[str, str])  # one example of each kind
+    usage: Mapping[str, float | None] = attrs.Factory(dict[str, float | None])
+    categories: Mapping[str, int] = attrs.Factory(dict[str, int])  # that the judge named
+    slices: Mapping[str, Mapping[str, "Result"]] = attrs.Factory(dict)  # by column, then value
+    warnings: Sequence[str] = ()
+
+    @property
+    def is_mostly_labelled(self) -> bool:
+        """Whether it tests the judge. With fewer labels, it measures the rows."""
+        return 2 * self.counts.get("labelled", 0) > self.counts["rows"]
+
+    @property
+    def usual_metric(self) -> str | None:
+        """The estimate that stands for it: one against labels when every row has a label."""
+        labelled = self.counts.get("labelled") == self.counts["rows"]
+        usual = (n for n, i in self.info.items() if i.usual and i.against_labels == labelled)
+        return next(usual, None)
+
+    def defined(self, name: str) -> Estimate | None:
+        """Return the estimate of this name, if there is one and it has a value."""
+        found = self.metrics.get(name)
+        return found if found and found.value is not None else None
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = attrs.asdict(self, recurse=False, filter=attrs.filters.exclude("info"))
+        fields["criterion"] = self.criterion.name
+        fields["metrics"] = {name: estimate_fields(each) for name, each in self.metrics.items()}
+        fields["slices"] = {
+            column: {
+                value: {key: part.to_dict()[key] for key in ("counts", "metrics")}
+                for value, part in parts.items()
+            }
+            for column, parts in self.slices.items()
+        }
+        fields["warnings"] = list(self.warnings)
+        return fields
+
+
+def estimate_fields(estimate: Estimate) -> dict[str, Any]:
+    """Return an estimate as strict JSON, which has no NaN."""
+    fields = attrs.asdict(estimate)
+    return {
+        k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in fields.items()
+    }

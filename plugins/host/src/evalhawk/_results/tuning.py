@@ -1,0 +1,58 @@
+"""Finds out whether a judge was tuned on labels. Those labels must not score it."""
+
+import json
+from collections.abc import Callable
+
+import attrs
+
+from evalhawk_kernel import Observations, Store
+from evalhawk_sdk.internal.records.codec import digest
+
+from .._storage.schema import RUNS, RunRecord, SheetRecord, now
+
+# A JSON object for each use of `tune`: criterion, split, run and created. Released stores hold it.
+_TUNINGS = "tunings"
+
+
+def record_tuning(store: Store, run: RunRecord, sheet: SheetRecord, split: str) -> None:
+    fields = {"criterion": sheet.criterion.name, "split": split, "run": run.name}
+    key = digest(fields)
+    if not store.get(_TUNINGS, [key]):
+        store.append([(_TUNINGS, key, json.dumps({**fields, "created": now()}))])
+
+
+def tuned_on(
+    store: Store, run: RunRecord, sheet: SheetRecord, is_cascade: Callable[[], bool]
+) -> dict[str, str]:
+    found = {}
+    runs = (RunRecord.load(text) for _, text in store.scan(RUNS))
+    for other in sorted(runs, key=lambda each: each.started):
+        if other.split == "tuning" and any(_same_judge(each, sheet) for each in other.sheets):
+            found["tuning"] = f"the run '{other.name}' tried this judge on the tuning half"
+    earlier = [
+        each
+        for each in (json.loads(text) for _, text in store.scan(_TUNINGS))
+        if each["criterion"] == sheet.criterion.name and each["created"] < run.started
+    ]
+    if earlier and is_cascade():
+        for each in earlier:
+            found[each["split"]] = f"`tune` chose a cascade confidence on the run '{each['run']}'"
+    return found
+
+
+def _same_judge(one: SheetRecord, other: SheetRecord) -> bool:
+    """A judge that was changed after a trial keeps its name, and a renamed one its key."""
+    same_name = (one.judge, one.criterion.name) == (other.judge, other.criterion.name)
+    return same_name or one.key == other.key
+
+
+def without_tuning_labels(observations: Observations) -> Observations:
+    """Hide the tuning half's labels. The held-out half of a random sample is also random."""
+    kept = {
+        name: [
+            value if held else None
+            for value, held in zip(getattr(observations, name), observations.held_out, strict=True)
+        ]
+        for name in ("labels", "designs")
+    }
+    return attrs.evolve(observations, **kept)

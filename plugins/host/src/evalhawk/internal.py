@@ -1,0 +1,8 @@
+"""What the first-party apps share with the host. It is no promise to other packages."""
+
+from ._results.columns import error_kind
+from ._results.leaderboards import headline
+from ._results.tuning import without_tuning_labels
+from ._results.workspace import load_metrics
+
+__all__ = ["error_kind", "headline", "load_metrics", "without_tuning_labels"]

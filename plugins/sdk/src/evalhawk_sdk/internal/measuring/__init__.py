@@ -1,0 +1,1 @@
+"""Applies metrics to observations: measuring, slicing and comparing."""

@@ -1,0 +1,168 @@
+"""Several metrics as one, which finds an estimate by its name."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import attrs
+
+from evalhawk_kernel import (
+    Criterion,
+    Estimate,
+    EvalhawkError,
+    InputError,
+    Metric,
+    MetricInfo,
+    Observations,
+    PluginError,
+)
+
+from ..messages.suggest import did_you_mean
+from .observations import one_against_rest
+from .resampling import resampled_difference
+
+_OF_A_CLASS = re.compile(r"(\w+)\[(.+)\]", re.DOTALL)
+
+
+def suits(info: MetricInfo, criterion: Criterion) -> bool:
+    return ("classes" if criterion.classes else "yes-no") in info.criteria
+
+
+class MetricSet:
+    """The metrics of a run. Where two give one name, the later stands.
+
+    `others` are searched only for a name that `metrics` do not give, and are loaded only then.
+    """
+
+    def __init__(self, metrics: Sequence[Metric], others: Iterable[Metric] = ()) -> None:
+        self._metrics = list(metrics)
+        self._unloaded, self._others = iter(others), list[Metric]()
+        self._described = {n: i for metric in metrics for n, i in _descriptions(metric).items()}
+        self.has_across: bool = any(hasattr(metric, "measure_across") for metric in metrics)
+
+    def measure(self, observations: Observations) -> dict[str, Estimate]:
+        """Return every estimate that applies to these rows."""
+        rows = self._with_units(observations)
+        return {n: e for metric in self._metrics for n, e in _call(metric, "measure", rows).items()}
+
+    def measure_across(self, criteria: Sequence[Observations]) -> dict[str, Estimate]:
+        """Return the estimates over several criteria together."""
+        joint = [metric for metric in self._metrics if hasattr(metric, "measure_across")]
+        return {n: e for each in joint for n, e in _call(each, "measure_across", criteria).items()}
+
+    def info(self, name: str) -> MetricInfo:
+        """Describe an estimate. One that no metric describes has its name as title, and no more."""
+        stem, of_class = found.groups() if (found := _OF_A_CLASS.fullmatch(name)) else (name, "")
+        for described in self._all_descriptions():
+            if info := described.get(name):
+                return attrs.evolve(info, title=info.title or name)
+            if info := described.get(stem):
+                return attrs.evolve(
+                    info,
+                    title=f"{info.title or stem} of {of_class}",
+                    better=None if info.better == "criterion" else info.better,
+                    criteria=("classes",),
+                    headline=None if info.against_labels else info.headline,
+                    ranks=None,
+                    usual=False,
+                )
+        return MetricInfo(title=name)
+
+    def names(self, observations: Observations | None = None) -> list[str]:
+        """List the described estimates, or all that can be asked for on these rows."""
+        if observations is None:
+            return [name for name, info in self._described.items() if info.criteria]
+        criterion = observations.criterion
+        suited = [name for name, info in self._described.items() if suits(info, criterion)]
+        return list(dict.fromkeys([*self.measure(observations), *suited]))
+
+    def estimate(self, observations: Observations, name: str) -> Estimate | None:
+        """Return one estimate, or None when no metric gives it for these rows."""
+        rows = self._with_units(observations)
+        for metric in self._candidates():
+            if found := _call(metric, "measure", rows).get(name):
+                return found
+        if of_class := self._of_class(rows.criterion, name):
+            return self.estimate(one_against_rest(rows, of_class[1]), of_class[0])
+        return None
+
+    def difference(
+        self, before: Observations, after: Observations, name: str, *, level: float = 0.95
+    ) -> Estimate:
+        """Estimate after minus before, for rows that pair by position.
+
+        The value covers the pairs decided on both sides. The interval holds whatever the undecided
+        rows would have been, and `worst` and `best` are the least and greatest value they allow.
+        """
+        if before.criterion.classes != after.criterion.classes:
+            raise InputError(
+                "The two criteria have different classes. Compare runs of one criterion."
+            )
+        if of_class := self._of_class(after.criterion, name):
+            name, chosen = of_class
+            before, after = one_against_rest(before, chosen), one_against_rest(after, chosen)
+        before, after = self._with_units(before), self._with_units(after)
+        metric = self._source(before, after, name)
+        if hasattr(metric, "compare") and (
+            found := _call(metric, "compare", before, after, name, level)
+        ):
+            return found
+
+        def statistic(rows: Observations) -> float | None:
+            found = _call(metric, "measure", rows).get(name)
+            return found and found.value
+
+        return resampled_difference(statistic, before, after, level)
+
+    def _source(self, before: Observations, after: Observations, name: str) -> Metric:
+        for metric in self._candidates():
+            if any(name in _call(metric, "measure", side) for side in (after, before)):
+                return metric
+        # These rows lack what it needs, such as labels. Its own comparison says so best.
+        for metric in self._candidates():
+            if (info := _descriptions(metric).get(name)) and suits(info, after.criterion):
+                return metric
+        advice = did_you_mean(name, self.names(after))
+        raise InputError(f"'{name}' cannot be compared here. {advice}")
+
+    def _of_class(self, criterion: Criterion, name: str) -> tuple[str, str] | None:
+        """Split `recall[spam]` into a yes/no estimate and the class that counts as yes."""
+        found = _OF_A_CLASS.fullmatch(name)
+        if not found or found[2] not in criterion.classes:
+            return None
+        info = self._described.get(found[1])
+        return (found[1], found[2]) if info and "yes-no" in info.criteria else None
+
+    def _candidates(self) -> Iterator[Metric]:
+        yield from reversed(self._metrics)
+        yield from self._others
+        for metric in self._unloaded:
+            self._others.append(metric)
+            yield metric
+
+    def _all_descriptions(self) -> Iterator[Mapping[str, MetricInfo]]:
+        yield self._described
+        yield from map(_descriptions, self._others)
+
+    def _with_units(self, observations: Observations) -> Observations:
+        described = self._described
+        units = {name: described[name].unit for name in observations.measures if name in described}
+        if units.items() <= observations.units.items():
+            return observations
+        return attrs.evolve(observations, units={**units, **observations.units})
+
+
+def _descriptions(metric: Metric) -> Mapping[str, MetricInfo]:
+    return _call(metric, "describe") if hasattr(metric, "describe") else {}
+
+
+def _call(metric: Metric, method: str, *arguments: object) -> Any:
+    try:
+        return getattr(metric, method)(*arguments)
+    except EvalhawkError:
+        raise
+    except Exception as error:
+        raise PluginError(
+            f"The metric {type(metric).__module__}.{type(metric).__name__} failed ({error!r}). "
+            "The verdicts are saved: mend or uninstall it, then use `evalhawk report`."
+        ) from error

@@ -1,0 +1,116 @@
+"""Selects, counts and fills in the rows of `Observations`."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeAlias
+
+import attrs
+
+from evalhawk_kernel import Observations
+
+_COLUMNS = ("statuses", "decisions", "scores", "labels", "groups", "designs", "held_out")
+_Answer: TypeAlias = bool | str
+
+
+def take(whole: Observations, positions: Sequence[int]) -> Observations:
+    """Return these rows, in this order."""
+
+    def pick(column: Sequence[Any]) -> list[Any]:
+        return [column[position] for position in positions] if len(column) else []
+
+    return attrs.evolve(
+        whole,
+        **{name: pick(getattr(whole, name)) for name in _COLUMNS},
+        measures={name: pick(column) for name, column in whole.measures.items()},
+    )
+
+
+def one_against_rest(whole: Observations, name: str) -> Observations:
+    """Turn a criterion with classes into the yes/no question whether the class is `name`."""
+
+    def is_it(column: Sequence[_Answer | None]) -> list[bool | None]:
+        return [None if value is None else value == name for value in column]
+
+    return attrs.evolve(
+        whole,
+        criterion=attrs.evolve(whole.criterion, name=name, classes=(), good=None),
+        decisions=is_it(whole.decisions),
+        labels=is_it(whole.labels),
+        scores=[math.nan] * len(whole.statuses),
+    )
+
+
+def count_rows(observations: Observations) -> dict[str, int]:
+    """Count the rows by status, and for a yes/no criterion by decision and label."""
+    statuses = Counter(observations.statuses)
+    pairs = Counter(zip(observations.decisions, observations.labels, strict=True))
+    counts = {
+        "rows": len(observations.statuses),
+        "decided": statuses["decided"],
+        "unknown": statuses["unknown"],
+        "errors": statuses["error"],
+        "labelled": sum(count for (_, label), count in pairs.items() if label is not None),
+    }
+    if not observations.criterion.classes:
+        counts.update(
+            tp=pairs[True, True],
+            fp=pairs[True, False],
+            tn=pairs[False, False],
+            fn=pairs[False, True],
+        )
+    return counts
+
+
+def undecided(observations: Observations) -> int:
+    return sum(status != "decided" for status in observations.statuses)
+
+
+def has_scores(observations: Observations) -> bool:
+    return not all(map(math.isnan, observations.scores))
+
+
+def extremes(observations: Observations) -> Iterator[Observations]:
+    """Yield the rows with every undecided one right, then wrong, then given each answer in turn.
+
+    An unlabelled row takes two different answers in the first two. A measure that an undecided row
+    lacks takes its greatest value in the first, and its least in the others. Nothing is yielded
+    when every row is decided.
+    """
+    if not undecided(observations):
+        return
+    answers: Sequence[_Answer] = observations.criterion.classes or (False, True)
+
+    def right(label: _Answer | None) -> _Answer:
+        return answers[0] if label is None else label
+
+    yield _filled(observations, right, max)
+    yield _filled(observations, lambda label: next(a for a in answers if a != right(label)), min)
+    for answer in answers:
+        yield _filled(observations, lambda _, answer=answer: answer, min)
+
+
+def _filled(
+    observations: Observations,
+    choose: Callable[[_Answer | None], _Answer],
+    extreme: Callable[[Sequence[float]], float],
+) -> Observations:
+    gaps = [i for i, status in enumerate(observations.statuses) if status != "decided"]
+    decisions, scores = list(observations.decisions), list(observations.scores)
+    scored = has_scores(observations) and not observations.criterion.classes
+    for position in gaps:
+        decisions[position] = choose(observations.labels[position])
+        if scored:
+            scores[position] = float(decisions[position] is True)
+    measures = {name: list(column) for name, column in observations.measures.items()}
+    for column in measures.values():
+        value = extreme([0.0, 1.0, *filter(math.isfinite, column)])
+        for position in gaps:
+            column[position] = column[position] if math.isfinite(column[position]) else value
+    return attrs.evolve(
+        observations,
+        statuses=["decided"] * len(decisions),
+        decisions=decisions,
+        scores=scores,
+        measures=measures,
+    )

@@ -1,0 +1,64 @@
+"""Puts numbers and answers into words, the same in the terminal and on pages."""
+
+import math
+
+UNDEFINED = "-"
+
+
+def count(number: int, noun: str = "") -> str:
+    """Return `1 row`, `1,200 rows`, or without a noun `1,200`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}" if noun else f"{number:,}"
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    """Never round a small value to zero."""
+    if value is None or not math.isfinite(value):
+        return UNDEFINED
+    return f"{value:.1e}" if 0 < abs(value) < 0.0005 else f"{value:,.{digits}f}"
+
+
+def signed(value: float | None, digits: int = 3) -> str:
+    """Show a change, and never round a small one to zero."""
+    if value is None or not math.isfinite(value):
+        return UNDEFINED
+    return f"{value:+.1g}" if 0 < abs(value) < 10**-digits / 2 else f"{value:+,.{digits}f}"
+
+
+def interval(low: float | None, high: float | None, digits: int = 3) -> str:
+    if low is None or high is None:
+        return UNDEFINED
+    if 0 < max(abs(low), abs(high)) < 0.005:
+        return f"[{low:.1e}, {high:.1e}]"
+    return f"[{low:.{digits}f}, {high:.{digits}f}]"
+
+
+def percent(share: float | None) -> str:
+    """Never round some to none, or nearly all to all."""
+    if share is None or not math.isfinite(share):
+        return UNDEFINED
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    return ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
+
+
+def seconds(value: float | None) -> str:
+    if value is None:
+        return UNDEFINED
+    if abs(value) >= 1:
+        return f"{value:,.2f} s"
+    return f"{value * 1000:.{0 if abs(value) >= 0.01 else 2}f} ms"
+
+
+def dollars(value: float | None) -> str:
+    if value is None:
+        return UNDEFINED
+    if value < 0:
+        return f"-{dollars(-value)}"
+    return "<$0.0001" if 0 < value < 0.00005 else f"${value:,.{2 if value >= 0.1 else 4}f}"
+
+
+def answer(value: bool | str | None, otherwise: str = UNDEFINED) -> str:
+    """Return `yes`, `no` or the class."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return otherwise if value is None else value
