@@ -82,5 +82,7 @@ def test_a_measure_never_replaces_another_metric():
 
 @pytest.mark.parametrize("costs", [[2e-4, 2e-4], [1e-4, 3e-4] * 5, [-2e-4, 0, 1e-4], [-1e-4] * 3])
 def test_small_costs_are_not_taken_for_shares_of_a_dollar(costs):
-    found = measure([True] * len(costs), measures={"strong_cost": costs})["strong_cost"]
+    found = measure([True] * len(costs), measures={"spent": costs}, units={"spent": "dollars"})[
+        "spent"
+    ]
     assert -1e-3 < found.low < found.high < 1e-3

@@ -41,9 +41,9 @@ def print_summary(summary: "Summary", as_json: bool = False) -> None:
             for warning in result.warnings:
                 current_run().warn(f"{result.judge}: {warning}")
     else:
-        from ._shell.tables import console, lay_out
+        from ._results.summaries import print_tables
 
-        lay_out(summary, console())
+        print_tables(summary)
     if summary.problem:
         click.echo(f"Error: {inert(summary.problem)}", err=True)
 

@@ -1,11 +1,12 @@
 """The numbers of a run: counts, metrics, errors and usage for each of its sheets."""
 
+import io
 import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import groupby
-from typing import Any
+from typing import Any, TextIO
 
 import attrs
 
@@ -51,9 +52,25 @@ class Summary:
         return fields
 
     def __repr__(self) -> str:
-        from .._shell.tables import as_text
+        buffer = io.StringIO()
+        print_tables(self, buffer)
+        return buffer.getvalue() + (f"{self.problem}\n" if self.problem else "")
 
-        return as_text(self)
+
+def print_tables(summary: Summary, file: TextIO | None = None) -> None:
+    """Print a summary for people, by default to the terminal."""
+    from .._shell import tables  # rich is slow to import
+
+    out = tables.console(file)
+    heading = f"Run {summary.run}: {summary.status}, threshold {summary.threshold:g}"
+    tables.print_heading(heading, summary.target, out)
+    for result in summary.results:
+        tables.print_result(result, out)
+    for result in summary.across:
+        tables.print_across(result, out)
+    for board in summary.leaderboards:
+        if len(board.standings) > 1:
+            tables.print_leaderboard(board, out)
 
 
 def summarise(

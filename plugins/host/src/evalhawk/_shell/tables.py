@@ -1,10 +1,9 @@
-"""Lays a summary out for a terminal."""
+"""Lays results and leaderboards out for a terminal."""
 
-import io
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TextIO
 from unicodedata import bidirectional
 
 from rich import box
@@ -17,14 +16,16 @@ from evalhawk_sdk.internal.messages.numbers import count, dollars, interval, num
 
 from .._results.leaderboards import Leaderboard, headline
 from .._results.result import Result
-from .._results.summaries import Summary
 
 _PIPED_WIDTH = 160
+_TEXT_WIDTH = 110
 _LONGEST_NAME = 44
 _MOST_COLUMNS = 3  # of estimates, to fit a terminal
 
 
-def console() -> Console:
+def console(file: TextIO | None = None) -> Console:
+    if file:
+        return Console(file=file, width=_TEXT_WIDTH, force_jupyter=False)
     width = None if sys.stdout.isatty() else shutil.get_terminal_size((_PIPED_WIDTH, 24)).columns
     return Console(width=width, highlight=False, markup=False, emoji=False)
 
@@ -54,32 +55,23 @@ def _left_to_right(cells: list[str]) -> list[str]:
     return cells
 
 
-def as_text(summary: Summary) -> str:
-    buffer = io.StringIO()
-    lay_out(summary, Console(file=buffer, width=110, force_jupyter=False))
-    return buffer.getvalue() + (f"{summary.problem}\n" if summary.problem else "")
-
-
-def lay_out(summary: Summary, out: Console) -> None:
-    _line(out, f"Run {summary.run}: {summary.status}, threshold {summary.threshold:g}", "bold")
-    if target := summary.target:
+def print_heading(heading: str, target: Mapping[str, Any] | None, out: Console) -> None:
+    _line(out, heading, "bold")
+    if target:
         _line(out, f"Outputs of {target['name']}.  {_usage(target)}".strip())
-    for result in summary.results:
-        _print_result(result, out)
-    for result in summary.across:
-        _line(out, f"\n{result.judge} on {result.dataset}, all criteria together", "bold")
-        _print_metrics(result, out)
-        _print_slices(result, out)
-    for board in summary.leaderboards:
-        if len(board.standings) > 1:
-            _print_leaderboard(board, out)
+
+
+def print_across(result: Result, out: Console) -> None:
+    _line(out, f"\n{result.judge} on {result.dataset}, all criteria together", "bold")
+    _print_metrics(result, out)
+    _print_slices(result, out)
 
 
 def _line(out: Console, text: str, style: str = "") -> None:
     out.print(Text(inert(text), style=style), soft_wrap=not out.is_terminal)
 
 
-def _print_result(result: Result, out: Console) -> None:
+def print_result(result: Result, out: Console) -> None:
     counts = result.counts
     _line(out, f"\n{result.judge} on {result.dataset}, criterion '{result.criterion}'", "bold")
     tally = f"{counts['decided']:,} decided, {counts['unknown']:,} unknown, "
@@ -141,7 +133,7 @@ def _print_slices(result: Result, out: Console) -> None:
         )
 
 
-def _print_leaderboard(board: Leaderboard, out: Console) -> None:
+def print_leaderboard(board: Leaderboard, out: Console) -> None:
     names, rivals = list(board.columns)[:_MOST_COLUMNS], [each.result for each in board.standings]
     rows = [
         [
