@@ -7,7 +7,7 @@ from statistics import fmean
 
 import attrs
 
-from evalhawk_kernel import Catalogue, Criterion, Estimate, Metric, Observations, Status
+from evalhawk_kernel import Catalogue, Criterion, Estimate, Metric, MetricInfo, Observations, Status
 
 _STATISTICS = ("precision", "recall", "f1", "fpr", "fnr")
 _MACRO = "mean-of-limits"
@@ -18,6 +18,20 @@ class LabelMetrics:
 
     def __init__(self, *, catalogue: Catalogue) -> None:
         self._confusion: Metric = catalogue.build("metric", "evalhawk-stats/confusion")
+
+    def describe(self) -> dict[str, MetricInfo]:
+        """Describe the two averages that the usual metrics lack."""
+        return {
+            f"{average}_{name}": MetricInfo(
+                title=f"{average.capitalize()} {name.upper()}",
+                better="lower",
+                unit="share",
+                criteria=(),  # they are measured across criteria only
+                against_labels=True,
+            )
+            for average in ("macro", "micro")
+            for name in ("fpr", "fnr")
+        }
 
     def measure(self, observations: Observations, /) -> dict[str, Estimate]:
         if not (classes := observations.criterion.classes):

@@ -1,3 +1,5 @@
+from ._exporting.writing import Export as Export
+from ._exporting.writing import export as export
 from ._pages.comparison import comparison_html as comparison_html
 from ._pages.rendering import stylesheet as stylesheet
 from ._pages.run import report_html as report_html

@@ -1,6 +1,6 @@
 """Names what became of a row, in the same words on pages and in exports."""
 
-from evalhawk_kernel import Criterion, Status, Verdict
+from evalhawk_kernel import Criterion, Status
 
 ERROR_KINDS = {
     "unparsed": "The reply held no readable verdict",
@@ -27,8 +27,3 @@ def grade(criterion: Criterion, decision: bool | str | None) -> str | None:
     if criterion.good is None or not isinstance(decision, bool):
         return None
     return "PASS" if decision == criterion.good else "FAIL"
-
-
-def error_kind(verdict: Verdict) -> str | None:
-    """Return the kind under which a summary counts this verdict's error."""
-    return "missing" if verdict.error and verdict.details.get("missing") is True else verdict.error

@@ -10,6 +10,7 @@ from starlette.routing import Route
 import evalhawk_analysis
 import evalhawk_reports
 from evalhawk import Run, Workspace
+from evalhawk.internal import load_metrics
 from evalhawk_kernel import Catalogue, InputError
 
 from ._responses import page
@@ -17,10 +18,6 @@ from ._responses import page
 _LINKS = {"Runs": "/", "Compare": "/compare", "Label": "/label", "Adapters": "/adapters"}
 # A report holds its own policy, which allows its inline script and style by their hashes.
 _REPORT_HEADERS = {"content-security-policy": "frame-ancestors 'none'"}
-_METRICS = (
-    *("rate", "corrected_rate", "accuracy", "recall", "fpr", "fnr"),
-    *("precision", "f1", "mcc", "auroc", "mean_score"),
-)
 
 
 class ResultRoutes:
@@ -66,7 +63,7 @@ class ResultRoutes:
             "compare",
             400 if problem else 200,
             names=names,
-            options={"metric": _METRICS, **options},
+            options={"metric": load_metrics(self._catalogue).names(), **options},
             chosen={**usual, **query},
             problem=problem,
         )
@@ -112,13 +109,5 @@ def _threshold(request: Request) -> float | None:
 
 
 def _row(run: Run) -> dict[str, Any]:
-    sheets = run.sheets
-    return {
-        "name": run.name,
-        "status": run.status,
-        "started": f"{datetime.fromisoformat(run.started).astimezone():%d %b %Y, %H:%M}",
-        "rows": sum({sheet.dataset: sheet.size for sheet in sheets}.values()),
-        "datasets": list(dict.fromkeys(sheet.dataset for sheet in sheets)),
-        "judges": list(dict.fromkeys(sheet.judge for sheet in sheets)),
-        "criteria": list(dict.fromkeys(sheet.criterion.name for sheet in sheets)),
-    }
+    started = f"{datetime.fromisoformat(run.started).astimezone():%d %b %Y, %H:%M}"
+    return {**run.to_dict(), "name": run.name, "started": started}

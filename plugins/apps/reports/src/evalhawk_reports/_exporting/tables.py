@@ -6,8 +6,10 @@ from typing import Any
 import attrs
 
 from evalhawk import Result, Row, Run, Sheet, Summary
+from evalhawk.internal import error_kind
+from evalhawk_sdk.internal.records.parts import case_fields
 
-from .._outcomes import ERROR_KINDS, error_kind, grade, outcome
+from .._outcomes import ERROR_KINDS, grade, outcome
 
 Record = Mapping[str, Any]
 
@@ -43,15 +45,11 @@ def row_tables(run: Run, summary: Summary) -> list[Table]:
 def _record(run: Run, sheet: Sheet, row: Row, threshold: float) -> Record:
     example, verdict, case = row.example, row.verdict, row.example.case
     decision = verdict.decide(threshold)
-    is_conversation = len(case.messages) > 1 + (case.output is not None)
-    sometimes = {
-        "messages": is_conversation and case.messages,
-        "references": len(case.references) > 1 and case.references,
-        "other_output": case.other_output,
-        "contexts": case.contexts,
-        "document": case.document,
-        "attachments": [each.name or each.sha256 for each in case.attachments],
-    }
+    # A field of the case that has no column of its own gets one where it is set.
+    others = {name: value for name, value in case_fields(case).items() if name not in _ROW}
+    others.pop("metadata", None)
+    if case.attachments:
+        others["attachments"] = [each.name or each.sha256 for each in case.attachments]
     data = {**case.metadata, **example.columns}
     return {
         "run": run.name,
@@ -78,7 +76,7 @@ def _record(run: Run, sheet: Sheet, row: Row, threshold: float) -> Record:
         "cost": verdict.cost,
         "latency": verdict.latency,
         "cached": verdict.cached,
-        **{name: value for name, value in sometimes.items() if value},
+        **others,
         **{f"measure.{name}": value for name, value in verdict.measures.items()},
         **{f"data.{k}": value for k, value in data.items() if not k.startswith("evalhawk.")},
     }

@@ -3,21 +3,23 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import islice
+from itertools import compress, islice
 
 from attrs import define, frozen
 
 from evalhawk import Result, Row, Sheet
-from evalhawk_kernel import Case, Criterion, Observations, Verdict
+from evalhawk.internal import error_kind
+from evalhawk_kernel import Criterion, Observations, Verdict
+from evalhawk_sdk.internal.messages.numbers import answer, number
+from evalhawk_sdk.internal.records.parts import case_parts
 
-from .._outcomes import ERROR_KINDS, error_kind, grade, outcome
-from .boards import is_mostly_labelled
+from .._outcomes import ERROR_KINDS, grade, outcome
 from .listing import Listed, Listing, fair_sample, listing, texts
-from .wording import answer
 
 _MOST_CAUSES = 5  # of each kind, for one result
 _REASON_LENGTH = 300
 _VARYING = re.compile(r"\d{4,}|\d+\.\d+|\b[0-9a-f-]{12,}\b|(?<!\w)'[^']*'|\"[^\"]*\"")
+_SHOWN_APART = ("input", "output", "metadata")
 _TONES = {"unknown": "warn", "error": "warn", "failing": "bad", "holds": ""}
 
 
@@ -46,7 +48,7 @@ def faults(
 ) -> Faults:
     positions: dict[tuple[int, str], list[int]] = defaultdict(list)
     for place, (_, result, seen) in enumerate(measured):
-        graded = of_app or not is_mostly_labelled(result)
+        graded = of_app or not result.is_mostly_labelled
         rows = zip(seen.statuses, seen.decisions, seen.labels, strict=True)
         for position, (status, decision, label) in enumerate(rows):
             kind = outcome(seen.criterion, status, decision, label)
@@ -89,8 +91,8 @@ def _sources(sheets: Sequence[Sheet]) -> list[str]:
     criteria = len({sheet.criterion.name for sheet in sheets}) > 1
     datasets = len({sheet.dataset for sheet in sheets}) > 1
     return [
-        " / ".join([sheet.judge, *[sheet.criterion.name] * criteria, *[sheet.dataset] * datasets])
-        for sheet in sheets
+        " / ".join(compress((s.judge, s.criterion.name, s.dataset), (True, criteria, datasets)))
+        for s in sheets
     ]
 
 
@@ -110,42 +112,34 @@ def _commonest(causes: list[Cause]) -> list[Cause]:
 
 def _listed(row: Row, source: str, kind: str, threshold: float) -> Listed:
     case, verdict = row.example.case, row.verdict
-    facts = [_said(verdict, threshold), f"label {answer(row.label)}" * (row.label is not None)]
+    label = "" if row.label is None else f", label {answer(row.label)}"
     members = [f"{role}: {_said(each, threshold)}" for role, each in verdict.members.items()]
     attached = [each.name or each.modality for each in case.attachments]
+    # The input and output come first, and the row's other columns are left to exports.
+    others = [(part.title, part.text) for part in case_parts(case, hide=_SHOWN_APART)]
     return Listed(
         id=row.example.id,
         source=source,
         kind=kind,
         tone=_TONES.get(kind, "bad"),
-        facts=", ".join(filter(None, facts)),
+        facts=_said(verdict, threshold) + label,
         texts=texts(
             {
                 "Input": case.input,
                 "Output": case.output,
-                "Other output": case.other_output,
                 "Reason": verdict.reason or None,
                 "Raw reply": verdict.raw,
                 "Categories": ", ".join(verdict.categories) or None,
                 "Members": "\n".join(members) or None,
-                "Reference": "\n".join(case.references) or None,
-                "Conversation": _conversation(case),
-                "Contexts": "\n\n".join(case.contexts) or None,
-                "Document": case.document,
                 "Attachments": ", ".join(attached) or None,
             }
-        ),
+        )
+        + [text for title, body in others for text in texts({title: body})],
     )
 
 
 def _said(verdict: Verdict, threshold: float) -> str:
     if verdict.status != "decided":
         return error_kind(verdict) or "abstained"
-    score = "" if verdict.score is None else f" ({verdict.score:.3f})"
+    score = "" if verdict.score is None else f" ({number(verdict.score)})"
     return f"said {answer(verdict.decide(threshold))}{score}"
-
-
-def _conversation(case: Case) -> str | None:
-    if len(case.messages) <= 1 + (case.output is not None):
-        return None
-    return "\n\n".join(f"{turn['role']}:\n{turn['content']}" for turn in case.messages)

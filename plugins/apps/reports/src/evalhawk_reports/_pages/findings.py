@@ -2,18 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from math import comb
 
 from attrs import frozen
 from markupsafe import Markup
 
 import evalhawk_stats as stats
-from evalhawk_kernel import Criterion, Estimate
+from evalhawk_kernel import Criterion, Estimate, MetricInfo
+from evalhawk_sdk.internal.messages.numbers import count
 
-from .boards import Board, Entry, is_mostly_labelled
-from .wording import change, count, figure, in_sentence, percent, prose, quoted, unit
+from .boards import Board, Entry
+from .wording import change, figure, in_sentence, percent, prose, quoted, unit
 
-_RISK = 0.05
+SHARE = MetricInfo(unit="share")
 
 
 @frozen(kw_only=True)
@@ -28,14 +28,14 @@ class Finding:
 
 def findings(board: Board, of_app: bool) -> list[Finding]:
     """`of_app` is set when the run graded a target's outputs."""
-    first = board.entries[0]
-    tests_judges = is_mostly_labelled(first.result) and not of_app
+    first, ranked_by = board.entries[0], board.leaderboard.ranked_by
+    tests_judges = first.result.is_mostly_labelled and not of_app
     found = []
     if not tests_judges:
-        found += [_rate(board, entry) for entry in board.entries if entry.result.counts["decided"]]
-    if board.ranked_by and len(board.entries) > 1:
-        found.append(_leader(board, board.ranked_by))
-    elif board.ranked_by and tests_judges:
+        found += [_rate(entry) for entry in board.entries if entry.result.counts["decided"]]
+    if ranked_by and len(board.entries) > 1:
+        found.append(_leader(board, ranked_by))
+    elif ranked_by and tests_judges:
         found.append(_lone(first))
     for entry in board.entries:
         if not entry.result.counts["decided"]:
@@ -48,38 +48,34 @@ def _say(template: str, *parts: object) -> Markup:
     return Markup(template).format(*parts)
 
 
-def _likely(found: Estimate, metric: str) -> str:
+def _likely(found: Estimate, metric: MetricInfo = SHARE) -> str:
     if found.low is None or found.high is None:
         return "no interval"
     return f"likely between {figure(found.low, metric)} and {figure(found.high, metric)}"
 
 
-def _leader(board: Board, metric: str) -> Finding:
+def _leader(board: Board, name: str) -> Finding:
     leader, *rivals = board.entries
-    # The leader was chosen by looking, so every pair counts as a comparison made.
-    level = 1 - _RISK / comb(len(board.entries), 2)
-    gaps = [stats.compare(r.observations, leader.observations, metric, level=level) for r in rivals]
-    close = [
-        (rival, gap)
-        for rival, gap in zip(rivals, gaps, strict=True)
-        if gap.low is None or gap.low <= 0
-    ]
+    metric, level = board.leaderboard.columns[name], board.leaderboard.level
+    gaps = [(rival, rival.standing.gap) for rival in rivals if rival.standing.gap]
+    close = [(rival, gap) for rival, gap in gaps if rival.standing.tied]
+    sign = 1 if metric.direction(board.leaderboard.criterion) == "higher" else -1
     who, what = quoted(leader.result.judge), in_sentence(metric)
-    rival, gap = close[0] if close else (rivals[0], gaps[0])
+    rival, gap = (close or gaps)[0]
     other = quoted(rival.result.judge)
     if not close:
         beaten = "every other judge" if len(rivals) > 1 else other
         headline = _say("{} leads on {}, and is clearly ahead of {}.", who, what, beaten)
     elif gap.value == 0 and gap.worst is None:
         headline = _say("{} and {} are level on {}.", who, other, what)
-    elif gap.value is not None and gap.value <= 0:
+    elif gap.value is not None and sign * gap.value <= 0:
         template = "{} leads {} on {} only if undecided rows count as mistakes."
         headline = _say(template, who, other, what)
     else:
         others = _listed([quoted(each.result.judge) for each, _ in close])
         headline = _say("{} leads on {}, but these rows cannot tell it from {}.", who, what, others)
     sentences = []
-    if best := leader.defined(metric):
+    if best := leader.result.defined(name):
         value = figure(best.value, metric)
         sentences.append(_say("{} has {} {} ({}).", who, what, value, _likely(best, metric)))
     if gap.value is not None:
@@ -114,9 +110,9 @@ def _lone(entry: Entry) -> Finding:
     headline = _say(
         "{} agrees with the labels on {} of the rows it decided.",
         quoted(entry.result.judge),
-        figure(accuracy.value, "accuracy"),
+        percent(accuracy.value),
     )
-    likely = _say("That is {}, from {}.", _likely(accuracy, "accuracy"), count(accuracy.n, "row"))
+    likely = _say("That is {}, from {}.", _likely(accuracy), count(accuracy.n, "row"))
     note = [prose(accuracy.note)] if accuracy.note else []
     return Finding(headline=headline, sentences=[likely, *note], details=_mistakes(entry))
 
@@ -145,8 +141,8 @@ def _mistakes(entry: Entry) -> list[Markup]:
     return said
 
 
-def _rate(board: Board, entry: Entry) -> Finding:
-    criterion, counts, who = board.criterion, entry.result.counts, quoted(entry.result.judge)
+def _rate(entry: Entry) -> Finding:
+    criterion, counts, who = entry.result.criterion, entry.result.counts, quoted(entry.result.judge)
     suffix = ""
     if criterion.classes:
         commonest = max(criterion.classes, key=Counter(entry.observations.decisions).__getitem__)
@@ -156,13 +152,13 @@ def _rate(board: Board, entry: Entry) -> Finding:
         )
     else:
         commonest, claim = None, _claim(criterion)
-    raw = entry.defined(f"rate{suffix}")
+    raw = entry.result.defined(f"rate{suffix}")
     if raw is None:
         return Finding(headline=_say("{} gave no rate.", who), sentences=())
     corrected = (
         stats.estimate_rate(entry.observations, of=commonest) if counts["labelled"] else None
     )
-    shown, left = figure(raw.value, "rate"), counts["rows"] - counts["decided"]
+    shown, left = percent(raw.value), counts["rows"] - counts["decided"]
     if corrected and corrected.value is not None:
         whole = counts["labelled"] == counts["rows"]
         how = "by their own labels" if whole else f"corrected with {count(corrected.n, 'label')}"
@@ -170,8 +166,8 @@ def _rate(board: Board, entry: Entry) -> Finding:
         return Finding(
             headline=_say("{} {}, {}.", percent(corrected.value), claim, how),
             sentences=[
-                _say("The true rate is {}.", _likely(corrected, "rate")),
-                _say(template, who, shown, _likely(raw, "rate")),
+                _say("The true rate is {}.", _likely(corrected)),
+                _say(template, who, shown, _likely(raw)),
                 *([prose(corrected.note)] if corrected.note and not whole else []),
             ],
             badge="Labelled" if whole else "Corrected",
@@ -179,7 +175,7 @@ def _rate(board: Board, entry: Entry) -> Finding:
             bars=[("By the labels" if whole else "Corrected", corrected), ("Uncorrected", raw)],
         )
     rows = count(raw.n, "decided row")
-    sentences = [_say("That is {}, from {}.", _likely(raw, "rate"), rows)]
+    sentences = [_say("That is {}, from {}.", _likely(raw), rows)]
     if raw.worst is not None and raw.best is not None:
         ends = map(percent, sorted((raw.worst, raw.best)))
         template = "With the {} counted either way, it runs from {} to {}."

@@ -11,12 +11,13 @@ import jinja2
 from markupsafe import Markup
 
 from evalhawk_sdk import inert, redact
+from evalhawk_sdk.internal.messages import numbers
 
 from . import geometry, wording
 
 _FILTERS = (
     wording.change,
-    wording.count,
+    numbers.count,
     wording.dollars,
     wording.figure,
     wording.in_sentence,
@@ -64,7 +65,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters.update({each.__name__: each for each in _FILTERS})
-    environment.filters.update(metric=wording.title, embedded=_embedded, indented=_indented)
+    environment.filters.update(embedded=_embedded, indented=_indented)
     environment.globals.update(geometry=geometry)  # pyright: ignore[reportArgumentType, reportCallIssue]
     return environment
 

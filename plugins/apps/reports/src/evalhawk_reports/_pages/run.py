@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from evalhawk import Run, Summary
+from evalhawk.internal import headline
 from evalhawk_kernel import InputError
 
-from .boards import boards, headline
+from .boards import board
 from .faults import faults
-from .findings import findings
+from .findings import SHARE, findings
 from .rendering import render
 
 
@@ -28,16 +29,18 @@ def report_html(
         for sheet, result in zip(run.sheets, summary.results, strict=True)
     ]
     of_app = summary.target is not None
-    ranked = boards((result, observations) for _, result, observations in measured)
+    rows = {(s.dataset, s.criterion.name, s.judge): seen for s, _, seen in measured}
+    boards = [board(leaderboard, rows) for leaderboard in summary.leaderboards]
     return render(
         "run.html",
         run=run,
         summary=summary,
         started=f"{datetime.fromisoformat(run.started).astimezone(UTC):%Y-%m-%d %H:%M} UTC",
-        rows=sum({sheet.dataset: sheet.size for sheet in run.sheets}.values()),
-        boards=ranked,
-        conclusions=[(board, findings(board, of_app)) for board in ranked],
+        rows=run.to_dict()["rows"],
+        boards=boards,
+        conclusions=[(each.leaderboard, findings(each, of_app)) for each in boards],
         faults=faults(measured, summary.threshold, of_app),
         headline=headline,
+        share=SHARE,
         links=links or {},
     )
