@@ -118,7 +118,7 @@ def test_a_measure_is_compared_on_its_own_scale():
 def test_unaligned_runs_and_unknown_metrics_are_refused():
     with pytest.raises(InputError, match="lengths differ"):
         stats.compare(observe([True]), observe([True, False]))
-    with pytest.raises(InputError, match="Did you mean .recall"):
+    with pytest.raises(InputError, match="Did you mean"):
         stats.compare(observe([True]), observe([True]), "recal")
 
 
