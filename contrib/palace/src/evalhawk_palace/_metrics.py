@@ -8,6 +8,7 @@ from statistics import fmean
 import attrs
 
 from evalhawk_kernel import Catalogue, Criterion, Estimate, Metric, MetricInfo, Observations, Status
+from evalhawk_sdk.internal.measuring.observations import one_against_rest
 
 _STATISTICS = ("precision", "recall", "f1", "fpr", "fnr")
 _MACRO = "mean-of-limits"
@@ -64,15 +65,8 @@ class LabelMetrics:
 
 
 def _first_against_rest(label: Observations) -> Observations:
-    if not label.criterion.classes:
-        return label
-    positive = label.criterion.classes[0]
-    return attrs.evolve(
-        label,
-        criterion=Criterion(label.criterion.name),
-        decisions=[None if each is None else each == positive for each in label.decisions],
-        labels=[None if each is None else each == positive for each in label.labels],
-    )
+    classes = label.criterion.classes
+    return one_against_rest(label, classes[0]) if classes else label
 
 
 def _pooled(labels: Sequence[Observations]) -> Observations:

@@ -23,7 +23,7 @@ def anytime_rate(*, positive: int, rows: int, level: float = LEVEL) -> Estimate:
 
 @lru_cache(maxsize=4096)
 def anytime_limits(hits: float, n: float, level: float) -> Limits:
-    """Return the rates that the mixture does not yet outbid by 1 / (1 - level)."""
+    """Return the rates whose likelihood ratio against the mixture is under 1 / (1 - level)."""
     return weighted_anytime_limits([(1.0, hits, n)], level) if n else (0.0, 1.0)
 
 

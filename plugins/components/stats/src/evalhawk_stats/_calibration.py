@@ -82,7 +82,7 @@ def brier(scores: Floats, labels: Flags, weights: Floats, groups: Groups) -> Est
         return mean(losses, groups)
     value, n = _weighted(losses, weights, groups)
     variance = float(np.average((losses - value) ** 2, weights=weights))
-    # Kish's size is too kind when the large losses lie among the heavy rows.
+    # Kish's effective size is too large when the large losses lie among the heavy rows.
     direct = sum_of_squares(weights * (losses - value)) / float(weights.sum()) ** 2
     n = min(n, variance / direct) if direct else n
     limits = padded_low(value, variance, 1, n), 1 - padded_low(1 - value, variance, 1, n)
@@ -107,7 +107,7 @@ def calibration_error(scores: Floats, labels: Flags, weights: Floats, groups: Gr
         effects = weights * (np.sign(gaps)[places] * (labels - scores) - value)
         divisor = inflation(effects, groups, (labels, ~labels))
     reach = Z * sqrt((float(noise.sum()) + between) * divisor)
-    # Noise adds to every bin's absolute gap, so the value overstates; only the low side allows it.
+    # Noise inflates every bin's absolute gap, so the lower limit is moved down by that bias.
     bias = sqrt(2 / pi * divisor) * float(np.sqrt(noise).sum())
     limits: Limits = clipped((value - bias - reach, value + reach), 0.0, 1.0)
     method = method_name("binned-normal", groups)

@@ -160,8 +160,8 @@ def _corrected(
     first, second = (np.where(side.labelled, side.labels, np.nan) for side in (old, new))
     if old.labelled.all() and new.labelled.all():
         return _means(first, second, old, level)
-    # A label on one side only is a gap, not a row to skip: outputs that did not change share their
-    # labels, so the complete pairs alone would hide a change.
+    # Rows labelled on one side only stay in, as gaps. Unchanged outputs share their labels, so
+    # the fully labelled pairs alone would understate a change.
     rows = drawn(before, WITHIN_VERDICTS) | drawn(after, WITHIN_VERDICTS)
     paired = np.count_nonzero(rows & old.labelled & new.labelled)
     if not paired or paired < _MOSTLY_PAIRED * np.count_nonzero(rows):

@@ -41,7 +41,7 @@ def graded_mean(
 def powered_mean(
     scores: Floats, labels: Floats, groups: Groups, bounds: Limits | None, level: float
 ) -> Estimate:
-    """Estimate the same from checked columns."""
+    """Estimate the mean label as `graded_mean` does, from checked columns."""
     labelled = np.isfinite(labels)
     grades, n = labels[labelled], int(np.count_nonzero(labelled))
     if n < 2:

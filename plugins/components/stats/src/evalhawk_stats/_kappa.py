@@ -63,7 +63,7 @@ def labeller_agreement(
         return undefined(method, why, len(rows))
     counts = np.array([np.bincount(row, minlength=len(codes)) for row in rows], np.float64)
     value, _ = _linearised_alpha(counts, np.ones(len(rows)))
-    # As for kappa, two rows of agreement and two of disagreement keep a perfect sample honest.
+    # As for kappa, two rows of agreement and two of disagreement give a perfect sample some width.
     single = np.eye(len(codes))
     padded = np.concatenate([counts, 2 * single, single + np.roll(single, 1, axis=1)])
     weights = np.concatenate([np.ones(len(rows)), np.full(2 * len(codes), 2 / len(codes))])

@@ -110,7 +110,7 @@ def auprc(ranked: Ranked) -> Estimate:
 
     def limits(divisor: float) -> Limits:
         binomial = jeffreys(value * n1 / divisor, n1 / divisor)
-        # One negative above every positive costs much, and a sample can easily lack it.
+        # Allow for one unseen negative above every positive, which would lower the value most.
         padded = float((precision * flagged / (flagged + divisor)).mean())
         return outer(logit_normal(value, variance * divisor), binomial, (padded, value))
 
@@ -155,7 +155,7 @@ def auprc_bounds(ranked: Ranked, positives: int, negatives: int) -> Limits:
     false_alarms = n0 - np.searchsorted(ranked.negatives, ranked.positives)
     caught = n1 + positives - np.searchsorted(ranked.positives, ranked.positives)
     best = positives + float((caught / (caught + false_alarms)).sum())
-    # With ties left standing, last place is not always the worst for a positive, so break them.
+    # Break ties against the judge, since with ties last place is not always the worst.
     ahead = np.concatenate([false_alarms[::-1], np.full(positives, n0)]) + negatives
     caught = np.arange(1, n1 + positives + 1)
     return float((caught / (caught + ahead)).mean()), best / (n1 + positives)

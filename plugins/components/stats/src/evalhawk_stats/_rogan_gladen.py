@@ -56,7 +56,7 @@ def rogan_gladen(
 def rogan_gladen_rate(
     flagged: Flags, labelled: Flags, positive: Flags, groups: Groups, level: float
 ) -> Estimate:
-    """Estimate the same from rows, widened when they are dependent."""
+    """Apply the correction to rows, and widen it when they are dependent."""
     tn, fp, fn, tp = map(int, tabulate(positive[labelled], flagged[labelled]))
     hits, rows = int(np.count_nonzero(flagged[~labelled])), int(np.count_nonzero(~labelled))
     found = rogan_gladen(tp=tp, fn=fn, fp=fp, tn=tn, flagged=hits, rows=rows, level=level)

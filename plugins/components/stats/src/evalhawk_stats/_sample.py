@@ -31,5 +31,5 @@ def sample_of(observations: Observations) -> Sample:
     sizes = np.bincount(verdicts)
     labels = np.bincount(verdicts[rows], minlength=len(sizes))
     if ((sizes > 0) & (labels == 0))[1:].any():
-        return Sample(rows, None)  # no weight makes up for a decision that has no label
+        return Sample(rows, None)  # weights need a label on each kind of decision
     return Sample(rows, (sizes / np.maximum(labels, 1))[verdicts])

@@ -16,7 +16,7 @@ from ._quantiles import LEVEL, z_critical
 
 METHOD = "mover-jeffreys"
 _WEAK_JUDGE = 0.1  # the share of the labels' variance that the verdicts explain
-_MISSED_BY_CHANCE = 3  # a stratum due this many labels gets none in one random draw of twenty
+_MISSED_BY_CHANCE = 3  # a stratum that expects this many labels gets none 5% of the time
 
 
 class Stratum(NamedTuple):
@@ -55,7 +55,7 @@ def corrected_rate(
 def stratified_rate(
     verdicts: Codes, labelled: Flags, positive: Flags, groups: Groups, level: float, anytime: bool
 ) -> Estimate:
-    """Estimate the same from rows, widened when they are dependent. Some must be labelled."""
+    """Apply the correction to rows, and widen it when they are dependent. Some must be labelled."""
     positive, size = positive & labelled, int(verdicts.max()) + 1
     rows, labels, hits = (
         np.bincount(codes, minlength=size)
@@ -121,7 +121,7 @@ def stratified_limits(
         z_squared = z_critical(level) ** 2
     shared, bias = z_squared * between * divisor / total, 0.0
     if anytime or unseen * labels > _MISSED_BY_CHANCE:
-        bias = unseen / 2  # rows that the draw passed over are no noise, and do not average out
+        bias = unseen / 2  # an unlabelled stratum is a bias, which does not average out
     else:
         shared += (unseen / 2) ** 2
     return clipped((value - bias - sqrt(below + shared), value + bias + sqrt(above + shared)), 0, 1)
