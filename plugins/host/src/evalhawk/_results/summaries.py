@@ -14,7 +14,7 @@ from evalhawk_kernel import Criterion, Estimate, InputError, Observations, Store
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 from evalhawk_sdk.internal.measuring.observations import count_rows, take
 from evalhawk_sdk.internal.measuring.slicing import slices
-from evalhawk_sdk.internal.messages.numbers import count, dollars
+from evalhawk_sdk.internal.messages.numbers import dollars
 
 from .._storage.schema import RunRecord, RunStatus
 from .columns import Tally
@@ -164,7 +164,7 @@ def _result(
     warnings, usage = [*_identical_answers(whole), *contents.warnings], _usage(tally)
     if tally.unpriced and usage["cost"] is not None:
         warnings.append(
-            f"The cost is unknown: no price was stored for {count(tally.unpriced, 'row')}, and the "
+            f"The cost is unknown: {tally.unpriced:,} row(s) were stored without a price, and the "
             f"others cost {dollars(usage['cost'])}. Multiply the tokens by your prices instead."
         )
         usage["cost"] = None
