@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from evalhawk_kernel import InputError
 from evalhawk_sdk import read_yaml
+from evalhawk_sdk.internal.files.yaml import parse_yaml
 
 SCALARS = "[no, true, 007, 1.10, 1e3, 0x1f, 12:30, 2024-01-02, '1', ~, 'null', !!str 5]"
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
@@ -27,6 +28,19 @@ def test_as_text_keeps_what_was_typed():
     assert read(SCALARS, as_text=True)[:6] == ["no", "true", "007", "1.10", "1e3", "0x1f"]
     text = "1: null\ntrue:\n1.0: ''"
     assert read(text, as_text=True) == {"1": None, "true": None, "1.0": ""}
+
+
+def test_a_number_can_keep_its_spelling():
+    values = read("[007, 1.10, 1e3, 0x1f, +5, 7, 2024-01-02, 2024_01]", keep_spelling=True)
+
+    assert values == [7, 1.1, 1000, 31, 5, 7, "2024-01-02", "2024_01"]
+    assert " ".join(map(str, values)) == "007 1.10 1e3 0x1f +5 7 2024-01-02 2024_01"
+
+
+def test_text_is_read_as_a_file_is():
+    assert parse_yaml(SCALARS, "Mapping") == read(SCALARS)
+    with pytest.raises(InputError, match="Mapping, line 2"):
+        parse_yaml("a:\n\tb: 1", "Mapping")
 
 
 def test_reads_windows_files():
@@ -52,7 +66,12 @@ def test_merges_prefer_own_keys_then_earlier_sources_and_share_nothing():
         ("a: 1\nb: !!python/name:len", "line 2: the tag !!python"),
         ("a: !!int x", "line 1: 'x' is not a valid"),
         ("a: {{b}}", "line 1: a key must be text"),
-        ("a: 1\n---\nb: 2", "line 2: a second document"),
+        ("a: 1\n---\nb: 2", "line 3: a second document"),
+        (r'data: ["C:\Users\me\d.csv"]', "line 1: .*single quotes, or forward slashes"),
+        (r'data: "D:\data.csv"', "line 1: .*single quotes"),
+        ("a: &a {x: 1}\nb: {<<: *a, y: 1, y: 2}", "line 2: duplicate key 'y'"),
+        ("1: a\n01: b", "line 2: duplicate key '01'"),
+        ("a: *b", "line 1: found undefined alias"),
         ("a: 1\nb: \x07", "line 2: .*control character"),
         ("a: &a [*a]", "line 1: the alias"),
         ("<<: 3", "line 1: << merges only"),

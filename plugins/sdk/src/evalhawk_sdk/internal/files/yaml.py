@@ -1,13 +1,14 @@
-"""Reads a YAML file as plain data, within limits."""
+"""Reads YAML 1.2 as plain data, within limits."""
 
 import os
 import re
-from collections.abc import Iterator
 from typing import Any
 
-import attrs
-from ruamel.yaml import YAML, events
+from ruamel.yaml import YAML
+from ruamel.yaml.composer import Composer, MaxDepthExceededError
+from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, ScalarNode
 from ruamel.yaml.reader import ReaderError
 
 from evalhawk_kernel import InputError
@@ -20,32 +21,67 @@ _MAX_DEPTH = 64
 _MAX_VALUES = 200_000
 _MAX_EXPANDED_CHARACTERS = 32_000_000
 
+_CORE = "tag:yaml.org,2002:"
+_TEXT_TAGS = ("str", "timestamp", "value", "merge")  # dates, `=` and a `<<` that is no key
+_TAGS = (*_TEXT_TAGS, "null", "bool", "int", "float", "seq", "map")
 _ODD_SPACE = re.compile(r"(?:^ *-?|:)([\xa0\u2000-\u200a\u202f\u3000])", re.MULTILINE)
 _UNSPACED_PAIR = re.compile(r"([A-Za-z_][\w-]*):\S")
-_CORE = "tag:yaml.org,2002:"
-_TYPES = {"str": str, "int": int, "float": float, "bool": bool, "null": type(None)}
-_NULLS = ("", "~", "null", "Null", "NULL")
-_BOOLEANS = ("true", "True", "TRUE", "false", "False", "FALSE")
-_INTEGER = re.compile(r"[-+]?[0-9]{1,500}")
-_BASED = re.compile(r"0o[0-7]{1,500}|0x[0-9a-fA-F]{1,500}")
-_FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
-_NOT_FINITE = re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
+_BACKSLASHES = "For a Windows path or a pattern, use single quotes, or forward slashes in a path."
+_NESTING = f"nesting passes the limit of {_MAX_DEPTH}. Flatten it."
 
 
-def read_yaml(path: str | os.PathLike[str], *, as_text: bool = False) -> Any:
+class SpeltNumber:
+    """A number whose `str()` is the text that was typed, such as 007 or 1.10."""
+
+    text: str
+    number: int | float  # the same as a plain number
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class _SpeltInt(SpeltNumber, int): ...
+
+
+class _SpeltFloat(SpeltNumber, float): ...
+
+
+class _Refused(MarkedYAMLError):
+    """Its problem is a whole message, with the remedy."""
+
+    def __init__(self, place: Any, problem: str) -> None:
+        super().__init__(problem=problem, problem_mark=place.start_mark)
+
+
+def read_yaml(
+    path: str | os.PathLike[str], *, as_text: bool = False, keep_spelling: bool = False
+) -> Any:
     """Return a YAML 1.2 file as dicts, lists and scalars, or None when it is empty.
 
-    With `as_text`, every key and value but a null stays the text that was typed.
+    With `as_text`, every key and value but a null stays the text that was typed. With
+    `keep_spelling`, numbers are numbers, but `str()` of one gives the text that was typed.
     """
-    name = os.fspath(path)
     with open_text(path) as stream:
         text = stream.read(_MAX_CHARACTERS + 1)
+    return parse_yaml(text, os.fspath(path), as_text=as_text, keep_spelling=keep_spelling)
+
+
+def parse_yaml(text: str, name: str, *, as_text: bool = False, keep_spelling: bool = False) -> Any:
+    """Do as `read_yaml` does for a text, which messages call `name`."""
     if len(text) > _MAX_CHARACTERS:
         raise InputError(f"{name} is over the limit of {_MAX_CHARACTERS:,} characters. Split it.")
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Composer, yaml.Constructor, yaml.max_depth = _Composer, _Constructor, _MAX_DEPTH + 1
+    yaml.composer.warn_double_anchors = False
+    yaml.constructor.as_text, yaml.constructor.keep_spelling = as_text, keep_spelling
     try:
-        return _Builder(name, YAML(typ="safe", pure=True).parse(text), as_text).document()
+        documents = [node for node in yaml.compose_all(text) if node.tag != f"{_CORE}null"]
+        if len(documents) > 1:
+            raise _Refused(documents[1], "a second document begins. Remove the `---` above.")
+        return _unshared(yaml.constructor.construct_document(documents[0])) if documents else None
     except MarkedYAMLError as error:
-        raise InputError(_syntax_message(name, text, error)) from error
+        mark = error.problem_mark or error.context_mark
+        raise InputError(f"{name}, line {mark.line + 1}: {_explain(error, text)}") from None
     except ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise InputError(
@@ -56,174 +92,119 @@ def read_yaml(path: str | os.PathLike[str], *, as_text: bool = False) -> Any:
         raise InputError(f"{name} is not valid YAML: {error}. Mend it.") from error
 
 
-def _syntax_message(name: str, text: str, error: MarkedYAMLError) -> str:
-    mark = error.problem_mark or error.context_mark
-    problem, remedy = error.problem, "Check the indentation, and quote text that holds : # { or *."
-    if text[mark.index : mark.index + 1] == "\t":
-        problem, remedy = "found a tab", "Indent with spaces."
-    elif text.startswith("```", mark.index):
-        problem, remedy = "found a Markdown fence", "Remove the lines with ```."
-    elif odd := _ODD_SPACE.search(text):
-        line = text.count("\n", 0, odd.start()) + 1
-        remedy = f"Line {line} has a no-break or wide space (U+{ord(odd[1]):04X}). Retype it."
-    elif error.context and error.context_mark:
+def _explain(error: MarkedYAMLError, text: str) -> str:
+    problem, index = error.problem, (error.problem_mark or error.context_mark).index
+    if isinstance(error, _Refused):
+        return problem
+    if isinstance(error, MaxDepthExceededError):
+        return _NESTING
+    if "escape" in problem:
+        return f"a backslash in double quotes begins an escape. {_BACKSLASHES}"
+    if "for merging" in problem:
+        return "<< merges only mappings. Give it an alias of one."
+    if "undefined alias" in problem:
+        return f"{problem}. Define it earlier, or put quotes round text that begins with *."
+    if text.startswith("\t", index):
+        return "found a tab. Indent with spaces."
+    if text.startswith("```", index):
+        return "found a Markdown fence. Remove the lines with ```."
+    if odd := _ODD_SPACE.search(text):
+        line, code = text.count("\n", 0, odd.start()) + 1, ord(odd[1])
+        return f"{problem}. Line {line} has a no-break or wide space (U+{code:04X}). Retype it."
+    if error.context and error.context_mark:
         problem = f"{problem} {error.context} that begins on line {error.context_mark.line + 1}"
-    return f"{name}, line {mark.line + 1}: {problem}. {remedy}"
+    return f"{problem}. Check the indentation, and quote text that holds : # {{ or *."
 
 
-def _typed(text: str) -> Any:
-    """Read an unquoted scalar by YAML 1.2's core schema, in which `no` and dates are text."""
-    if text in _NULLS:
-        return None
-    if text in _BOOLEANS:
-        return text.lower() == "true"
-    if _INTEGER.fullmatch(text):
-        return int(text)
-    if _BASED.fullmatch(text):
-        return int(text, 0)
-    if _NOT_FINITE.fullmatch(text):
-        return float(text.replace(".", ""))
-    return float(text) if _FLOAT.fullmatch(text) else text
-
-
-def _copy(value: Any) -> Any:
+def _unshared(value: Any) -> Any:
+    """Copy what aliases share, so that a change in one place shows in no other."""
     if isinstance(value, dict):
-        return {key: _copy(item) for key, item in value.items()}
-    return [_copy(item) for item in value] if isinstance(value, list) else value
+        return {key: _unshared(item) for key, item in value.items()}
+    return [_unshared(item) for item in value] if isinstance(value, list) else value
 
 
-@attrs.frozen
-class _Anchor:
-    value: Any
-    values: int
-    characters: int
-    height: int
+class _Composer(Composer):
+    """Checks each node as it is parsed, so that a limit stops the parser where it is passed."""
 
+    values = characters = 0
 
-class _Builder:
-    """Builds data from parser events, so that a limit stops the parser where it is passed."""
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event = self.parser.peek_event()
+        node = super().compose_node(parent, index)
+        is_alias = node.start_mark is not event.start_mark
+        if is_alias and node.end_mark is None:
+            raise _Refused(event, f"the alias *{event.anchor} lies inside what it names. Move it.")
+        self._count(event, node, self.depth, is_alias)
+        if str(node.tag).removeprefix(_CORE) not in _TAGS:
+            raise _Refused(
+                event,
+                f"the tag {str(node.tag).replace(_CORE, '!!')} is not supported. "
+                "Remove it, or put quotes round text that begins with !.",
+            )
+        if isinstance(node, MappingNode):
+            _check_keys(node)
+        return node
 
-    def __init__(self, name: str, stream: Iterator[Any], as_text: bool) -> None:
-        self._name, self._events, self._as_text = name, stream, as_text
-        self._anchors: dict[str, _Anchor] = {}
-        self._values = self._characters = self._deepest = 0
-
-    def document(self) -> Any:
-        data = None
-        for event in self._events:
-            if isinstance(event, events.DocumentStartEvent):
-                following = self._node(next(self._events), 0)
-                if data is not None and following is not None:
-                    raise self._error(event, "a second document begins. Remove the `---`.")
-                data = data if following is None else following
-        return data
-
-    def _error(self, event: Any, message: str) -> InputError:
-        return InputError(f"{self._name}, line {event.start_mark.line + 1}: {message}")
-
-    def _count(self, event: Any, values: int, characters: int, depth: int) -> None:
-        self._values += values
-        self._characters += characters
-        self._deepest = max(self._deepest, depth)
+    def _count(self, event: Any, node: Any, depth: int, with_children: bool) -> None:
+        self.values += 1
+        if isinstance(node, ScalarNode):
+            self.characters += len(node.value)
+        elif with_children:
+            for item in node.value:
+                for child in item if isinstance(item, tuple) else [item]:
+                    self._count(event, child, depth + 1, with_children)
         if depth > _MAX_DEPTH:
-            raise self._error(event, f"nesting passes the limit of {_MAX_DEPTH}. Flatten it.")
-        if self._values > _MAX_VALUES or self._characters > _MAX_EXPANDED_CHARACTERS:
-            raise self._error(
+            raise _Refused(event, _NESTING)
+        if self.values > _MAX_VALUES or self.characters > _MAX_EXPANDED_CHARACTERS:
+            raise _Refused(
                 event,
                 f"with its aliases expanded, the file passes the limit of {_MAX_VALUES:,} values "
                 f"or {_MAX_EXPANDED_CHARACTERS:,} characters. Make it smaller.",
             )
 
-    def _node(self, event: Any, depth: int) -> Any:
-        if isinstance(event, events.AliasEvent):
-            return self._alias(event, depth)
-        values, characters, deepest = self._values, self._characters, self._deepest
-        self._deepest = depth
-        self._anchors.pop(event.anchor, None)
-        self._count(event, 1, len(getattr(event, "value", "")), depth)
-        if isinstance(event, events.ScalarEvent):
-            value = self._scalar(event)
-        elif isinstance(event, events.SequenceStartEvent):
-            self._tag(event, "seq")
-            value = [self._node(child, depth + 1) for child in self._children()]
-        else:
-            self._tag(event, "map")
-            value = self._mapping(depth + 1)
-        if event.anchor:
-            self._anchors[event.anchor] = _Anchor(
-                value, self._values - values, self._characters - characters, self._deepest - depth
+
+def _check_keys(mapping: MappingNode) -> None:
+    """ruamel's message for a duplicate shows the values, and it misses one beside a `<<`."""
+    lines: dict[tuple[str, str], int] = {}
+    for key, value in mapping.value:
+        if not isinstance(key, ScalarNode):
+            raise _Refused(key, "a key must be text. Quote text that begins with { or [.")
+        if first := lines.get((key.tag, key.value)):
+            raise _Refused(
+                key, f"duplicate key {key.value!r}, first given on line {first}. Remove one."
             )
-        self._deepest = max(self._deepest, deepest)
-        return value
+        lines[key.tag, key.value] = key.start_mark.line + 1
+        # YAML takes `{api_key:abc}` for one key, which later messages would print whole.
+        has_no_colon = value.value == "" and value.start_mark.index == key.end_mark.index
+        if has_no_colon and not key.style and (pair := _UNSPACED_PAIR.match(key.value)):
+            raise _Refused(key, f"put a space after the colon that follows {pair[1]!r}.")
 
-    def _children(self) -> Iterator[Any]:
-        while not isinstance(event := next(self._events), events.CollectionEndEvent):
-            yield event
 
-    def _alias(self, event: Any, depth: int) -> Any:
-        if (anchor := self._anchors.get(event.anchor)) is None:
-            raise self._error(
-                event,
-                f"the alias *{event.anchor} is undefined, or lies inside what it names. "
-                "Define it earlier, or put quotes round text that begins with *.",
-            )
-        self._count(event, anchor.values, anchor.characters, depth + anchor.height)
-        return _copy(anchor.value)
+class _Constructor(SafeConstructor):
+    as_text = keep_spelling = False
 
-    def _tag(self, event: Any, *allowed: str) -> str | None:
-        if event.tag is None:
-            return None
-        if (tag := str(event.tag).removeprefix(_CORE)) not in allowed:
-            raise self._error(
-                event,
-                f"the tag {str(event.tag).replace(_CORE, '!!')} is not supported. "
-                "Remove it, or put quotes round text that begins with !.",
-            )
-        return tag
-
-    def _scalar(self, event: Any) -> Any:
-        tag, text = self._tag(event, *_TYPES), event.value
-        if event.style == '"':  # JSON escapes an emoji as two halves
+    def construct_object(self, node: Any, deep: bool = False) -> Any:
+        tag, text = str(node.tag).removeprefix(_CORE), node.value
+        if not isinstance(node, ScalarNode) or tag in ("null", "seq", "map"):
+            return super().construct_object(node, deep)
+        if node.style == '"':  # JSON escapes an emoji as two halves
             text = text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
-        if tag == "str" or (tag is None and event.style):
+        # ruamel also takes 2024_01 and 0b1 for numbers, which YAML 1.2 does not.
+        if self.as_text or tag in _TEXT_TAGS or "_" in text or re.match("[-+]?0b|[-+]0[ox]", text):
             return text
-        if self._as_text:
-            return None if text in _NULLS else text
-        value = _typed(text)
-        if tag == "float" and type(value) is int:
-            return float(value)
-        if tag and type(value) is not _TYPES[tag]:
-            raise self._error(event, f"{text[:80]!r} is not a valid !!{tag}. Remove the tag.")
-        return value
+        try:
+            value = self.yaml_constructors[node.tag](self, node)
+        except (ValueError, LookupError):
+            raise _Refused(node, f"{text[:80]!r} is not a valid !!{tag}. Mend it.") from None
+        if not self.keep_spelling or tag == "bool" or str(value) == text:
+            return value
+        spelt = _SpeltInt(value) if tag == "int" else _SpeltFloat(value)
+        spelt.text, spelt.number = text, value
+        return spelt
 
-    def _mapping(self, depth: int) -> dict[Any, Any]:
-        own: dict[Any, Any] = {}
-        merged: dict[Any, Any] = {}
-        lines: dict[Any, int] = {}
-        for event in self._children():
-            key = self._node(event, depth)
-            if isinstance(key, dict | list):
-                raise self._error(event, "a key must be text. Quote text that begins with { or [.")
-            if key in lines:
-                raise self._error(
-                    event, f"duplicate key {key!r}, first given on line {lines[key]}. Remove one."
-                )
-            lines[key] = event.start_mark.line + 1
-            following = next(self._events)
-            self._check_spacing(event, following)
-            value = self._node(following, depth)
-            if key != "<<" or getattr(event, "style", None):
-                own[key] = value
-                continue
-            for source in value if isinstance(value, list) else [value]:
-                if not isinstance(source, dict):
-                    raise self._error(event, "<< merges only mappings. Give it an alias of one.")
-                merged |= {name: item for name, item in source.items() if name not in merged}
-        return merged | own
-
-    def _check_spacing(self, key: Any, value: Any) -> None:
-        """YAML takes `{api_key:abc}` for one key, which later messages would print whole."""
-        if isinstance(key, events.ScalarEvent) and isinstance(value, events.ScalarEvent):
-            has_no_colon = not value.value and value.start_mark.index == key.end_mark.index
-            if has_no_colon and not key.style and (pair := _UNSPACED_PAIR.match(key.value)):
-                raise self._error(key, f"put a space after the colon that follows {pair[1]!r}.")
+    def check_mapping_key(
+        self, node: Any, key_node: Any, mapping: Any, key: Any, value: Any
+    ) -> bool:
+        if key in mapping:  # spelt differently, such as 1 and 01
+            raise _Refused(key_node, f"duplicate key {key_node.value!r}. Remove or quote one.")
+        return True

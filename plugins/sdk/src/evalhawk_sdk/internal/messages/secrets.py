@@ -23,6 +23,13 @@ _HARMLESS_BEFORE = frozenset({
     "pad", "per", "positive", "prompt", "public", "reply", "response", "result", "safe", "score",
     "sep", "sort", "start", "stop", "text", "true", "unk", "unsafe", "verdict", "yes",
 })  # fmt: skip
+_AMBIGUOUS_NAMES = ("token", "secret", "key")  # a judge may well search text for one
+_SHORTEST_CREDENTIAL = 12
+_SECRET_PARAMETER = re.compile(
+    r"auth(?!ors?\b)|key(?!word)|token(?!s\b|i[sz]er)|secret|password|cookie|signature|"
+    r"^sig$|^code$",
+    re.I,
+)
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]*:)[^\s/]+(?=@)")
 _QUERY_PARAMETER = re.compile(r"([?&;])([\w.-]{1,64})=([^\s&#\"'<>]+)")
 
@@ -38,6 +45,22 @@ def is_secret_name(name: str) -> bool:
     if words[-1] in ("key", "token") and len(words) > 1:
         return words[-2] not in _HARMLESS_BEFORE
     return words[-1] in ("auth", "bearer") or words[-1].endswith(_SECRET_ENDINGS)
+
+
+def is_secret_parameter(name: str) -> bool:
+    """Say whether a request's header or query parameter is a key, to be left out of its identity.
+
+    Services name their keys in more ways than users name options: `sig`, `code`, `x-auth-user`.
+    """
+    return bool(_SECRET_PARAMETER.search(name))
+
+
+def is_credential(name: object, value: object) -> bool:
+    """Say whether an attribute or option is a key, to be left out of a fingerprint."""
+    if not (isinstance(name, str) and isinstance(value, str | None) and is_secret_name(name)):
+        return False
+    is_a_word = 0 < len(value or "") < _SHORTEST_CREDENTIAL
+    return not (is_a_word and name.strip("_").casefold() in _AMBIGUOUS_NAMES)
 
 
 def register_secret(value: str | None) -> None:
@@ -83,7 +106,7 @@ def _masked_parameter(found: re.Match[str]) -> str:
 def _cleaned(value: Any, secrets: list[str], secret: bool) -> Any:
     if isinstance(value, Mapping):
         return {
-            key: _cleaned(item, secrets, secret or _holds_secrets(str(key), item))
+            key: _cleaned(item, secrets, secret or holds_secrets(str(key), item))
             for key, item in value.items()
         }
     if isinstance(value, list | tuple):
@@ -93,7 +116,8 @@ def _cleaned(value: Any, secrets: list[str], secret: bool) -> Any:
     return _masked(value, secrets) if isinstance(value, str) else value
 
 
-def _holds_secrets(key: str, value: Any) -> bool:
+def holds_secrets(key: str, value: Any) -> bool:
+    """Say whether all that a setting holds is secret."""
     if isinstance(value, Mapping) and "type" in value:
         return False  # a component that the user named, say, `secrets`
     return is_secret_name(key) or key.lower().endswith("headers")
