@@ -1,20 +1,15 @@
 """Puts a file into the cache whole or not at all."""
 
-import uuid
 from pathlib import Path
 
 from evalhawk_kernel import InputError
+from evalhawk_sdk.internal.files.atomic import atomic_write
 
 
 def save(file: Path, content: bytes) -> None:
-    partial = file.with_name(f".{uuid.uuid4().hex}.partial")
     try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            partial.write_bytes(content)
-            partial.replace(file)
-        finally:
-            partial.unlink(missing_ok=True)
+        with atomic_write(file) as stream:
+            stream.write(content)
     except OSError as error:
         raise InputError(
             f"Cannot save {file}: {error.strerror}. Set EVALHAWK_CACHE to a folder with room."

@@ -1,8 +1,6 @@
 """Writes a file whole or not at all, and never over the store or a run's data."""
 
 import os
-import secrets
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +8,7 @@ from typing import BinaryIO
 
 from evalhawk import Run
 from evalhawk_kernel import InputError
+from evalhawk_sdk.internal.files.atomic import atomic_write
 
 _USUAL_STORE = ".evalhawk/evalhawk.db"
 _SQLITE_HEADER = b"SQLite format 3\x00"
@@ -42,18 +41,8 @@ def writing(
             return
         target = Path(os.path.realpath(path))
         _refuse_sources(path, target, store, runs)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(f".evalhawk-{secrets.token_hex(4)}.part")
-        try:
-            with draft.open("xb") as stream:
-                if target.exists():
-                    shutil.copymode(target, draft)
-                yield stream
-                stream.flush()
-                os.fsync(stream.fileno())
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        with atomic_write(target) as stream:
+            yield stream
     except OSError as error:
         raise InputError(
             f"{path} cannot be written: {error.strerror}. Check the path, its permissions and "

@@ -2,14 +2,14 @@
 
 import os
 import sqlite3
-import time
 from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import unquote
 
 from evalhawk_kernel import InputError, StoreError
+from evalhawk_sdk.internal.files.wal import enter_wal
 
-from ._faults import damaged, primary_code
+from ._faults import damaged
 from ._migrations import APPLICATION_ID, MIGRATIONS
 
 _BUSY_SECONDS = 60
@@ -50,7 +50,7 @@ def connect(path: Path) -> sqlite3.Connection:
     connection = _open(path, "rwc")
     try:
         connection.execute("PRAGMA page_size = 8192")
-        _enter_wal(connection)
+        enter_wal(connection, _BUSY_SECONDS)
         for pragma in _PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
         _migrate(connection, path)
@@ -112,24 +112,12 @@ def _version(connection: sqlite3.Connection, path: Path) -> int:
     return version
 
 
-def _enter_wal(connection: sqlite3.Connection) -> None:
-    deadline = time.monotonic() + _BUSY_SECONDS
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode = WAL").fetchall()
-            return
-        except sqlite3.OperationalError as error:  # this pragma does not wait out a lock itself
-            if primary_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)
-
-
 def _migrate(connection: sqlite3.Connection, path: Path) -> None:
     if _version(connection, path) == len(MIGRATIONS):
         return
     with connection:
         connection.execute("BEGIN IMMEDIATE")
-        for migration in MIGRATIONS[_version(connection, path) :]:  # a rival may have come first
+        for migration in MIGRATIONS[_version(connection, path) :]:  # another process may be ahead
             for statement in migration():
                 connection.execute(statement)
         connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
