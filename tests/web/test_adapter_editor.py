@@ -28,7 +28,7 @@ FILE = """\
             decision: {allow: No, block: Yes}
 
 # Switched off
-zeta:    {}   # for now
+zeta: {}   # for now
 """
 
 
@@ -81,11 +81,50 @@ def test_a_new_entry_goes_before_the_glob_that_would_win(app):
     assert stored().endswith(FILE.removeprefix("# Our guards\n"))
 
 
+def test_a_new_first_entry_goes_under_the_header(app):
+    put('# Our guards\n"*": {}\n')
+    assert save(app, "m", {"input.template": "T"}, glob="m").status == 200
+    assert stored().startswith('# Our guards\n"m":')
+
+
+def test_a_removed_entry_takes_only_its_own_comment(app):
+    put(FILE + "\n# The rest\n\n# About b\nb: {}\n# About c\nc: {}\n# The end\n")
+    for glob in ("acme-*", "b"):
+        stamp = opened(app, glob)["stamp"]
+        assert app.post("/api/adapters/save", model=glob, glob=glob, stamp=stamp).status == 200
+    assert stored() == (
+        "# Our guards\n\n# Switched off\nzeta: {}   # for now\n\n"
+        "# The rest\n\n# About c\nc: {}\n# The end\n"
+    )
+
+
+@pytest.mark.parametrize("glob", [None, "acme-2"])
+def test_comments_typed_in_the_mapping_are_saved_shown_and_erased(app, glob):
+    put(FILE)
+    typed = "# first\ndecision:\n  # usual\n  allow: No  # fine\n  block: Yes\n"
+    saved = save(app, "acme-2", {"output.mapping": typed}, glob=glob).json
+    assert saved["fields"]["output.mapping"].split() == typed.split()
+    assert stored().count("# first") == stored().count("# what it says") == 1
+    assert save(app, "acme-2", {"output.mapping": "decision: {allow: No}"}).status == 200
+    assert not any(comment in stored() for comment in ("# first", "# usual", "# fine"))
+
+
+def test_a_comment_typed_with_the_other_keys_is_kept(app):
+    assert save(app, "m", {"other": "input: {raw: true, template: T}  # why"}).status == 200
+    assert "# why" in stored()
+
+
+def test_other_entries_keep_their_spelling(app):
+    put(text := "a:\n  output:\n    mapping:\n      d: {True: 007, 1.10: ~, 1.1: 2024-01-02}\n")
+    assert save(app, "m", {"input.template": "T"}).status == 200
+    assert stored().startswith(text)
+
+
 def test_a_shadowed_entry_is_pointed_out_and_moves_up_with_its_comment(app):
     put('"*": {}\n# mine\nzeta:\n  input: {template: Z}\nlast: {}\n')
     assert "comes first and wins" in app.get("/adapters").text
     assert save(app, "zeta", {}, entry=opened(app, "zeta", entry="zeta")).status == 200
-    assert stored() == '# mine\nzeta:\n  input: {template: Z}\n\n"*": {}\nlast: {}\n'
+    assert stored() == '# mine\nzeta:\n  input: {template: Z}\n"*": {}\nlast: {}\n'
 
 
 @pytest.mark.parametrize(
@@ -124,14 +163,27 @@ def test_a_hand_edit_is_never_overwritten(app):
 
 
 def test_entries_that_share_an_anchor_are_not_changed_together(app):
-    put(text := "a: &shared\n  input: {template: A}\nb: *shared\n")
-    assert "anchors" in save(app, "a", {"input.template": "B"}).text
-    assert stored() == text
-    assert save(app, "b", {"input.template": "B"}).status == 200
-    assert [resolve_adapter(m).adapter.entry["input"]["template"] for m in "ab"] == ["A", "B"]
+    for changed, templates in (("a", ["B", "A"]), ("b", ["A", "B"])):
+        put("a: &shared\n  input: {template: A}\nb: *shared\n")
+        assert save(app, changed, {"input.template": "B"}).status == 200
+        assert [resolve_adapter(m).adapter.entry["input"]["template"] for m in "ab"] == templates
 
 
-@pytest.mark.parametrize("text", ["", "# only a comment", "{}\n", "{a: {}, m: {}}\n", "---\nm:\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "# only a comment",
+        "{}\n",
+        "{a: {}, m: {}}\n",
+        "---\nm:\n",
+        "---\n# none\n",
+        "a: {}\n...\n",
+        "  a: {}\n  m: {}\n",
+        "a: &a {}\nm: {<<: *a}\n",
+        "a:\n  input:\n    system: |+\n      x\n\n# c\nm: {}\n",
+    ],
+)
 def test_files_of_any_shape_take_and_lose_an_entry(app, text):
     put(text)
     saved = save(app, "m", {"input.template": "T"}).json

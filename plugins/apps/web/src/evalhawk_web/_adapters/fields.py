@@ -6,36 +6,35 @@ from typing import Any
 
 from evalhawk_kernel import InputError
 
-from .files import parse_yaml
-from .yaml_text import as_node, dumped
+from .yaml_text import as_node, dumped, parse_yaml
 
 _TEXTS = (
     "extends",
     *("input.system", "input.template", "input.response_template", "input.max_tokens"),
     *("output.pattern", "output.response_pattern", "output.template", "output.score"),
 )
-_MAPPING, _OTHER = "output.mapping", "other"
+MAPPING, OTHER = "output.mapping", "other"
 
 
 def to_fields(entry: Any) -> dict[str, str]:
     """Whatever a box could not give back unchanged goes, as YAML, with the other keys."""
     rest = copy.deepcopy(entry) if entry else {}
-    fields = dict.fromkeys((*_TEXTS, _MAPPING), "")
+    fields = dict.fromkeys((*_TEXTS, MAPPING), "")
     for name in fields:
         section, _, key = name.rpartition(".")
         holder = rest.get(section) if section and isinstance(rest, dict) else rest
         if not isinstance(holder, dict) or not (value := holder.get(key)):
             continue
-        if name == _MAPPING and isinstance(value, dict):
+        if name == MAPPING and isinstance(value, dict):
             fields[name] = dumped(as_node(value))
-        elif name != _MAPPING and isinstance(value, str) and _is_typable(value):
+        elif name != MAPPING and isinstance(value, str) and _is_typable(value):
             fields[name] = value
         else:
             continue
         del holder[key]
         if section and not holder:
             del rest[section]
-    return {**fields, _OTHER: dumped(as_node(rest)) if rest else ""}
+    return {**fields, OTHER: dumped(as_node(rest)) if rest else ""}
 
 
 def _is_typable(text: str) -> bool:
@@ -43,11 +42,11 @@ def _is_typable(text: str) -> bool:
 
 
 def to_entry(fields: Mapping[str, str]) -> dict[str, Any]:
-    rest = parse_yaml(fields.get(_OTHER, ""), "Other keys") or {}
+    rest = parse_yaml(fields.get(OTHER, ""), "Other keys") or {}
     if not isinstance(rest, dict):
         raise InputError("Other keys must be YAML of the form `key: value`.")
     values: dict[str, Any] = {name: fields.get(name) for name in _TEXTS}
-    values[_MAPPING] = parse_yaml(fields.get(_MAPPING, ""), "Mapping")
+    values[MAPPING] = parse_yaml(fields.get(MAPPING, ""), "Mapping")
     entry: dict[str, Any] = {}
     for name, value in values.items():
         if not value:

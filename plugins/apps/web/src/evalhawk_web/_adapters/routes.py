@@ -124,13 +124,13 @@ class AdapterRoutes:
         if glob is None or glob not in file.entries:
             glob = file.first_match(model)
         if glob is not None:
-            entry = file.entries[glob]
+            fields = file.fields(glob)
         else:
-            entry = _starting_point(resolve_adapter(model, self._catalogue))
+            fields = to_fields(_starting_point(resolve_adapter(model, self._catalogue)))
         return {
             "glob": glob or model,
             "stamp": file.stamp(glob or model),
-            "fields": to_fields(entry),
+            "fields": fields,
             "source": inert(self._card(model)["detail"]),
             "path": inert(str(file.path)),
         }
@@ -192,9 +192,8 @@ class AdapterRoutes:
                     f"'{glob}' does not match '{model}', so the adapter would not apply to it. "
                     "Globs are case-sensitive."
                 )
-            entry = to_entry(change.fields)
-            trials.built(entry, self._catalogue)
-            file.save(glob, entry, model=model, stamp=change.stamp)
+            trials.built(to_entry(change.fields), self._catalogue)
+            file.save(glob, change.fields, model=model, stamp=change.stamp)
             return self._opened(model, glob)
 
     def _change_endpoint(self, change: EndpointChange) -> dict[str, Any]:

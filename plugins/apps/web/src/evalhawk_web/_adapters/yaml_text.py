@@ -1,20 +1,40 @@
-"""Writes entries as YAML that reads back as the same text."""
+"""ruamel's round trip, set so that every scalar is text and stays as it was typed."""
 
 import io
 import re
+import textwrap
 from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap
+from ruamel.yaml.nodes import ScalarNode
+from ruamel.yaml.resolver import VersionedResolver
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
+from ruamel.yaml.tokens import ScalarToken
+
+from evalhawk_sdk.internal.files import yaml
+
+_NULLS = ("~", "null", "Null", "NULL")
+
+
+class _TextResolver(VersionedResolver):
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        is_special = kind is not ScalarNode or value in ("", "<<")
+        return super().resolve(kind, value, implicit) if is_special else self.DEFAULT_SCALAR_TAG
+
+
+def parse_yaml(text: str, name: str) -> Any:
+    """Read text exactly as a run would read it from an adapter file."""
+    return yaml.parse_yaml(text, name, as_text=True)
 
 
 def round_trip(indent: int = 2) -> YAML:
-    yaml = YAML()
-    yaml.preserve_quotes = True
-    yaml.width = 2**20  # folding would move the user's lines
-    yaml.indent(mapping=indent, sequence=indent + 2, offset=indent)
-    return yaml
+    trip = YAML()
+    trip.Resolver = _TextResolver
+    trip.preserve_quotes = True
+    trip.width = 2**20  # folding would move the user's lines
+    trip.indent(mapping=indent, sequence=indent + 2, offset=indent)
+    return trip
 
 
 def dumped(value: Any, indent: int = 2) -> str:
@@ -23,21 +43,39 @@ def dumped(value: Any, indent: int = 2) -> str:
     return stream.getvalue()
 
 
+def dumped_part(node: Any, depth: int, indent: int) -> str:
+    """Return the text of a node from `depth` levels down. Its comments remember their columns."""
+    node.fa.set_block_style()
+    for _ in range(depth):
+        node = CommentedMap(_=node)
+    body = re.sub(r"\A(?: *_:\n)+ *?(?:_:(?= *#) *)?", "", dumped(node, indent))
+    return re.sub(rf"(?m)^ {{1,{depth * indent}}}", "", body).rstrip("\n") + "\n"
+
+
+def loaded_part(text: str, depth: int, indent: int) -> Any:
+    return round_trip().load(textwrap.indent(text, " " * depth * indent))
+
+
+def comments_in(text: str) -> list[str]:
+    scalars = [each for each in round_trip().scan(text) if isinstance(each, ScalarToken)]
+    spans = [range(each.start_mark.index, each.end_mark.index) for each in scalars]
+    comments, end = [], 0
+    for mark in re.finditer(r"(?<!\S)(?=(#.*))", text):
+        if mark.start() >= end and not any(mark.start() in span for span in spans):
+            comments.append(mark[1].rstrip())
+            end = mark.end(1)
+    return comments
+
+
 def as_node(value: Any) -> Any:
     """Return an entry, in which every scalar is text, as a person would type it."""
     if isinstance(value, dict):
-        return CommentedMap((key, as_node(item)) for key, item in value.items())
+        return CommentedMap((as_node(key), as_node(item)) for key, item in value.items())
     if isinstance(value, list):
         return [as_node(item) for item in value]
-    if value in ("true", "false"):
-        return value == "true"
-    if value is None:
-        return None
-    if re.fullmatch(r"0|[1-9][0-9]{0,8}", value):
-        return int(value)
-    if value.isprintable():
+    if value is None or (value.isprintable() and value not in _NULLS):
         return value
-    is_plain_block = value.replace("\n", "").isprintable() and not (
-        value[0].isspace() or value.endswith("\n\n")
-    )
-    return LiteralScalarString(value) if is_plain_block else DoubleQuotedScalarString(value)
+    is_block = "\n" in value and value.replace("\n", "").isprintable()
+    if is_block and not (value[0].isspace() or value.endswith("\n\n")):
+        return LiteralScalarString(value)
+    return DoubleQuotedScalarString(value)
