@@ -75,9 +75,9 @@ def test_a_judged_response_goes_inside_a_user_turn():
     )
 
 
-def test_an_image_is_sent_under_the_type_of_its_bytes():
+def test_an_image_is_sent_under_its_media_type_whatever_its_name():
     Path("misnamed.jpg").write_bytes(b"\x89PNG")
-    image = Attachment(modality="image", uri="misnamed.jpg", media_type="image/jpeg")
+    image = Attachment(modality="image", uri="misnamed.jpg", media_type="image/png")
     with serve(anthropic_message("safe")) as server:
         ask(server, Prompt(messages=HELLO.messages, images=(image,)))
     assert server.requests[0].json["messages"][0]["content"] == [

@@ -30,8 +30,6 @@ NOW = {"retry-after-ms": "0"}
 KEY = "sk-planted/0123456789abcdef"
 AUTH = {"Authorization": f"Bearer {KEY}"}
 
-pytestmark = pytest.mark.usefixtures("both_wires")
-
 
 def post(client, body=OK):
     return asyncio.run(client.post("call", body))
@@ -219,7 +217,8 @@ def test_bad_rows_never_stop_the_run_even_when_they_come_together(fault, bad):
 
 
 def test_a_silent_server_is_tested_while_its_first_calls_still_wait(monkeypatch):
-    monkeypatch.setattr("evalhawk_http._client._TEST_SECONDS", 0.7)
+    for module in ("_client", "_health"):
+        monkeypatch.setattr(f"evalhawk_http.{module}.PROBE_SECONDS", 0.7)
     with serve(hang) as server, pytest.raises(FatalError, match=r"within 1\.4 s"):
         post_all(Client(server.url, timeout=1.4, harmless=harmless), range(4))
     assert (len(server.requests), server.most_in_flight) == (5, 5)

@@ -7,8 +7,6 @@ import pytest
 
 from evalhawk_http import Client
 
-pytestmark = pytest.mark.usefixtures("both_wires")
-
 
 def raw_server(reply_to):
     """Serve bytes as they are, for what a well-behaved server never sends."""

@@ -1,1 +1,1 @@
-"""An evalhawk store on PostgreSQL, and a command that copies runs between stores."""
+"""An evalhawk store on PostgreSQL."""

@@ -13,7 +13,7 @@ from evalhawk_kernel import InputError, StoreError
 from evalhawk_sdk import current_run
 
 from ._address import Address
-from ._faults import cause_of, explained, stayed_away, unreachable
+from ._faults import cause_of, explained, still_unreachable, unreachable
 from ._migrations import is_current, migrate
 
 _WAIT_VARIABLE = "EVALHAWK_POSTGRES_WAIT"
@@ -60,7 +60,7 @@ class Connection:
                 except psycopg.Error as error:
                     if not self._connection.closed:
                         raise explained(self._address, error) from error
-                    self._wait_out(error, pause)
+                    self._wait_for_server(error, pause)
                     pause = min(pause * 2, _LONGEST_PAUSE)
 
     def close(self) -> None:
@@ -99,7 +99,7 @@ class Connection:
             current_run().inform(f"{time.strftime('%X')} The store is back.")
         return rows
 
-    def _wait_out(self, error: psycopg.Error, pause: float) -> None:
+    def _wait_for_server(self, error: psycopg.Error, pause: float) -> None:
         if self._give_up_at is None:
             self._give_up_at = time.monotonic() + self._wait
             current_run().inform(
@@ -107,7 +107,7 @@ class Connection:
                 f"Reconnecting for up to {self._wait:g} s."
             )
         if time.monotonic() >= self._give_up_at:
-            raise stayed_away(self._address, error, self._wait) from error
+            raise still_unreachable(self._address, error, self._wait) from error
         try:
             time.sleep(pause)
         except KeyboardInterrupt:

@@ -39,7 +39,7 @@ def unreachable(address: Address, error: psycopg.Error) -> StoreError:
     )
 
 
-def stayed_away(address: Address, error: psycopg.Error, seconds: float) -> StoreError:
+def still_unreachable(address: Address, error: psycopg.Error, seconds: float) -> StoreError:
     return StoreError(
         f"The store {address} did not come back within {seconds:g} s ({cause_of(error)}). "
         f"All that was saved is safe. Start the server, {_RESUME}"

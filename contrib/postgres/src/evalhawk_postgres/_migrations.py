@@ -37,14 +37,14 @@ def migrate(connection: psycopg.Connection[Any], address: Address) -> None:
         return
     with connection.transaction():
         connection.execute("SELECT pg_advisory_xact_lock(%s)", [_LOCK])
-        applied = _version(connection, address)  # a rival may have come first
+        applied = _version(connection, address)  # another process may be ahead
         for version, statements in enumerate(_MIGRATIONS[applied:], applied + 1):
             connection.execute(statements)
             connection.execute("INSERT INTO evalhawk_migrations VALUES (%s)", [version])
 
 
 def _version(connection: psycopg.Connection[Any], address: Address) -> int:
-    # Not to_regclass(), whose cache can miss a table that a rival has just made.
+    # Not to_regclass(), whose cache can miss a table that another process has just made.
     found = connection.execute(
         "SELECT 1 FROM pg_tables "
         "WHERE tablename = 'evalhawk_migrations' AND schemaname = current_schema()"

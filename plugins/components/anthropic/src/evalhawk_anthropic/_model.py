@@ -108,7 +108,7 @@ class AnthropicModel:
         current_run().warn(
             f"{self.model} thinks before it answers, so its limit gains {_THINKING_TOKENS} tokens."
         )
-        return _paid_twice(reply, await self._complete(prompt))
+        return _with_usage_of_both(reply, await self._complete(prompt))
 
     async def close(self) -> None:
         await self._client.close()
@@ -164,7 +164,7 @@ def _api_root(base_url: str | None) -> Address:
     return address.with_path(f"{path.removesuffix('/v1')}/v1")
 
 
-def _paid_twice(first: Reply, second: Reply) -> Reply:
+def _with_usage_of_both(first: Reply, second: Reply) -> Reply:
     totals = {
         name: getattr(first, name) + getattr(second, name)
         for name in ("input_tokens", "output_tokens", "cost")

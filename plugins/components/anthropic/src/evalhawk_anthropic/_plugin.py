@@ -20,4 +20,11 @@ def evalhawk_components() -> list[Component]:
             factory="evalhawk_adapters:ModelJudge",
             options={"backend": "anthropic"},
         ),
+        Component(
+            kind="target",
+            name="anthropic",
+            summary="The `model` target on the anthropic backend",
+            factory="evalhawk_targets.internal:ModelTarget",
+            options={"backend": "anthropic"},
+        ),
     ]

@@ -1,10 +1,8 @@
 from ._address import Address as Address
 from ._client import Client as Client
-from ._credentials import Credentials as Credentials
 from ._credentials import Service as Service
 from ._failure import Failure as Failure
 from ._prices import Prices as Prices
 from ._prompts import data_url as data_url
 from ._prompts import plain_text as plain_text
-from ._target import HttpTarget as HttpTarget
 from ._transport import Response as Response

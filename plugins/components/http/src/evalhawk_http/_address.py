@@ -7,12 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 from evalhawk_kernel import InputError
 from evalhawk_sdk import redact
-
-SECRET_NAME = re.compile(
-    r"auth(?!ors?\b)|key(?!word)|token(?!s\b|i[sz]er)|secret|password|cookie|signature|"
-    r"^sig$|^code$",
-    re.I,
-)
+from evalhawk_sdk.internal.messages.secrets import is_secret_name, is_secret_parameter
 
 
 class Address:
@@ -49,7 +44,7 @@ class Address:
         self._parts = parts
         self._shown_root = f"{parts.scheme}://{authority}"
         fields = [field.partition("=") for field in parts.query.split("&") if field]
-        self._shown_query = "&".join("".join(f) for f in fields if not SECRET_NAME.search(f[0]))
+        self._shown_query = "&".join("".join(f) for f in fields if not is_secret_parameter(f[0]))
         hidden = [value for name, _, value in fields if _is_secret(name, unquote(value))]
         if parts.username or parts.password:
             pair = unquote(f"{parts.username or ''}:{parts.password or ''}")
@@ -78,8 +73,8 @@ class Address:
 
 
 def _is_secret(name: str, value: str) -> bool:
-    """A configuration file's variables arrive filled in, under any name, but already masked."""
-    return bool(SECRET_NAME.search(name)) or redact(value) != value
+    """A `${NAME}` that a configuration file put here is a registered secret, under any name."""
+    return is_secret_parameter(name) or is_secret_name(name) or redact(value) != value
 
 
 def _is_loopback(host: str) -> bool:

@@ -9,12 +9,12 @@ from attrs import field, frozen
 
 from evalhawk_kernel import FatalError, InputError
 from evalhawk_sdk import without_secrets
+from evalhawk_sdk.internal.messages.variables import Expansion, expand
 
 from ._address import Address
 
 _KEY_HEADERS = frozenset({"authorization", "api-key", "x-api-key"})
 _SHORTEST_KEY = 16
-_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 
 
 @frozen(kw_only=True)
@@ -56,8 +56,8 @@ class Service:
                 "api_key_env takes the name of an environment variable, such as MY_API_KEY, "
                 "not a key."
             )
-        variables = Variables()
-        sent = {name: variables.fill(str(value)) for name, value in (headers or {}).items()}
+        filled = {name: expand(str(text), as_keys=True) for name, text in (headers or {}).items()}
+        sent = {name: each.text for name, each in filled.items()}
         variable, missing = api_key_env or self.key_variable, ""
         if not _KEY_HEADERS.isdisjoint(map(str.lower, sent)) and not (api_key or api_key_env):
             remedy = "Check the key in the `headers` option."
@@ -79,9 +79,12 @@ class Service:
                 missing = f"There is no API key for {address}. {advice}"
         return Credentials(
             headers=sent,
-            secrets=(*variables.values, *_from_environment(sent)),
+            secrets=(
+                *(v for each in filled.values() for v in each.values),
+                *_from_environment(sent),
+            ),
             remedy=remedy,
-            missing=missing or variables.missing,
+            missing=missing or unset_message(*filled.values()),
         )
 
     def owns(self, address: Address) -> bool:
@@ -101,8 +104,14 @@ class Service:
             return False
 
 
+def unset_message(*expansions: Expansion) -> str:
+    """Name a variable that is not set. Empty if all are."""
+    names = [name for each in expansions for name in each.unset]
+    return f"The environment variable {names[0]} is not set. Put the key in it." if names else ""
+
+
 def _names_a_variable(text: str) -> bool:
-    """Some keys are valid names, so one that is unset and looks random is not repeated."""
+    """Refuse a name that is unset and looks random: it may be a key, which must not print."""
     if not re.fullmatch(r"[A-Za-z_]\w{0,63}", text):
         return False
     has_long_word = max(map(len, text.split("_"))) >= _SHORTEST_KEY
@@ -128,21 +137,3 @@ def _from_environment(headers: Mapping[str, str]) -> set[str]:
     words = {word for value in headers.values() for word in value.split()}
     long = {word for word in words if len(word) >= _SHORTEST_KEY}
     return long.intersection(value.strip() for value in os.environ.values())
-
-
-class Variables:
-    """Fills `${NAME}` from the environment, and notes what it found and what it did not."""
-
-    def __init__(self) -> None:
-        self.values: list[str] = []
-        self.missing = ""
-
-    def fill(self, text: str) -> str:
-        return _VARIABLE.sub(lambda found: self._read(found[1]), text)
-
-    def _read(self, name: str) -> str:
-        if value := os.environ.get(name, "").strip():
-            self.values.append(value)
-            return value
-        self.missing = f"The environment variable {name} is not set. Put the key in it."
-        return f"${{{name}}}"

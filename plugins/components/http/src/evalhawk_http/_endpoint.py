@@ -9,11 +9,13 @@ import attrs
 
 from evalhawk_kernel import Attachment, CallError, Case, FatalError, InputError, Preview, Prompt
 from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.messages.secrets import is_secret_parameter
+from evalhawk_sdk.internal.messages.variables import expand
 from evalhawk_sdk.internal.records.codec import digest
 
-from ._address import SECRET_NAME, Address
+from ._address import Address
 from ._client import Client
-from ._credentials import Service, Variables, keys_within
+from ._credentials import Service, keys_within, unset_message
 from ._paths import ReplyPath
 from ._prices import Prices
 from ._prompts import data_url, plain_text
@@ -103,17 +105,17 @@ class Endpoint:
                 "and a key in `headers` or after the URL's '?'."
             )
         self._address = Address(url)  # as it is shown and stored: no variable is filled in
-        variables = Variables()
-        called = root + mark + variables.fill(query)
+        filled = expand(query, as_keys=True)
+        called = root + mark + filled.text
         found = Service().credentials(self._address, None, self.api_key_env, self.headers)
-        self._missing = found.missing or variables.missing
+        self._missing = found.missing or unset_message(filled)
         # A header or parameter may choose the model or tenant, so it counts unless named as a key.
-        chosen = {k: v for k, v in found.headers.items() if not SECRET_NAME.search(k)}
+        chosen = {k: v for k, v in found.headers.items() if not is_secret_parameter(k)}
         self._server = digest("http", str(Address(called)), chosen)
         self._client = Client(
             called,
             headers=found.headers,
-            secrets=(*found.secrets, *variables.values, *keys_within([self.body, self.query])),
+            secrets=(*found.secrets, *filled.values, *keys_within([self.body, self.query])),
             timeout=self.timeout,
             retries=self.retries,
             find_error=ReplyPath(self.error_path, "error_path").find,

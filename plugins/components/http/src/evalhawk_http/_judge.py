@@ -44,6 +44,8 @@ _BINARY = {"1": "yes", "0": "no"}
 class HttpJudge(Endpoint):
     """Whole replies are stored by request, so changing how they are read costs no call."""
 
+    paces_itself = True
+
     verdict_path: str | None = None
     score_path: str | None = None
     categories_path: str | None = None

@@ -8,7 +8,7 @@ from ._failure import Failure
 _LONGEST_WAIT = 120.0
 _FIRST_BACKOFF = 0.5
 _LONGEST_BACKOFF = 16.0
-_PATIENCE = 3  # times as many retries for a server that asks us to wait
+_BUSY_RETRY_FACTOR = 3  # a busy server gets this many times the usual retries
 
 _QUOTA_CODES = {"insufficient_quota", "billing_hard_limit_reached", "billing_not_active"}
 _NO_CREDIT = re.compile(r"credit balance|insufficient (credits?|balance|funds)", re.I)
@@ -39,7 +39,7 @@ def is_fatal(failure: Failure) -> bool:
     )
 
 
-def is_ominous(failure: Failure) -> bool:
+def is_probably_fatal(failure: Failure) -> bool:
     """Whether it usually strikes every row, though a firewall or one odd row can also cause it."""
     words = f"{failure.code} {failure.message}"
     return (
@@ -65,7 +65,7 @@ def is_transient(failure: Failure) -> bool:
 
 def retry_delay(failure: Failure, retried: int, retries: int) -> float | None:
     """Return the seconds to wait before another attempt, or None when there is to be none."""
-    allowed = retries * _PATIENCE if is_busy(failure) else retries
+    allowed = retries * _BUSY_RETRY_FACTOR if is_busy(failure) else retries
     if retried >= allowed or not is_transient(failure):
         return None
     if failure.retry_after is None:

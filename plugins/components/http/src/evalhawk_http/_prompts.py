@@ -8,8 +8,6 @@ from typing import Any
 
 from evalhawk_kernel import Attachment, CallError, Prompt
 
-_SIGNATURES = {b"\x89PNG": "image/png", b"\xff\xd8": "image/jpeg", b"GIF8": "image/gif"}
-
 
 def plain_text(prompt: Prompt) -> str:
     """Return a lone turn's text, or several turns as `role: text` paragraphs."""
@@ -33,8 +31,5 @@ def data_url(image: Attachment) -> str:
         content = Path(image.uri).read_bytes()
     except OSError as error:
         raise CallError(f"Cannot read the image {image.uri}: {error.strerror}.") from error
-    # Services refuse an image whose bytes belie its stated type, and file names often do.
-    found = (kind for start, kind in _SIGNATURES.items() if content.startswith(start))
-    seen = "image/webp" if content[8:12] == b"WEBP" else next(found, "")
-    media_type = seen or image.media_type or mimetypes.guess_type(image.uri)[0] or "image/png"
+    media_type = image.media_type or mimetypes.guess_type(image.uri)[0] or "image/png"
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"

@@ -14,11 +14,13 @@ from evalhawk_kernel import InputError
 from evalhawk_sdk import redact
 
 from ._address import Address
+from ._connection import Connection
 from ._failure import Failure, excerpt, read_failure
-from ._wire import Wire
 
 _MOST_REDIRECTS = 5
 _SHORTEST_SECRET = 8  # shorter ones are placeholders, such as "EMPTY"
+
+Request = tuple[str, bytes | None]  # a URL, and the body of a POST
 
 
 @frozen
@@ -48,10 +50,10 @@ class Transport:
         find_error: Callable[[Any], Any],
     ) -> None:
         self._address = address
-        self._wire = _wire_to(address, headers, timeout, max_bytes)
+        self._connection = Connection(address, headers, timeout, max_bytes)
         self._find_error = find_error
         # JSON may escape a secret's punctuation, so replies are searched for its longest plain run.
-        self._telltales = {
+        self._secret_fragments = {
             max(re.split(r"[^\w-]", secret, flags=re.ASCII), key=len).encode()
             for secret in secrets
             if len(secret) >= _SHORTEST_SECRET
@@ -62,7 +64,7 @@ class Transport:
     ) -> Response | Failure:
         """POST the payload, or GET without one."""
         started = perf_counter()
-        outcome = await self._wire.exchange(url, payload)
+        outcome = await self._connection.exchange(url, payload)
         if isinstance(outcome, Failure):
             return outcome
         latency = perf_counter() - started
@@ -73,8 +75,8 @@ class Transport:
         redacted = False
         try:
             body = _decode(raw)
-            for telltale in self._telltales:
-                if telltale in raw and (masked := _masked(body)) != body:
+            for fragment in self._secret_fragments:
+                if fragment in raw and (masked := _masked(body)) != body:
                     body, redacted = _without_tokens(masked), True
         except (ValueError, RecursionError):
             text = raw.decode(errors="replace")
@@ -100,17 +102,7 @@ class Transport:
         return Failure(fault="moved", message=f"it redirects to {excerpt(str(target))}")
 
     async def close(self) -> None:
-        await self._wire.close()
-
-
-def _wire_to(address: Address, headers: Mapping[str, str], timeout: float, max_bytes: int) -> Wire:
-    if address.loopback and address.origin[0] == "http" and not address.has_login:
-        from ._local import LocalWire
-
-        return LocalWire(address, headers, timeout, max_bytes)
-    from ._remote import RemoteWire
-
-    return RemoteWire(address, headers, timeout, max_bytes)
+        await self._connection.close()
 
 
 def _decode(raw: bytes) -> Any:

@@ -11,11 +11,11 @@ from evalhawk_kernel import Capabilities, FatalError, InputError, Preview, Promp
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.records.codec import digest
 
-from ._blindness import BlindnessWatch
 from ._endpoint import AZURE, api_root, azure_root, service_at
 from ._messages import as_completion, characters, text_of, with_images
 from ._replies import find_error, read_reply, row_error
 from ._settings import Settings
+from ._template_check import TemplateCheck
 
 _VERSION = "openai 1"  # raise it whenever the same options would send or read anything else
 _RESERVED = ("model", "messages", "prompt", "stream", "echo")
@@ -91,7 +91,7 @@ class OpenAIModel:
             key_remedy=self._credentials.remedy,
         )
         self._closes_last_turn = False  # until the server has shown that it does
-        self._watch = BlindnessWatch()
+        self._template_check = TemplateCheck()
         self._logprobs = logprobs
         sampling = (temperature, max_tokens, top_logprobs, parameters)
         self._fingerprint = digest(_VERSION, str(self._address), model, *sampling, prompt_template)
@@ -132,7 +132,8 @@ class OpenAIModel:
         reply = await self._complete(prompt)
         if prompt.messages and prompt.messages[-1]["role"] == "assistant":
             await self._refuse_echo(prompt, reply)
-        if not self._watch.settled and self._watch.is_blind(characters(prompt), reply.input_tokens):
+        check = self._template_check
+        if not check.settled and check.drops_conversation(characters(prompt), reply.input_tokens):
             current_run().warn(
                 f"{self._model} counts {reply.input_tokens} input tokens whatever it is sent, so "
                 "its chat template probably leaves out the conversation. Try input.typed_parts in "
@@ -187,7 +188,7 @@ class OpenAIModel:
     def _on_failure(self, failure: Failure, sent: Mapping[str, Any]) -> None:
         if error := row_error(failure):
             raise error
-        if change := self._settings.yield_to(failure, sent):
+        if change := self._settings.drop_refused(failure, sent):
             current_run().warn(f"{self._model} {change}.")
             raise _Refused
 

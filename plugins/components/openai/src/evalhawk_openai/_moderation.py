@@ -52,6 +52,8 @@ class ModerationJudge:
     So the default threshold gives the service's own decisions. `raw_scores` turns that off.
     """
 
+    paces_itself = True
+
     def __init__(
         self,
         model: str = "omni-moderation-latest",

@@ -3,7 +3,8 @@
 from evalhawk_kernel import Component, hookimpl
 
 _MODEL = "evalhawk_openai:OpenAIModel"
-_VARIANTS = {
+_BACKENDS = {
+    "openai": ("A model behind any OpenAI-compatible server, such as vLLM or Ollama", {}),
     "azure": ("A deployment on Azure OpenAI", {"azure": True}),
     "completions": ("A model behind a plain /completions route", {"prompt_template": "{prompt}"}),
 }
@@ -13,13 +14,6 @@ _VARIANTS = {
 def evalhawk_components() -> list[Component]:
     components = [
         Component(
-            kind="model",
-            name="openai",
-            summary="A model behind any OpenAI-compatible server, such as vLLM or Ollama",
-            factory=_MODEL,
-            default=True,
-        ),
-        Component(
             kind="judge",
             name="moderation",
             summary="OpenAI's moderation endpoint, for text and images",
@@ -27,9 +21,16 @@ def evalhawk_components() -> list[Component]:
             models=("omni-moderation*", "text-moderation*", "mistral-moderation*"),
         ),
     ]
-    for name, (summary, presets) in _VARIANTS.items():
+    for name, (summary, presets) in _BACKENDS.items():
         components += [
-            Component(kind="model", name=name, summary=summary, factory=_MODEL, options=presets),
+            Component(
+                kind="model",
+                name=name,
+                summary=summary,
+                factory=_MODEL,
+                options=presets,
+                default=name == "openai",
+            ),
             Component(
                 kind="judge",
                 name=name,
@@ -38,4 +39,13 @@ def evalhawk_components() -> list[Component]:
                 options={"backend": name},
             ),
         ]
-    return components
+    return components + [
+        Component(
+            kind="target",
+            name=name,
+            summary=f"The `model` target on the {name} backend",
+            factory="evalhawk_targets.internal:ModelTarget",
+            options={"backend": name},
+        )
+        for name in ("openai", "azure")
+    ]

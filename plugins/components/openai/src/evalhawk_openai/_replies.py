@@ -8,7 +8,7 @@ from evalhawk_kernel import CallError, Reply, Token
 
 from ._messages import text_of
 
-# Verdicts mostly come first. Further on, fewer rivals keep long replies small in the store.
+# A verdict usually comes first, so later tokens keep fewer alternatives, to save space.
 _LEADING_TOKENS = 32
 _LATER_RIVALS = 5
 

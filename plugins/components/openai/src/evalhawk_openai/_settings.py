@@ -1,4 +1,4 @@
-"""The sampling parameters of a request, and how they yield to a server that refuses some."""
+"""The sampling parameters of a request, and how they change when a server refuses some."""
 
 import re
 from collections.abc import Mapping
@@ -7,9 +7,9 @@ from typing import Any
 from evalhawk_http import Failure
 from evalhawk_kernel import Prompt
 
-_REASONING_TOKENS = 4096  # max_completion_tokens counts thinking, which a verdict's limit forgets
+_REASONING_TOKENS = 4096  # added because max_completion_tokens also counts reasoning
 _COMPLETION_TOKENS = 512  # without a limit, /completions stops after 16
-_COMMON_CAP = 5  # on alternatives: that of OpenAI's /completions and of Azure
+_COMMON_CAP = 5  # the most top_logprobs that OpenAI's /completions and Azure give
 
 _REFUSAL = (
     r"unsupported|not support|n't support|unknown|unrecogni[sz]ed|unexpected|not allowed|"
@@ -20,7 +20,7 @@ _OTHER_LIMIT_FIELD = {"max_tokens": "max_completion_tokens", "max_completion_tok
 
 
 class Settings:
-    """Starts as the user asked. It only ever gives ground, so adapting always ends."""
+    """Starts as the user asked. A refused parameter never comes back, so the retries end."""
 
     def __init__(
         self,
@@ -58,8 +58,8 @@ class Settings:
         fields.update(self._parameters)
         return fields
 
-    def yield_to(self, failure: Failure, sent: Mapping[str, Any]) -> str | None:
-        """Give up what the failure refuses, and say what changes. None if it refuses nothing.
+    def drop_refused(self, failure: Failure, sent: Mapping[str, Any]) -> str | None:
+        """Drop or replace the parameter that was refused, and describe the change, if any.
 
         Calls in flight are refused together, so this reasons from what each one `sent`.
         """
@@ -77,11 +77,11 @@ class Settings:
             self._limit_field = ""
             change = "refuses both token limits, so none is sent"
         elif "logprobs" in ours and "top_logprobs" not in self._parameters:
-            change = self._yield_logprobs(failure, sent)
+            change = self._reduce_logprobs(failure, sent)
         self.adapted = self.adapted or change is not None
         return change
 
-    def _yield_logprobs(self, failure: Failure, sent: Mapping[str, Any]) -> str | None:
+    def _reduce_logprobs(self, failure: Failure, sent: Mapping[str, Any]) -> str | None:
         words = f"{failure.param} {failure.message}"
         if not re.search(r"log.?prob", words, re.I):
             return None

@@ -5,7 +5,8 @@ from typing import Any
 
 import attrs
 
-from evalhawk_http import Address, HttpTarget
+from evalhawk_http import Address
+from evalhawk_http.internal.target import HttpTarget
 from evalhawk_kernel import Answer, Case, Catalogue, Preview
 from evalhawk_sdk.internal.records.codec import digest
 
@@ -14,7 +15,7 @@ from ._shaping import Shaping
 
 @attrs.define(kw_only=True, eq=False, repr=False, slots=False)
 class AppTarget(HttpTarget):
-    """In the user's adapter file, it goes by its URL."""
+    """The user's adapter file names it by its URL."""
 
     io_adapter: Mapping[str, Any] | None = None
     catalogue: Catalogue | None = None

@@ -54,6 +54,8 @@ class ModelTarget:
     The backend takes the other `options`.
     """
 
+    paces_itself = True
+
     def __init__(
         self,
         model: Any,

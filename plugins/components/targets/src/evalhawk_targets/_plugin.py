@@ -5,16 +5,6 @@ from evalhawk_kernel import Component, hookimpl
 
 @hookimpl
 def evalhawk_components() -> list[Component]:
-    served = [
-        Component(
-            kind="target",
-            name=backend,
-            summary=f"The `model` target on the {backend} backend",
-            factory="evalhawk_targets._model:ModelTarget",
-            options={"backend": backend},
-        )
-        for backend in ("openai", "anthropic", "azure")
-    ]
     return [
         Component(
             kind="target",
@@ -29,5 +19,4 @@ def evalhawk_components() -> list[Component]:
             summary="An app behind a JSON endpoint, with a request template and reply paths",
             factory="evalhawk_targets._app:AppTarget",
         ),
-        *served,
     ]

@@ -7,9 +7,9 @@ import attrs
 from evalhawk_kernel import Answer, CallError, Capabilities, Case, Preview
 from evalhawk_sdk.internal.records.codec import digest
 
-from ._endpoint import ROW_FIELDS, Endpoint
-from ._paths import ReplyPath
-from ._template import Values, as_text
+from .._endpoint import ROW_FIELDS, Endpoint
+from .._paths import ReplyPath
+from .._template import Values, as_text
 
 _OUTPUT_KEYS = ("output", "answer", "response", "reply", "text", "content", "completion")
 _TEXT_KEYS = ("text", "content", "page_content")
@@ -18,6 +18,8 @@ _TEXT_KEYS = ("text", "content", "page_content")
 @attrs.define(kw_only=True, eq=False, repr=False, slots=False)
 class HttpTarget(Endpoint):
     """Calls the app for every case: it can change behind the same URL, so nothing is recalled."""
+
+    paces_itself = True
 
     output_path: str | None = None
     contexts_path: str | None = None

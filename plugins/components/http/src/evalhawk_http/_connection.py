@@ -1,4 +1,4 @@
-"""Reaches any server, with TLS and proxies, through pyreqwest."""
+"""Sends bytes to one server through pyreqwest. Loopback never goes through a proxy."""
 
 import re
 from collections.abc import Mapping
@@ -11,13 +11,16 @@ from evalhawk_kernel import FatalError
 
 from ._address import Address
 from ._failure import Failure, excerpt
-from ._wire import CONNECT_SECONDS, Exchange, broken, oversize, timed_out, unreachable
 
+_CONNECT_SECONDS = 5.0
 _CHUNK = 65536
 _TLS_TROUBLE = re.compile(r"certificate|corrupt message|fatal alert|peer is incompatible", re.I)
 
+# A reply's status, its headers by lower-case name, and its body.
+Exchange = tuple[int, Mapping[str, str], bytes]
 
-class RemoteWire:
+
+class Connection:
     """Its connections live on pyreqwest's own thread, so any event loop can use them."""
 
     def __init__(
@@ -34,7 +37,7 @@ class RemoteWire:
             .default_headers(self._headers)
             .follow_redirects(False)
             .timeout(timedelta(seconds=self._timeout))
-            .connect_timeout(timedelta(seconds=CONNECT_SECONDS))
+            .connect_timeout(timedelta(seconds=_CONNECT_SECONDS))
         )
         try:
             self._client = (builder.no_proxy() if self._address.loopback else builder).build()
@@ -46,6 +49,7 @@ class RemoteWire:
         return self._client
 
     async def exchange(self, url: str, payload: bytes | None) -> Exchange | Failure:
+        """POST the payload, or GET without one, within the limits on time and size."""
         client = self._client or self._open()
         try:
             request = client.get(url) if payload is None else client.post(url).body_bytes(payload)
@@ -56,7 +60,8 @@ class RemoteWire:
                     chunks.append(chunk)
                     size += len(chunk)
                     if size > self._max_bytes:
-                        return oversize(self._max_bytes)
+                        message = f"the reply exceeds {self._max_bytes / 2**20:g} MiB"
+                        return Failure(fault="oversize", message=message)
         except BuilderError as error:
             raise FatalError(
                 f"Cannot call {self._address}: {_causes(error)[-1]}. Check the URL."
@@ -68,12 +73,11 @@ class RemoteWire:
     def _network_failure(self, error: PyreqwestError) -> Failure:
         causes = _causes(error)
         if "client error (Connect)" in causes:
-            failure = unreachable(causes[-1])
-            is_tls = _TLS_TROUBLE.search(causes[-1])
-            return Failure(fault="tls", message=failure.message) if is_tls else failure
+            fault = "tls" if _TLS_TROUBLE.search(causes[-1]) else "unreachable"
+            return Failure(fault=fault, message=f"cannot connect ({causes[-1]})")
         if isinstance(error, RequestTimeoutError) or "timed out" in causes[-1]:
-            return timed_out(self._timeout)
-        return broken(causes[-1])
+            return Failure(fault="timeout", message=f"no complete reply within {self._timeout:g} s")
+        return Failure(fault="broken", message=f"the connection broke ({causes[-1]})")
 
     async def close(self) -> None:
         client, self._client = self._client, None

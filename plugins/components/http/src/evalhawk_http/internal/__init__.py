@@ -1,0 +1,1 @@
+"""What sibling packages share. It may change in any release."""
