@@ -21,7 +21,7 @@ def read(text, encoding="utf-8", **options):
 
 def test_scalars_follow_yaml_1_2():
     expected = ["no", True, 7, 1.1, 1000.0, 31, "12:30", "2024-01-02", "1", None, "null", "5"]
-    assert read(SCALARS) == expected
+    assert read(SCALARS) == read(f"%YAML 1.1\n---\n{SCALARS}") == expected
 
 
 def test_as_text_keeps_what_was_typed():
@@ -71,6 +71,7 @@ def test_merges_prefer_own_keys_then_earlier_sources_and_share_nothing():
         (r'data: "D:\data.csv"', "line 1: .*single quotes"),
         ("a: &a {x: 1}\nb: {<<: *a, y: 1, y: 2}", "line 2: duplicate key 'y'"),
         ("1: a\n01: b", "line 2: duplicate key '01'"),
+        ("a: ! b", "line 1: the tag ! is not"),
         ("a: *b", "line 1: found undefined alias"),
         ("a: 1\nb: \x07", "line 2: .*control character"),
         ("a: &a [*a]", "line 1: the alias"),

@@ -10,6 +10,7 @@ from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, ScalarNode
 from ruamel.yaml.reader import ReaderError
+from ruamel.yaml.resolver import VersionedResolver
 
 from evalhawk_kernel import InputError
 
@@ -71,7 +72,8 @@ def parse_yaml(text: str, name: str, *, as_text: bool = False, keep_spelling: bo
     if len(text) > _MAX_CHARACTERS:
         raise InputError(f"{name} is over the limit of {_MAX_CHARACTERS:,} characters. Split it.")
     yaml = YAML(typ="safe", pure=True)
-    yaml.Composer, yaml.Constructor, yaml.max_depth = _Composer, _Constructor, _MAX_DEPTH + 1
+    yaml.Resolver, yaml.Composer, yaml.Constructor = _Resolver, _Composer, _Constructor
+    yaml.max_depth = _MAX_DEPTH + 1
     yaml.composer.warn_double_anchors = False
     yaml.constructor.as_text, yaml.constructor.keep_spelling = as_text, keep_spelling
     try:
@@ -123,6 +125,12 @@ def _unshared(value: Any) -> Any:
     return [_unshared(item) for item in value] if isinstance(value, list) else value
 
 
+class _Resolver(VersionedResolver):
+    @property
+    def processing_version(self) -> tuple[int, int]:
+        return 1, 2  # even under `%YAML 1.1`, in which `no` would be false and 010 eight
+
+
 class _Composer(Composer):
     """Checks each node as it is parsed, so that a limit stops the parser where it is passed."""
 
@@ -135,10 +143,10 @@ class _Composer(Composer):
         if is_alias and node.end_mark is None:
             raise _Refused(event, f"the alias *{event.anchor} lies inside what it names. Move it.")
         self._count(event, node, self.depth, is_alias)
-        if str(node.tag).removeprefix(_CORE) not in _TAGS:
+        if (tag := getattr(event, "tag", None)) and tag.removeprefix(_CORE) not in _TAGS:
             raise _Refused(
                 event,
-                f"the tag {str(node.tag).replace(_CORE, '!!')} is not supported. "
+                f"the tag {tag.replace(_CORE, '!!')} is not supported. "
                 "Remove it, or put quotes round text that begins with !.",
             )
         if isinstance(node, MappingNode):
