@@ -10,12 +10,13 @@ from urllib.parse import urlencode
 from evalhawk_kernel import CallError, FatalError, InputError
 from evalhawk_sdk import current_run, redact, register_secret
 from evalhawk_sdk.internal.messages.secrets import is_secret_name, is_secret_parameter
+from evalhawk_sdk.internal.records.json_text import dump_json
 
 from . import _policy as policy
 from ._address import Address
 from ._failure import Failure
 from ._health import FAILURES_BEFORE_PROBE, PROBE_SECONDS, ServerHealth
-from ._transport import Request, Response, Transport, encode
+from ._transport import Request, Response, Transport
 
 _SILENCE_SECONDS = 10.0
 
@@ -81,7 +82,7 @@ class Client:
         if path != last_path:
             url = self._address.url(path)
             self._last_path = (path, url)
-        return await self._call(path, (url, encode(body)), body)
+        return await self._call(path, (url, dump_json(body)), body)
 
     async def get(self, path: str, query: Mapping[str, Any] | None = None) -> Response:
         """Fetch JSON from a path under the client's URL."""
@@ -141,7 +142,7 @@ class Client:
     def _harmless_form(self, request: Request, body: Any) -> Request | None:
         if self._harmless is None or body is None:
             return None
-        return request[0], encode(self._harmless(body))
+        return request[0], dump_json(self._harmless(body))
 
     async def _first_attempt(
         self, health: ServerHealth, request: Request, body: Any

@@ -1,17 +1,16 @@
 """Makes one HTTP attempt, bounded in time and size, and returns its JSON or its failure."""
 
-import json
 import re
 from collections.abc import Callable, Collection, Mapping
 from time import perf_counter
 from typing import Any
 from urllib.parse import urljoin
 
-import orjson
 from attrs import frozen
 
 from evalhawk_kernel import InputError
 from evalhawk_sdk import redact
+from evalhawk_sdk.internal.records.json_text import parse_json
 
 from ._address import Address
 from ._connection import Connection
@@ -30,13 +29,6 @@ class Response:
     json: Any
     latency: float  # seconds that the successful attempt took
     redacted: bool = False  # it echoed a secret, which has been masked
-
-
-def encode(body: Any) -> bytes:
-    try:
-        return orjson.dumps(body, default=dict)
-    except TypeError:  # orjson refuses lone surrogates and huge integers
-        return json.dumps(body, default=dict).encode()
 
 
 class Transport:
@@ -73,13 +65,13 @@ class Transport:
             keeps_method = payload is None or status in (307, 308)
             return await self._follow(url, location, payload, redirects, keeps_method)
         redacted = False
+        text = raw.decode("utf-8-sig", errors="replace")
         try:
-            body = _decode(raw)
+            body = parse_json(text)
             for fragment in self._secret_fragments:
                 if fragment in raw and (masked := _masked(body)) != body:
                     body, redacted = _without_tokens(masked), True
         except (ValueError, RecursionError):
-            text = raw.decode(errors="replace")
             if status >= 300:
                 return read_failure(status, text, None, headers)
             return Failure(fault="not-json", message=f"the reply is not JSON: '{excerpt(text)}'")
@@ -103,13 +95,6 @@ class Transport:
 
     async def close(self) -> None:
         await self._connection.close()
-
-
-def _decode(raw: bytes) -> Any:
-    try:
-        return orjson.loads(raw)
-    except orjson.JSONDecodeError:  # servers written in Python send -Infinity and lone surrogates
-        return json.loads(raw.decode("utf-8-sig", errors="replace"))
 
 
 def _masked(value: Any) -> Any:
