@@ -1,6 +1,5 @@
 """Calls a model, unless the run already holds the reply to the very same request."""
 
-import asyncio
 import time
 from typing import Any
 
@@ -10,38 +9,32 @@ from evalhawk_kernel import Model, Prompt, Reply, Verdict
 
 from ..records.codec import digest
 from .context import current_run
+from .in_flight import InFlight
 
-# Callers waiting for a request that another task has in flight, by event loop and request key.
-_waiting: dict[tuple[int, str], list[asyncio.Future[Reply | None]]] = {}
+
+def _reused(reply: Reply) -> Reply:
+    return attrs.evolve(reply, cached=True)
+
+
+_in_flight = InFlight(_reused)
 
 
 async def ask(model: Model, prompt: Prompt, repeat: int = 0) -> Reply:
     """Return the model's reply, paying once for each distinct request and repeat."""
     request = digest(model.fingerprint, prompt, repeat)
-    loop = asyncio.get_running_loop()
-    flight = (id(loop), request)
-    while flight in _waiting:
-        shared: asyncio.Future[Reply | None] = loop.create_future()
-        _waiting[flight].append(shared)
-        if (reply := await shared) is not None:
-            return attrs.evolve(reply, cached=True)
-    _waiting[flight] = []
-    reply = None
-    try:
+
+    async def recall_or_call(_: object) -> dict[str, Reply]:
         run = current_run()
         if (stored := await run.recall(request)) is not None:
-            reply = attrs.evolve(stored, cached=True)
-            return reply
+            return {request: _reused(stored)}
         started = time.perf_counter()
         reply = await model.complete(prompt)
         if reply.latency is None:
             reply = attrs.evolve(reply, latency=time.perf_counter() - started)
         run.remember(request, reply)
-        return reply
-    finally:
-        for shared in _waiting.pop(flight):
-            if not shared.done():
-                shared.set_result(reply)  # None tells them to try for themselves
+        return {request: reply}
+
+    return (await _in_flight.share((request,), recall_or_call))[request]
 
 
 def with_reply(verdict: Verdict, reply: Reply, criteria: int = 1) -> Verdict:
@@ -55,15 +48,8 @@ def with_reply(verdict: Verdict, reply: Reply, criteria: int = 1) -> Verdict:
             return amount
         return amount / criteria if isinstance(amount, float) else round(amount / criteria)
 
-    return Verdict(
-        value=verdict.value,
-        score=verdict.score,
-        error=verdict.error,
-        reason=verdict.reason,
-        categories=verdict.categories,
-        score_source=verdict.score_source,
-        members=verdict.members,
-        measures=verdict.measures,
+    return attrs.evolve(
+        verdict,
         details={**reply.details, **verdict.details},
         raw=reply.text,
         input_tokens=share(reply.input_tokens),

@@ -1,0 +1,40 @@
+"""Builds the model that a judge or a target names."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from evalhawk_kernel import Catalogue, InputError, Model, PluginError
+
+
+def model_name(model: Any) -> str:
+    """Return the name that a model, given by name or ready-made, is known by."""
+    if hasattr(model, "complete"):
+        names = (getattr(model, key, None) for key in ("model", "name"))
+        return next((name for name in names if isinstance(name, str)), type(model).__name__)
+    if not isinstance(model, str | int | float) or not str(model).strip():
+        raise InputError(f"'model' is {model!r}. Give the name that the server knows it by.")
+    return str(model)
+
+
+def served_model(
+    model: Any, backend: str | None, options: Mapping[str, Any], catalogue: Catalogue | None
+) -> Model:
+    """Build the model on `backend`, else the one that claims its name, else the default one.
+
+    A ready `Model` is returned as it is.
+    """
+    if hasattr(model, "complete"):
+        if options or backend:
+            unused = min(options, default="backend")
+            raise InputError(f"'{unused}' cannot change a model that is already built.")
+        return model
+    name = model_name(model)
+    if catalogue is None:
+        raise InputError(f"Pass catalogue=evalhawk.load_catalogue() to find a backend for {name}.")
+    if backend is None:
+        defaults = (component for component in catalogue.components("model") if component.default)
+        chosen = catalogue.claiming("model", name) or next(defaults, None)
+        if chosen is None:
+            raise PluginError(f"No installed backend serves {name}. Install evalhawk-openai.")
+        backend = chosen.name
+    return catalogue.build("model", {"type": backend, "model": name, **options})
