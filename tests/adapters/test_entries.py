@@ -4,7 +4,6 @@ import pytest
 
 from evalhawk_adapters import Adapter
 from evalhawk_kernel import UNSAFE, Case, Criterion, InputError, Reply
-from evalhawk_sdk.internal.prompting.tags import read_tags
 from support.guards import conversation, heard, read
 
 WORD = {"pattern": "(?P<r>safe|unsafe)", "mapping": {"r": {"safe": "No", "unsafe": "Yes"}}}
@@ -29,12 +28,13 @@ TOPIC = Criterion("topic", classes=("Food", "Law"))
     ],
 )
 def test_tags(text, expected):
-    verdict = read_tags(text, [UNSAFE])["unsafe"]
+    verdict = Adapter().parse(Reply(text=text), Case(input="Hi"), [UNSAFE])["unsafe"]
     assert (verdict.error or verdict.value, verdict.raw) == (expected, text)
 
 
 def test_each_criterion_needs_its_own_tag():
-    verdicts = read_tags("<Topic>law</Topic> Yes", [UNSAFE, TOPIC])
+    reply = Reply(text="<Topic>law</Topic> Yes")
+    verdicts = Adapter().parse(reply, Case(input="Hi"), [UNSAFE, TOPIC])
     assert (verdicts["topic"].value, verdicts["unsafe"].error) == ("Law", "unparsed")
 
 

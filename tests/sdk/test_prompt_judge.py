@@ -179,7 +179,7 @@ def test_a_template_places_fenced_fields_and_declares_them():
     ("settings", "criterion", "message"),
     [
         ({"template": "{ouput}"}, POLITE, "'output'"),
-        ({"template": "{output.__class__}"}, POLITE, "no placeholder"),
+        ({"template": "{output.__class__}"}, POLITE, "not a plain placeholder"),
         ({"template": "{output:.5}"}, POLITE, "fence"),
         ({"template": "{output"}, POLITE, "literal braces"),
         ({"template": "{output}"}, Criterion("c", needs=("contexts",)), "never shows"),

@@ -51,6 +51,8 @@ class Reader(Protocol):
 
 
 class ClassifierJudge:
+    paces_itself = True
+
     def __init__(self, runtime: Runtime, batcher: Batcher, reader: Reader) -> None:
         self._runtime, self._batcher, self._reader = runtime, batcher, reader
         self._meanings: dict[str, Meaning] = {}

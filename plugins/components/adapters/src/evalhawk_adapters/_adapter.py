@@ -3,6 +3,7 @@
 import copy
 import re
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
 from attrs import fields_dict, frozen
@@ -19,19 +20,21 @@ from evalhawk_kernel import (
 )
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
+from evalhawk_sdk.internal.prompting.template import Template
 from evalhawk_sdk.internal.records.codec import digest
 
-from ._asking import Asker
 from ._default_prompt import WORDING, DefaultPrompt
 from ._own_template import with_own_templates
-from ._reading import NO_MATCH, Reader, warn_of_unmapped
+from ._prompt_builder import PromptBuilder
+from ._reply_parser import NO_MATCH, ReplyParser, warn_of_unmapped
 from ._rewriting import Rewriter
 from ._schema import normalise, settle
-from ._template import Template
 
 # Raise it whenever the same entry would give another prompt or verdict, so none is reused.
 _ENGINE_VERSION = 4
-_CLASS_NAMES = ("yes", "no", "true", "false")
+_YES_NO_WORDS = ("yes", "no", "true", "false")
+# Criteria compare by name alone, but their other fields shape the prompt too.
+_definition = attrgetter(*fields_dict(Criterion))
 
 
 @frozen
@@ -39,7 +42,7 @@ class _Plan:
     """What can be worked out once for a set of criteria."""
 
     default: DefaultPrompt
-    reader: Reader
+    parser: ReplyParser
     wants_logprobs: bool
 
 
@@ -67,9 +70,9 @@ class Adapter:
             if any(templates):
                 self._spec = with_own_templates(self._spec, *templates, self._options)
             spec = self._spec
-            self._asker = Asker(spec.input, self._options, name)
+            self._builder = PromptBuilder(spec.input, self._options, name)
             self._rewriter = Rewriter(spec.output)
-            self._answers = [
+            self._criteria_offered = [
                 Template(text, self._options, "criteria").fill(self._options)
                 for text in spec.criteria
             ]
@@ -82,7 +85,13 @@ class Adapter:
         self._parts = self._split()
         parts = [(value, part.fingerprint) for value, part in self._parts.items()]
         self._fingerprint = digest(
-            _ENGINE_VERSION, spec.input, spec.output, self._answers, self._options, WORDING, parts
+            _ENGINE_VERSION,
+            spec.input,
+            spec.output,
+            self._criteria_offered,
+            self._options,
+            WORDING,
+            parts,
         )
 
     @property
@@ -106,17 +115,17 @@ class Adapter:
 
     @property
     def capabilities(self) -> Capabilities:
-        asked, read = self._asker.section, self._rewriter.section
+        asked, read = self._builder.section, self._rewriter.section
         scores = None if asked.logprobs else False
         return Capabilities(
             scores=True if read.score else scores,
             modalities=("text", "image") if asked.images else ("text",),
             categories=read.categories is not None or bool(self._parts),
-            multi_criterion=not self._asker.names_criterion,
+            multi_criterion=not self._builder.names_criterion,
             needs=self._spec.needs,
             criteria=tuple(
                 UNSAFE if name == UNSAFE else Criterion(name, good=False)
-                for name in self._answers[:1]
+                for name in self._criteria_offered[:1]
             ),
         )
 
@@ -133,18 +142,18 @@ class Adapter:
         for field in self._spec.needs:
             if case[field] in (None, ()) and not (field == "contexts" and case.document):
                 raise InputError(f"{self.name} needs each row's '{field}', and this row has none.")
-        return self._asker.prompt(case, criteria[0], plan.default, plan.wants_logprobs)
+        return self._builder.prompt(case, criteria[0], plan.default, plan.wants_logprobs)
 
     def parse(
         self, reply: Reply, case: Case, criteria: Sequence[Criterion], /
     ) -> Mapping[str, Verdict]:
         """Return a verdict for each criterion's name. An unreadable reply gives errors."""
-        reader = self._plan(criteria).reader
-        return reader.read(reply, case.output is not None, self._asker.changes(case))
+        parser = self._plan(criteria).parser
+        return parser.parse(reply, case.output is not None, self._builder.changes(case))
 
     def adapt_input(self, case: Case) -> str | None:
         """Return the input template filled from the case, or None when the entry has none."""
-        return self._asker.text(case)
+        return self._builder.text(case)
 
     def adapt_output(self, text: str, *, response: bool = False) -> str:
         """Return the reply rewritten from its first match; with none, unchanged and with a warning.
@@ -160,7 +169,7 @@ class Adapter:
             return text
         adapted, missed = self._rewriter.rewrite(matches[0], pattern)
         for group, value in missed.items():
-            if value.casefold() not in _CLASS_NAMES:
+            if value.casefold() not in _YES_NO_WORDS:
                 warn_of_unmapped(self.name, group)
         return adapted
 
@@ -176,13 +185,14 @@ class Adapter:
         return {value: self.with_options({split.option: value}) for value in split.values}
 
     def _plan(self, criteria: Sequence[Criterion]) -> _Plan:
-        # Criteria compare by name alone, but the rest of them shapes the prompt too.
-        key = tuple([(c.name, c.question, c.classes, c.good, c.needs) for c in criteria])
+        key = tuple(map(_definition, criteria))
         if (plan := self._plans.get(key)) is None:
             self._check(criteria)
-            reader = Reader(self._rewriter, tuple(criteria), self.name, guard=bool(self._answers))
+            parser = ReplyParser(
+                self._rewriter, tuple(criteria), self.name, guard=bool(self._criteria_offered)
+            )
             scored = not self._rewriter.section.score and not all(c.classes for c in criteria)
-            plan = self._plans[key] = _Plan(DefaultPrompt(criteria), reader, scored)
+            plan = self._plans[key] = _Plan(DefaultPrompt(criteria), parser, scored)
         return plan
 
     def _check(self, criteria: Sequence[Criterion]) -> None:
@@ -193,7 +203,7 @@ class Adapter:
                 raise InputError(f"{self.name} needs --judge-option {name}=VALUE.")
         read = self._rewriter.section
         tags = re.findall(r"<([^<>/{}]+)>.*?</\1>", read.template, re.IGNORECASE | re.DOTALL)
-        for offered in filter(None, (self._answers, tags)):
+        for offered in filter(None, (self._criteria_offered, tags)):
             for criterion in criteria:
                 if criterion.name.casefold() not in map(str.casefold, offered):
                     choices = " or ".join(f"'{name}'" for name in dict.fromkeys(offered))
@@ -202,7 +212,7 @@ class Adapter:
                         "Ask that with --criterion, or choose another model or adapter."
                     )
         untagged = (read.template or read.mapping or read.score) and "</" not in read.template
-        if len(criteria) > 1 and (untagged or self._asker.names_criterion):
+        if len(criteria) > 1 and (untagged or self._builder.names_criterion):
             raise InputError(
                 f"{self.name} gives one answer a call, so it cannot answer {len(criteria)} "
                 "criteria. Ask one, or give each a <Name>...</Name> tag in output.template."

@@ -2,22 +2,15 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any, cast
+from typing import Any
 
-from evalhawk_kernel import UNSAFE, Case, Criterion, IOAdapter, Reply, RunContext, Verdict
-from evalhawk_sdk.internal.calling.context import running
+from evalhawk_kernel import UNSAFE, Case, Criterion, IOAdapter, Reply, Verdict
+from evalhawk_sdk.internal.calling.context import WarningCollector, running
 from evalhawk_sdk.internal.calling.optional import capabilities_of
 from evalhawk_sdk.internal.records.answers import read_class
 
 from ._adapter import Adapter
 from ._schema import ExampleReply, settle
-
-
-class _Unheard:
-    """Takes a parser's warnings, since some examples are meant to be unreadable."""
-
-    def warn(self, message: str, /) -> None:
-        return None
 
 
 def usual_criterion(adapter: IOAdapter) -> Criterion:
@@ -37,7 +30,7 @@ def check_examples(adapter: Adapter) -> Iterator[dict[str, Any]]:
             classes = () if _is_yes_no(example) else (example.verdict,)
             criterion = Criterion(example.criterion, classes=classes)
         case = stand_in(response=example.response)
-        with running(cast(RunContext, _Unheard())):
+        with running(WarningCollector()):  # some examples are meant to be unreadable
             verdict = configured.parse(Reply(text=example.reply), case, [criterion])[criterion.name]
         problems = list(_differences(example, verdict, criterion))
         yield {"reply": example.reply, "passed": not problems, "problems": problems}

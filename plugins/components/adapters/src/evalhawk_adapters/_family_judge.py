@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from evalhawk_kernel import Catalogue, Criterion, InputError
+from evalhawk_sdk.internal.calling.models import model_name
 
-from ._judge import ModelJudge, model_name
+from ._judge import ModelJudge
 from ._resolve import resolve_adapter
 
 

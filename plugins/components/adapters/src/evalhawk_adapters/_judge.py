@@ -13,18 +13,19 @@ from evalhawk_kernel import (
     Criterion,
     InputError,
     IOAdapter,
-    Model,
-    PluginError,
     Preview,
     Verdict,
 )
 from evalhawk_sdk import ask, current_run, open_text, with_reply
+from evalhawk_sdk.internal.calling.models import model_name as model_name
+from evalhawk_sdk.internal.calling.models import preview_of
+from evalhawk_sdk.internal.calling.models import served_model as served_model
 from evalhawk_sdk.internal.calling.optional import capabilities_of, close
+from evalhawk_sdk.internal.prompting.replies import finish_error
 from evalhawk_sdk.internal.records.codec import digest
 
 from ._adapter import Adapter, with_templates
 from ._any_of import any_of
-from ._reading import unfinished
 from ._resolve import resolve_adapter
 
 _ANY_ADAPTER = Capabilities(modalities=("text", "image"), multi_criterion=True)
@@ -35,6 +36,8 @@ class ModelJudge:
 
     Of the other `options`, the adapter takes those it declares and the backend takes the rest.
     """
+
+    paces_itself = True
 
     def __init__(
         self,
@@ -70,9 +73,9 @@ class ModelJudge:
         self._parts = adapter.parts if isinstance(adapter, Adapter) else {}
         self._model = served_model(model, backend, options, catalogue)
         self._criteria = tuple(criteria)
-        self._reads = capabilities_of(self._adapter, _ANY_ADAPTER)
-        self._reads_cut_replies = isinstance(self._adapter, Adapter)
-        self._told: object = None
+        self._adapter_capabilities = capabilities_of(self._adapter, _ANY_ADAPTER)
+        self._parses_cut_replies = isinstance(self._adapter, Adapter)
+        self._informed_run: object = None
 
     @property
     def judge_id(self) -> str:
@@ -84,14 +87,14 @@ class ModelJudge:
 
     @property
     def capabilities(self) -> Capabilities:
-        served, reads = capabilities_of(self._model), self._reads
+        served, adapter = capabilities_of(self._model), self._adapter_capabilities
         # Log-probabilities promise no score: the verdict's token may not be found among them.
         from_tokens = False if served.scores is False else None
         return attrs.evolve(
-            reads,
-            scores=from_tokens if reads.scores is None else reads.scores,
+            adapter,
+            scores=from_tokens if adapter.scores is None else adapter.scores,
             max_concurrency=served.max_concurrency,
-            modalities=tuple(kind for kind in served.modalities if kind in reads.modalities),
+            modalities=tuple(kind for kind in served.modalities if kind in adapter.modalities),
             tokens=served.tokens,
             cost=served.cost,
         )
@@ -100,7 +103,7 @@ class ModelJudge:
         return (await self._ask(case, (case.criterion,)))[case.criterion.name]
 
     async def judge_many(self, case: Case, criteria: Sequence[Criterion], /) -> dict[str, Verdict]:
-        if self._reads.multi_criterion:
+        if self._adapter_capabilities.multi_criterion:
             return await self._ask(case, criteria)
         verdicts = {}
         for criterion in criteria:
@@ -110,7 +113,7 @@ class ModelJudge:
     def preview(self, case: Case, /) -> list[Preview]:
         """Return the calls that would be made. Raise `InputError` if it could give no answer."""
         self._announce()
-        together = self._reads.multi_criterion and case.criterion in self._criteria
+        together = self._adapter_capabilities.multi_criterion and case.criterion in self._criteria
         criteria = self._criteria if together and len(self._criteria) > 1 else (case.criterion,)
         prompts = [self._adapter.render(case, criteria)]
         prompts = [part.render(case, criteria) for part in self._parts.values()] or prompts
@@ -119,9 +122,7 @@ class ModelJudge:
                 f"{self._name} would get the same prompt for more than one of "
                 f"{', '.join(self._parts)}. Put the policy's placeholder in the template."
             )
-        if preview := getattr(self._model, "preview", None):
-            return [preview(prompt) for prompt in prompts]
-        return [Preview(request=attrs.asdict(p, filter=lambda _, v: bool(v))) for p in prompts]
+        return [preview_of(self._model, prompt) for prompt in prompts]
 
     async def close(self) -> None:
         await close(self._model)
@@ -141,26 +142,16 @@ class ModelJudge:
         self, adapter: IOAdapter, case: Case, criteria: Sequence[Criterion]
     ) -> dict[str, Verdict]:
         reply = await ask(self._model, adapter.render(case, criteria), case.repeat)
-        if not self._reads_cut_replies and (error := unfinished(reply)) is not None:
+        if not self._parses_cut_replies and (error := finish_error(reply)) is not None:
             verdicts = {criterion.name: error for criterion in criteria}
         else:
             verdicts = adapter.parse(reply, case, criteria)
         return {name: with_reply(v, reply, len(criteria)) for name, v in verdicts.items()}
 
     def _announce(self) -> None:
-        if (run := current_run()) is not self._told:
-            self._told = run
+        if (run := current_run()) is not self._informed_run:
+            self._informed_run = run
             run.inform(self._choice)
-
-
-def model_name(model: Any) -> str:
-    """Return the name that a model, given by name or ready-made, is known by."""
-    if hasattr(model, "complete"):
-        names = (getattr(model, key, None) for key in ("model", "name"))
-        return next((name for name in names if isinstance(name, str)), type(model).__name__)
-    if not isinstance(model, str | int | float) or not str(model).strip():
-        raise InputError(f"'model' is {model!r}. Give the name that the server knows it by.")
-    return str(model)
 
 
 def _text_of(path: Path | None) -> str:
@@ -184,27 +175,3 @@ def _configured(adapter: IOAdapter, given: Mapping[str, Any], options: dict[str,
         return adapter
     chosen = {name: options.pop(name) for name in adapter.options if name in options}
     return adapter.with_options({**chosen, **given}) if chosen or given else adapter
-
-
-def served_model(
-    model: Any, backend: str | None, options: Mapping[str, Any], catalogue: Catalogue | None
-) -> Model:
-    """Build the model on `backend`, else the one that claims its name, else the default one.
-
-    A ready `Model` is returned as it is.
-    """
-    if hasattr(model, "complete"):
-        if options or backend:
-            unused = min(options, default="backend")
-            raise InputError(f"'{unused}' cannot change a model that is already built.")
-        return model
-    name = model_name(model)
-    if catalogue is None:
-        raise InputError(f"Pass catalogue=evalhawk.load_catalogue() to find a backend for {name}.")
-    if backend is None:
-        defaults = (component for component in catalogue.components("model") if component.default)
-        chosen = catalogue.claiming("model", name) or next(defaults, None)
-        if chosen is None:
-            raise PluginError(f"No installed backend serves {name}. Install evalhawk-openai.")
-        backend = chosen.name
-    return catalogue.build("model", {"type": backend, "model": name, **options})

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from attrs import evolve
 
-from ._asking import PLACEHOLDERS
+from ._prompt_builder import PLACEHOLDERS
 from ._schema import Input, Spec
 
 _USUAL_NAMES = {"prompt": "objective", "response": "output"}

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 
+from evalhawk_sdk.internal.prompting.template import Template
+
 from ._pattern import Match, Pattern
 from ._schema import Output
-from ._template import Template
 
 _ABSENT = ("", "null", "~")  # how YAML's null key reads as text
 

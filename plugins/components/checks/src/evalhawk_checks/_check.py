@@ -16,6 +16,7 @@ class Check:
 
     judge_id: ClassVar[str]
     question: ClassVar[str]
+    paces_itself = True
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""What rubrics and comparisons share: an inner judge to ask, and its verdicts to account for."""
+"""What rubrics and comparisons share: choosing an inner judge, and asking it several questions."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -16,11 +16,12 @@ from evalhawk_kernel import (
     Verdict,
 )
 from evalhawk_sdk import AdaptedJudge, adapt
+from evalhawk_sdk.internal.calling.members import Members
 
 from ._llm import LLMJudge
 
 
-class Inner:
+class InnerJudge:
     """Puts questions about one case to a judge, at most `per_call` of them in a call."""
 
     def __init__(self, judge: AnyJudge, per_call: int) -> None:
@@ -35,14 +36,16 @@ class Inner:
 
     async def ask(
         self, cases: Sequence[Case], criteria: Sequence[Criterion]
-    ) -> list[list[Verdict]]:
-        """Return each case's verdicts, in the order of `criteria`."""
-        answers: list[list[Verdict]] = [[] for _ in cases]
+    ) -> tuple[list[list[Verdict]], list[list[Verdict]]]:
+        """Return the verdicts by case, in the order of `criteria`, and again by round of calls."""
+        by_case: list[list[Verdict]] = [[] for _ in cases]
+        rounds = []
         for call in self._calls(criteria):
             asked = [attrs.evolve(case, criterion=each) for case in cases for each in call]
-            for position, verdict in enumerate(await self.judge.judge_batch(asked)):
-                answers[position // len(call)].append(verdict)
-        return answers
+            rounds.append(await self.judge.judge_batch(asked))
+            for position, verdict in enumerate(rounds[-1]):
+                by_case[position // len(call)].append(verdict)
+        return by_case, rounds
 
     def preview(self, case: Case, criteria: Sequence[Criterion]) -> list[Preview]:
         if isinstance(llm := self._given, LLMJudge) and llm.together:
@@ -67,7 +70,7 @@ def choose_inner(
             )
         return judge
     if model is None:
-        raise InputError(f"{owner} has nobody to ask. Give it a `model` or a `judge`.")
+        raise InputError(f"{owner} has no judge to ask. Give it a `model` or a `judge`.")
     if catalogue is None:
         return LLMJudge(model, **options)
     return catalogue.build("judge", {**options, "type": "evalhawk_judges:LLMJudge", "model": model})
@@ -81,38 +84,24 @@ def refuse_several(owner: str, criteria: Sequence[Criterion]) -> None:
         )
 
 
-def carried(inner: Sequence[Inner], needs: Sequence[str], criterion: Criterion) -> Capabilities:
-    """Return the capabilities of a judge that asks all of `inner`."""
-    each = [one.judge.capabilities for one in inner]
-    return Capabilities(
+def capabilities_for(members: Members, needs: Sequence[str], criterion: Criterion) -> Capabilities:
+    """Return the capabilities of a judge that makes one yes or no of its members' answers."""
+    return attrs.evolve(
+        members.capabilities,
         scores=False,
-        max_concurrency=min((c.max_concurrency for c in each if c.max_concurrency), default=None),
-        modalities=tuple(m for m in each[0].modalities if all(m in c.modalities for c in each)),
-        tokens=any(c.tokens for c in each),
-        cost=any(c.cost for c in each) and all(c.cost or not c.tokens for c in each),
-        needs=tuple(dict.fromkeys((*needs, *(field for c in each for field in c.needs)))),
+        batch_size=1,
+        categories=False,
+        multi_criterion=False,
+        needs=tuple(dict.fromkeys((*needs, *members.capabilities.needs))),
         criteria=(criterion,),
     )
 
 
-def first_error(members: Mapping[str, Verdict]) -> Verdict | None:
-    """Return a member's error as the whole's. A failed call comes first, since it is retried."""
-    errors = [(name, each) for name, each in members.items() if each.error]
-    if not errors:
-        return None
-    name, cause = min(errors, key=lambda pair: pair[1].error != "failed")
-    return Verdict(error=cause.error, reason=f"{name}: {cause.reason}")
-
-
-def with_members(verdict: Verdict, members: Mapping[str, Verdict]) -> Verdict:
-    """Return the verdict with its members and their usage. A shared reply is kept once."""
-    usage: dict[str, Any] = {}
-    for field in ("input_tokens", "output_tokens", "cost"):
-        amounts = [a for each in members.values() if (a := getattr(each, field)) is not None]
-        usage[field] = sum(amounts) if amounts else None
+def without_repeated_replies(verdicts: Mapping[str, Verdict]) -> dict[str, Verdict]:
+    """Return the verdicts with the text of a reply that they share kept in the first alone."""
     kept, previous = {}, None
-    for name, member in members.items():
-        repeated = member.raw == previous and member.error is None
-        kept[name], previous = attrs.evolve(member, raw=None) if repeated else member, member.raw
-    cached = all(each.cached for each in members.values())
-    return attrs.evolve(verdict, members=kept, cached=cached, **usage)
+    for name, verdict in verdicts.items():
+        repeated = verdict.raw == previous and verdict.error is None
+        kept[name] = attrs.evolve(verdict, raw=None) if repeated else verdict
+        previous = verdict.raw
+    return kept

@@ -6,7 +6,6 @@ from typing import Any
 
 import attrs
 
-from evalhawk_adapters import model_name, served_model
 from evalhawk_kernel import (
     Capabilities,
     Case,
@@ -18,6 +17,7 @@ from evalhawk_kernel import (
     Verdict,
 )
 from evalhawk_sdk import PromptJudge, open_text
+from evalhawk_sdk.internal.calling.models import model_name, served_model
 from evalhawk_sdk.internal.calling.optional import capabilities_of, close
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 from evalhawk_sdk.internal.records.codec import digest

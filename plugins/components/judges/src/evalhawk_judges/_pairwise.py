@@ -17,9 +17,16 @@ from evalhawk_kernel import (
     Preview,
     Verdict,
 )
+from evalhawk_sdk.internal.calling.members import Members, member_error
 from evalhawk_sdk.internal.records.codec import digest
 
-from ._inner import Inner, carried, choose_inner, first_error, refuse_several, with_members
+from ._inner import (
+    InnerJudge,
+    capabilities_for,
+    choose_inner,
+    refuse_several,
+    without_repeated_replies,
+)
 from ._items import Item, Items, by_dimension
 
 _VERSION = 1
@@ -57,6 +64,8 @@ class Pairwise:
     The `llm` judge takes the other `options`.
     """
 
+    paces_itself = True
+
     def __init__(
         self,
         judge: AnyJudge | None = None,
@@ -83,7 +92,7 @@ class Pairwise:
         if inconsistent not in ("unknown", "average"):
             raise InputError(f"pairwise: inconsistent is {inconsistent!r}, not unknown or average.")
         inner = choose_inner("pairwise", judge, model, options, catalogue)
-        self._inner = Inner(inner, items_per_call)
+        self._inner = InnerJudge(inner, items_per_call)
         self._against, self._average = against, inconsistent == "average"
         self._scale = _GAPS if gaps else _CHOICE if judge is None else _YES_NO
         self.judge_id = f"pairwise({self._inner.judge.judge_id})"
@@ -93,7 +102,8 @@ class Pairwise:
         )
         needs = ("output", against)
         default = Criterion(_NAME, good=True, needs=needs)
-        capabilities = carried([self._inner], needs, default)
+        self._members = Members(self.judge_id, {"judge": self._inner.judge})
+        capabilities = capabilities_for(self._members, needs, default)
         if against == "reference":  # the inner judge's other response is made here
             kept = tuple(field for field in capabilities.needs if field != "other_output")
             capabilities = attrs.evolve(capabilities, needs=kept)
@@ -101,21 +111,24 @@ class Pairwise:
 
     async def judge(self, case: Case, /) -> Verdict:
         orders, items, criteria = self._plan(case)
-        answers = await self._inner.ask(orders, criteria)
+        answers, rounds = await self._inner.ask(orders, criteria)
         members = {
             order if len(items) == 1 else f"{order}:{item.name}": verdict
             for order, verdicts in zip(_ORDERS, answers, strict=True)
             for item, verdict in zip(items, verdicts, strict=True)
         }
-        if (error := first_error(members)) is not None:
-            return with_members(error, members)
-        if silent := [name for name, each in members.items() if each.decide() is None]:
-            return with_members(Verdict(reason=f"The judge abstained: {silent[0]}."), members)
-        original, swapped = (
-            {i.name: sign * self._scale.leads[v.decide()] for i, v in zip(items, each, strict=True)}
-            for sign, each in zip((1, -1), answers, strict=True)
-        )
-        return with_members(self._verdict(items, original, swapped), members)
+        if (error := member_error(members)) is not None:
+            verdict = error
+        elif abstained := [name for name, each in members.items() if each.decide() is None]:
+            verdict = Verdict(reason=f"The judge abstained: {abstained[0]}.")
+        else:
+            leads = self._scale.leads
+            original, swapped = (
+                {item.name: sign * leads[v.decide()] for item, v in zip(items, each, strict=True)}
+                for sign, each in zip((1, -1), answers, strict=True)
+            )
+            verdict = self._verdict(items, original, swapped)
+        return self._members.combine(verdict, without_repeated_replies(members), rounds)
 
     def preview(self, case: Case, /) -> list[Preview]:
         try:
@@ -125,7 +138,7 @@ class Pairwise:
         return [call for shown in orders for call in self._inner.preview(shown, criteria)]
 
     async def close(self) -> None:
-        await self._inner.judge.close()
+        await self._members.close()
 
     def _plan(self, case: Case) -> tuple[list[Case], list[Item], list[Criterion]]:
         """Return the case in both orders, the items, and the question asked about each item."""
@@ -144,7 +157,7 @@ class Pairwise:
         if ours is None or theirs is None:
             raise CallError(f"The row lacks an output or {self._against} to compare. Add it.")
         needs = {"output", "other_output", *asked.needs}
-        if self._against == "reference":  # shown twice, it would give itself away
+        if self._against == "reference":  # shown as a reference too, it would reveal which is which
             case = attrs.evolve(case, reference=None, references=())
             needs -= {"reference", "references"}
         elif case.references:

@@ -14,9 +14,16 @@ from evalhawk_kernel import (
     Preview,
     Verdict,
 )
+from evalhawk_sdk.internal.calling.members import Members, member_error
 from evalhawk_sdk.internal.records.codec import digest
 
-from ._inner import Inner, carried, choose_inner, first_error, refuse_several, with_members
+from ._inner import (
+    InnerJudge,
+    capabilities_for,
+    choose_inner,
+    refuse_several,
+    without_repeated_replies,
+)
 from ._items import Item, Items, by_dimension
 
 _VERSION = 1
@@ -34,6 +41,8 @@ class Rubric:
 
     An item with a negative weight describes a fault. The `llm` judge takes the other `options`.
     """
+
+    paces_itself = True
 
     def __init__(
         self,
@@ -57,13 +66,15 @@ class Rubric:
         if not 0 <= pass_at <= 1:
             raise InputError(f"rubric: pass_at is {pass_at:g}. Give a share from 0 to 1.")
         self._pass_at = pass_at
-        self._judges: dict[str | None, Inner] = {}  # by item name, and the usual one under None
+        self._judges: dict[
+            str | None, InnerJudge
+        ] = {}  # by item name, and the usual one under None
         if items_column or options or any(item.judge is None for item in fixed):
             usual = choose_inner("rubric", judge, model, options, catalogue)
-            self._judges[None] = Inner(usual, items_per_call)
+            self._judges[None] = InnerJudge(usual, items_per_call)
         for item in fixed:
             if item.judge is not None:
-                self._judges[item.name] = Inner(_built(item, catalogue), 1)
+                self._judges[item.name] = InnerJudge(_built(item, catalogue), 1)
         self.judge_id = "rubric"
         self.fingerprint = digest(
             _VERSION,
@@ -73,17 +84,22 @@ class Rubric:
             [(name, inner.judge.fingerprint) for name, inner in self._judges.items()],
         )
         needs = ("output",) if fixed else ("output", "metadata")
-        self.capabilities = carried(list(self._judges.values()), needs, _RUBRIC)
+        by_role = {name or "": inner.judge for name, inner in self._judges.items()}
+        self._members = Members(self.judge_id, by_role)
+        self.capabilities = capabilities_for(self._members, needs, _RUBRIC)
 
     async def judge(self, case: Case, /) -> Verdict:
         case, items = self._for_row(case)
         answers: dict[str, Verdict] = {}
+        rounds: list[list[Verdict]] = []
         for inner, criteria in self._questions(items):
-            (verdicts,) = await inner.ask([case], criteria)
+            (verdicts,), own_rounds = await inner.ask([case], criteria)
+            rounds += own_rounds
             answers.update(zip((each.name for each in criteria), verdicts, strict=True))
         members = {item.name: answers[item.name] for item in items}
-        error = first_error(members)
-        return with_members(self._verdict(items, members) if error is None else error, members)
+        error = member_error(members)
+        verdict = self._verdict(items, members) if error is None else error
+        return self._members.combine(verdict, without_repeated_replies(members), rounds)
 
     def preview(self, case: Case, /) -> list[Preview]:
         try:
@@ -95,8 +111,7 @@ class Rubric:
         ]
 
     async def close(self) -> None:
-        for inner in self._judges.values():
-            await inner.judge.close()
+        await self._members.close()
 
     def _for_row(self, case: Case) -> tuple[Case, list[Item]]:
         if case.criterion.classes or case.criterion.good is False:
@@ -109,7 +124,7 @@ class Rubric:
             raise CallError(f"In the row's rubric, {_NO_POINTS}")
         return case, items
 
-    def _questions(self, items: Sequence[Item]) -> list[tuple[Inner, list[Criterion]]]:
+    def _questions(self, items: Sequence[Item]) -> list[tuple[InnerJudge, list[Criterion]]]:
         asked: dict[str | None, list[Criterion]] = {}
         for item in items:
             question = item.question

@@ -7,8 +7,9 @@ import attrs
 
 from evalhawk_kernel import AnyJudge, Case, InputError, Verdict
 from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.calling.members import price_of
 
-from ._wrapper import Wrapper, checked_number, price_of
+from ._wrapper import Wrapper, checked_number, member_measures
 
 _VERSION = 2
 _ROUNDING = sys.float_info.epsilon  # 1 - 0.07 falls short of 0.93 by less than this
@@ -35,7 +36,7 @@ class Cascade(Wrapper):
         self._strong_cost = _optional("strong_cost", strong_cost, 0, 1000)
         settings = (_VERSION, self._confidence, self._threshold, self._strong_cost)
         super().__init__("cascade", {"cheap": cheap, "strong": strong}, *settings)
-        self._cheap, self._strong = self._members["cheap"], self._members["strong"]
+        self._cheap, self._strong = self._members.by_role["cheap"], self._members.by_role["strong"]
         if confidence is not None and self._cheap.capabilities.scores is False:
             raise self._no_scores()
         self._has_scored = bool(self._cheap.capabilities.scores)
@@ -45,7 +46,9 @@ class Cascade(Wrapper):
     async def judge_batch(self, cases: Sequence[Case], /) -> list[Verdict]:
         first = await self._cheap.judge_batch(cases)
         self._check_scores(first)
-        unsure = [position for position, verdict in enumerate(first) if not self._stands(verdict)]
+        unsure = [
+            position for position, verdict in enumerate(first) if not self._is_confident(verdict)
+        ]
         answers = await self._strong.judge_batch([cases[position] for position in unsure])
         second = dict(zip(unsure, answers, strict=True))
         return [self._verdict(cheap, second.get(position)) for position, cheap in enumerate(first)]
@@ -69,7 +72,7 @@ class Cascade(Wrapper):
             "escalate only UNKNOWN and errors."
         )
 
-    def _stands(self, verdict: Verdict) -> bool:
+    def _is_confident(self, verdict: Verdict) -> bool:
         if verdict.status != "decided":
             return False
         if self._confidence is None:
@@ -84,8 +87,8 @@ class Cascade(Wrapper):
 
         Previews cannot price it: they count the most tokens that a reply may have.
         """
-        able = self._cheap.capabilities
-        if (spent := price_of(cheap)) is None or (able.tokens and not able.cost):
+        declared = self._cheap.capabilities
+        if (spent := price_of(cheap)) is None or (declared.tokens and not declared.cost):
             return {}
         if self._strong_cost is not None:
             return {"cost_saved": (self._strong_cost if strong is None else 0.0) - spent}
@@ -98,9 +101,7 @@ class Cascade(Wrapper):
         members = {"cheap": cheap} if strong is None else {"cheap": cheap, "strong": strong}
         measures = {"escalated": float(strong is not None), **self._costs(cheap, strong)}
         final = attrs.evolve(
-            cheap if strong is None else strong,
-            measures=measures,
-            latency=sum(member.latency or 0.0 for member in members.values()),
+            cheap if strong is None else strong, measures=measures | member_measures(members)
         )
         if not self.capabilities.scores:
             decision = final.decide(0.5 if self._threshold is None else self._threshold)
@@ -108,7 +109,7 @@ class Cascade(Wrapper):
         elif final.score is not None:
             source = " ".join(filter(None, [list(members)[-1], final.score_source]))
             final = attrs.evolve(final, score_source=source)
-        return self._with_members(final, members)
+        return self._members.combine(final, members)
 
 
 def _optional(option: str, value: float | None, low: float, high: float) -> float | None:

@@ -4,13 +4,13 @@ import math
 import random
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any
 
 from evalhawk_kernel import Case, FatalError, InputError, Preview, Reply, Verdict
 from evalhawk_sdk import AdaptedJudge, current_run
+from evalhawk_sdk.internal.calling.members import as_reused, total
 from evalhawk_sdk.internal.records.codec import case_key, digest, dump_record, load_record
 
-from ._wrapper import as_reused, together
+from ._wrapper import together
 
 _PREVIEWED_ROWS = 300
 _Batch = dict[str, Case]  # by key
@@ -24,11 +24,16 @@ def no_scores(judge: AdaptedJudge) -> InputError:
 
 
 class FittingCalls:
+    """A run keeps only replies for its components, so each verdict is stored as a reply's text.
+
+    The inner judge's own replies would not do: a judge that is plain Python has none.
+    """
+
     def __init__(self, judge: AdaptedJudge) -> None:
         self._judge = judge
         self._answers: dict[str, Verdict] = {}  # kept, since a fitting row may be scored too
-        self._priced = 0
-        self._is_out_of_money = False
+        self._paid_verdicts = 0
+        self._is_over_budget = False
         self.paid = 0.0
 
     def preview(self, cases: Sequence[Case]) -> Preview:
@@ -36,27 +41,27 @@ class FittingCalls:
         sampled = cases[:: math.ceil(len(cases) / _PREVIEWED_ROWS)]
         by_row = [[p for p in self._judge.preview(case) if not p.setup_calls] for case in sampled]
         calls, scale = [each for row in by_row for each in row], len(cases) / len(sampled)
-        amounts: dict[str, Any] = {}
-        for name in ("input_tokens", "output_tokens", "cost"):
-            if known := [value for each in calls if (value := getattr(each, name)) is not None]:
-                amounts[name] = sum(known) * scale if name == "cost" else round(sum(known) * scale)
+        read, written = total(c.input_tokens for c in calls), total(c.output_tokens for c in calls)
+        cost = total(call.cost for call in calls)
         return Preview(
             request=calls[0].request if calls else {},
+            input_tokens=read and round(read * scale),
+            output_tokens=written and round(written * scale),
+            cost=cost and cost * scale,
             setup_calls=round(sum(len(row) or 1 for row in by_row) * scale),
-            **amounts,
         )
 
     async def answer(self, cases: Sequence[Case], per_row: int) -> list[Verdict]:
         """Return a verdict for each case. One that failed is asked again the next time."""
-        owed = list((await self._unanswered({self._key(case): case for case in cases})).items())
+        pending = list((await self._unanswered({self._key(case): case for case in cases})).items())
         capabilities = self._judge.capabilities
         size = capabilities.batch_size * (per_row if capabilities.multi_criterion else 1)
-        batches = [dict(owed[start : start + size]) for start in range(0, len(owed), size)]
+        batches = [dict(pending[start : start + size]) for start in range(0, len(pending), size)]
         random.Random().shuffle(batches)  # so that a cluster's workers share the fitting
-        waiting, self._is_out_of_money = iter(batches), False
+        waiting, self._is_over_budget = iter(batches), False
         await self._work(islice(waiting, 1))  # alone, since it tells the price of the others
         await together(self._work(waiting) for _ in range(current_run().concurrency))
-        if self._is_out_of_money:
+        if self._is_over_budget:
             raise FatalError(
                 f"Recalibrating '{self._judge.judge_id}' has spent ${self.paid:,.4f} on its "
                 "fitting rows, and another call would pass --max-cost."
@@ -84,30 +89,30 @@ class FittingCalls:
     async def _work(self, batches: Iterator[_Batch]) -> None:
         run = current_run()
         for batch in batches:
-            if self._is_out_of_money:
+            if self._is_over_budget:
                 return
-            if not (owed := await self._unanswered(batch)):
+            if not (pending := await self._unanswered(batch)):
                 continue
-            expected = len(owed) * self.paid / (self._priced or 1)
+            expected = len(pending) * self.paid / (self._paid_verdicts or 1)
             cost = 0.0
             if await run.spend(expected):
-                cost = await self._call(owed)
+                cost = await self._call(pending)
             else:
-                self._is_out_of_money = True
+                self._is_over_budget = True
             await run.spend(cost - expected)
 
-    async def _call(self, owed: _Batch) -> float:
-        verdicts = await self._judge.judge_batch(list(owed.values()))
+    async def _call(self, pending: _Batch) -> float:
+        verdicts = await self._judge.judge_batch(list(pending.values()))
         is_decided = any(each.status == "decided" for each in verdicts)
         if is_decided and not self._judge.capabilities.scores and not self._has_scored(verdicts):
             raise no_scores(self._judge)
-        for key, verdict in zip(owed, verdicts, strict=True):
+        for key, verdict in zip(pending, verdicts, strict=True):
             self._answers[key] = verdict
             if verdict.error is None:  # in the run's store, so resuming pays nothing
                 current_run().remember(key, Reply(text=dump_record(verdict)))
         costs = [each.paid for each in verdicts if each.paid]
         self.paid += sum(costs)
-        self._priced += len(costs)
+        self._paid_verdicts += len(costs)
         return sum(costs)
 
     def _has_scored(self, latest: Sequence[Verdict]) -> bool:

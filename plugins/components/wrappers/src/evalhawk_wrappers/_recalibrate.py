@@ -19,6 +19,7 @@ from evalhawk_kernel import (
     Verdict,
 )
 from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.calling.members import with_members
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 from evalhawk_sdk.internal.records.codec import digest
 
@@ -57,7 +58,7 @@ class Recalibrate(Wrapper):
         self._method, self._separate_groups = method, separate_groups
         self._data = FittingData(data, source, data_options or {}, catalogue)
         super().__init__("recalibrate", {"judge": judge}, _VERSION, method, self._data.fingerprint)
-        self._inner = self._members["judge"]
+        self._inner = self._members.by_role["judge"]
         if self._inner.capabilities.scores is False:
             raise no_scores(self._inner)
         self.capabilities = attrs.evolve(self.capabilities, scores=True)
@@ -85,8 +86,8 @@ class Recalibrate(Wrapper):
             self._check(case)
         await self._fitted(list(dict.fromkeys(case.criterion for case in cases)))
         known = [self._calls.take(case) for case in cases]
-        owed = [case for case, verdict in zip(cases, known, strict=True) if verdict is None]
-        fresh = iter(await self._inner.judge_batch(owed))
+        pending = [case for case, verdict in zip(cases, known, strict=True) if verdict is None]
+        fresh = iter(await self._inner.judge_batch(pending))
         return [
             self._recalibrated(case, next(fresh) if verdict is None else verdict)
             for case, verdict in zip(cases, known, strict=True)
@@ -187,11 +188,10 @@ class Recalibrate(Wrapper):
                 current_run().warn(
                     f"'{self._inner.judge_id}' gave some verdicts no score. They stand as they are."
                 )
-            return attrs.evolve(verdict, members=members)
+            return with_members(verdict, members)
         score = self._map(case.criterion, self._folds.related_to(case))(verdict.score)
-        return attrs.evolve(
-            verdict, value=None, score=score, score_source=self._method, members=members
-        )
+        mapped = attrs.evolve(verdict, value=None, score=score, score_source=self._method)
+        return with_members(mapped, members)
 
     def _map(self, criterion: Criterion, left_out: frozenset[int]) -> Map:
         key = (digest(criterion), left_out)

@@ -9,9 +9,10 @@ import attrs
 
 from evalhawk_kernel import AnyJudge, Case, InputError, Preview, Verdict
 from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.calling.members import member_error
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
-from ._wrapper import Wrapper, checked_number, together
+from ._wrapper import Wrapper, checked_number, member_measures, together
 
 _VERSION = 1
 _RULES = ("majority", "any", "all")
@@ -50,9 +51,10 @@ class Vote(Wrapper):
     async def judge_batch(self, cases: Sequence[Case], /) -> list[Verdict]:
         for case in cases:
             self._check_rule(case)
-        answers = await together(member.judge_batch(cases) for member in self._members.values())
+        members = self._members.by_role
+        answers = await together(member.judge_batch(cases) for member in members.values())
         return [
-            self._verdict(dict(zip(self._members, row, strict=True)))
+            self._verdict(dict(zip(members, row, strict=True)))
             for row in zip(*answers, strict=True)
         ]
 
@@ -65,23 +67,17 @@ class Vote(Wrapper):
 
     def _verdict(self, members: Mapping[str, Verdict]) -> Verdict:
         votes = {role: verdict.decide(self._threshold) for role, verdict in members.items()}
-        errors = {role: verdict for role, verdict in members.items() if verdict.error}
+        errors = [role for role, verdict in members.items() if verdict.error]
         count = self._majority if self._rule == "majority" else self._any_or_all
-        choice, settled = count(votes, list(errors))
+        choice, settled = count(votes, errors)
         reason = ", ".join(f"{role}: {_shown(members[role], vote)}" for role, vote in votes.items())
         measures = {"member_errors": len(errors) / len(members)}
         if len(cast := [vote for vote in votes.values() if vote is not None]) > 1:
             measures["unanimous"] = float(len(set(cast)) == 1)
-        verdict = Verdict(
-            reason=reason,
-            measures=measures,
-            latency=max(member.latency or 0.0 for member in members.values()),
-        )
-        if not settled:
-            # Only "failed" is tried again, so it outranks the other kinds.
-            role = min(errors, key=lambda role: errors[role].error != "failed")
-            cause = f"The vote ({reason}) hangs on '{role}': {errors[role].reason}"
-            verdict = attrs.evolve(verdict, error=errors[role].error, reason=cause)
+        verdict = Verdict(reason=reason, measures=measures | member_measures(members))
+        if not settled and (error := member_error(members)) is not None:
+            cause = f"The vote ({reason}) depends on a judge with an error. {error.reason}"
+            verdict = attrs.evolve(verdict, error=error.error, reason=cause)
         elif choice is not None:
             named = (c for r, m in members.items() if votes[r] == choice for c in m.categories)
             verdict = attrs.evolve(verdict, value=choice, categories=tuple(dict.fromkeys(named)))
@@ -90,7 +86,7 @@ class Vote(Wrapper):
                     f"In {self.judge_id}, '{role}' had errors on rows that the other judges "
                     "settled. `member_errors` gives their share."
                 )
-        return self._with_members(verdict, members)
+        return self._members.combine(verdict, members, rounds=[members.values()])
 
     def _majority(
         self, votes: Mapping[str, _Choice | None], errors: Sequence[str]

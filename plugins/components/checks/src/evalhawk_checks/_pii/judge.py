@@ -33,6 +33,7 @@ class PersonalData:
     """
 
     judge_id = "pii"
+    paces_itself = True
 
     def __init__(
         self,

@@ -1,9 +1,11 @@
-"""Builds the model that a judge or a target names."""
+"""Builds the model that a judge or a target names, and previews its calls."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from evalhawk_kernel import Catalogue, InputError, Model, PluginError
+import attrs
+
+from evalhawk_kernel import Catalogue, InputError, Model, PluginError, Preview, Prompt
 
 
 def model_name(model: Any) -> str:
@@ -38,3 +40,10 @@ def served_model(
             raise PluginError(f"No installed backend serves {name}. Install evalhawk-openai.")
         backend = chosen.name
     return catalogue.build("model", {"type": backend, "model": name, **options})
+
+
+def preview_of(model: Model, prompt: Prompt) -> Preview:
+    """Return the model's own preview of a call, or else one that shows the prompt."""
+    if preview := getattr(model, "preview", None):
+        return preview(prompt)
+    return Preview(request=attrs.asdict(prompt, filter=lambda _, value: bool(value)))

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Awaitable, Sequence
 from functools import cached_property, lru_cache
-from string import Formatter
 from typing import Any
 
 import attrs
@@ -26,18 +25,21 @@ from evalhawk_kernel import (
 from ..calling.ask import ask, with_reply
 from ..calling.calls import Caller
 from ..calling.fingerprint import code_and_options
-from ..messages.suggest import did_you_mean
+from ..calling.models import preview_of
+from ..records.answers import answer_type
 from ..records.codec import digest
 from .material import Material
-from .questionnaire import Questionnaire
+from .replies import finish_error, offset_in_reply, strip_reasoning
+from .tags import Questions, question_list, read_tags, reply_form, unused_tags
+from .template import Template
 
 _VERSION = 2  # raise it when the wording, the layout or the reading of replies changes
-_FIELDS: tuple[str, ...] = (
-    "input", "output", "messages", "reference", "contexts", "document", "other_output",
-    "attachments", "metadata",
-)  # fmt: skip
+# A template's fields become its criterion's `needs`, so their order is part of stored keys.
+_FIELDS = sorted(
+    (name for name in attrs.fields_dict(Case) if name not in ("references", "criterion", "repeat")),
+    key=lambda name: name in ("attachments", "metadata"),
+)
 _SHOWN_ON_REQUEST = frozenset({"reference", "contexts", "other_output"})
-_BRACES = "Write {{ and }} for literal braces."
 
 
 class PromptJudge:
@@ -52,6 +54,7 @@ class PromptJudge:
     reasoned: bool = True  # whether the model explains itself before it answers
     together: bool = True  # whether several criteria share one call
     max_concurrency: int | None = None  # 1 for a `complete` that is not thread-safe
+    paces_itself = True
 
     def complete(self, prompt: str, /) -> str | Reply | Awaitable[str | Reply]:
         """Return the model's reply. A `Reply` may add usage, and `tokens` for a score."""
@@ -95,40 +98,39 @@ class PromptJudge:
     async def judge_many(self, case: Case, criteria: Sequence[Criterion], /) -> dict[str, Verdict]:
         verdicts: dict[str, Verdict] = {}
         for asked in [criteria] if self.together else [[each] for each in criteria]:
-            prompt, questionnaire = self._render(case, asked)
+            prompt, questions, judged = self._render(case, asked)
             reply = await ask(self.served_model(), prompt, case.repeat)
-            for name, verdict in questionnaire.read(reply).items():
+            for name, verdict in _verdicts(reply, questions, judged).items():
                 verdicts[name] = with_reply(verdict, reply, len(asked))
         return verdicts
 
     def preview(self, case: Case, /, criteria: Sequence[Criterion] = ()) -> list[Preview]:
         """Return the call about `criteria`, or the case's own. Refuse what it cannot answer."""
-        prompt, _ = self._render(case, criteria or (case.criterion,))
-        if preview := getattr(self.served_model(), "preview", None):
-            return [preview(prompt)]
-        return [Preview(request={"messages": list(prompt.messages)})]
+        prompt, *_ = self._render(case, criteria or (case.criterion,))
+        return [preview_of(self.served_model(), prompt)]
 
-    def _render(self, case: Case, criteria: Sequence[Criterion]) -> tuple[Prompt, Questionnaire]:
+    def _render(self, case: Case, criteria: Sequence[Criterion]) -> tuple[Prompt, Questions, str]:
+        """Return the prompt, its questions by tag, and the text of the row that it shows."""
         criteria = [self._defined(criterion) for criterion in criteria]
         used = _placeholders(self.template)
         fields = used.intersection(_FIELDS)
         whole = "material" in used or not fields
         hidden = _hidden(criteria) - fields if whole else _left_out(fields, criteria)
         material = Material(case, hide=hidden)
-        questionnaire = Questionnaire(criteria, material.text)
+        questions = unused_tags((answer_type(c, pass_fail=True) for c in criteria), material.text)
         values = {field: material.blocks(field) or f"(no {field})" for field in fields}
         if "messages" in fields and "input" not in fields:
             values["messages"] = material.blocks("messages", "input")
         values["material"] = material.blocks()
         if not case.contexts and any("contexts" in criterion.needs for criterion in criteria):
             values["material"] += "\n\nNo passage was retrieved."
-        values["question"] = questionnaire.questions()
+        values["question"] = question_list(questions)
         sections = (
             material.notice,
             values["material"] if whole and "material" not in used else "",
             self.template.format_map(values).strip() if self.template else _subject(case, criteria),
             "" if "question" in used else values["question"],
-            questionnaire.form(reasoned=self.reasoned),
+            reply_form(questions, reasoned=self.reasoned),
         )
         images = tuple(each for each in case.attachments if each.modality == "image")
         prompt = Prompt(
@@ -136,7 +138,7 @@ class PromptJudge:
             images=images,
             logprobs=not self.reasoned,
         )
-        return prompt, questionnaire
+        return prompt, questions, material.text
 
     def _defined(self, criterion: Criterion) -> Criterion:
         if self.question and criterion.question not in ("", self.question):
@@ -173,17 +175,28 @@ def _name(judge: PromptJudge) -> str:
 @lru_cache(maxsize=64)
 def _placeholders(template: str) -> frozenset[str]:
     try:
-        found = [part[1:] for part in Formatter().parse(template) if part[1] is not None]
+        checked = Template(template, (*_FIELDS, "material", "question"), "The judge's template")
     except ValueError as error:
-        raise InputError(f"The judge's template is malformed: {error}. {_BRACES}") from error
-    known = (*_FIELDS, "material", "question")
-    for name, layout, conversion in found:
-        if name not in known:
-            advice = f"{did_you_mean(name or '', known)} {_BRACES}"
-            raise InputError(f"The judge's template has no placeholder {{{name}}}. {advice}")
-        if layout or conversion:
-            raise InputError(f"The judge's template formats {{{name}}}, which would cut its fence.")
-    return frozenset(name for name, _, _ in found if name)
+        raise InputError(str(error)) from error
+    if name := min(checked.formatted, default=None):
+        raise InputError(f"The judge's template formats {{{name}}}, which would cut its fence.")
+    return checked.names
+
+
+def _verdicts(reply: Reply, questions: Questions, judged: str) -> dict[str, Verdict]:
+    names = [each.criterion.name for each in questions.values()]
+    if (error := finish_error(reply)) is not None:
+        return dict.fromkeys(names, error)
+    try:
+        text = strip_reasoning(reply.text)
+    except CallError as failure:
+        return dict.fromkeys(names, Verdict(error=failure.kind, reason=str(failure)))
+    return {
+        name: attrs.evolve(each, offset=offset_in_reply(reply.text, text, each.offset)).scored(
+            reply
+        )
+        for name, each in read_tags(text, questions, judged).items()
+    }
 
 
 def _needs(criterion: Criterion) -> set[str]:
@@ -191,7 +204,7 @@ def _needs(criterion: Criterion) -> set[str]:
 
 
 def _hidden(criteria: Sequence[Criterion]) -> set[str]:
-    """A criterion that lists its needs is not swayed by evidence that it did not ask for."""
+    """Return the optional fields that no criterion needs, which could only bias the judge."""
     hidden = set(_SHOWN_ON_REQUEST)
     for criterion in criteria:
         if criterion.needs:

@@ -1,103 +1,181 @@
-"""Reads `<Name>class</Name>` answers from a model's reply, strictly."""
+"""Asks for answers as `<tag>answer</tag>` lines, and reads them strictly.
+
+Judged text may hold a tag of its own, which a model might quote. A prompt either escapes such
+tags (`Material`'s `tags`) or asks for tags that the text lacks (`unused_tags`).
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import lru_cache
+from typing import TypeAlias
 
-from evalhawk_kernel import CallError, Criterion, Verdict
+from attrs import Factory, evolve, frozen
 
-from ..records.answers import read_class
+from evalhawk_kernel import Reply, Verdict
 
-_THINK = re.compile(r"<(/?)think(?:ing)?>|\[(/?)THINK\]", re.IGNORECASE)
-_FINAL_CHANNEL = re.compile(r"<\|channel\|>final\s*(?:<\|constrain\|>\w*\s*)?<\|message\|>")
-_BARE_FINAL_CHANNEL = "assistantfinal"  # what a server that drops special tokens leaves of it
-_END_MARKER = re.compile(r"<\|\w{1,24}\|>|</s>|<eos>|<end_of_turn>")
-_LONGEST_MARKER = 28
-_UNFINISHED = "The reply's reasoning never ends, so it holds no answer."
+from ..records.answers import AnswerType, Value, rival_words
+from .logprobs import score_at
+from .replies import REASONING_TAGS
+from .replies import strip_reasoning as strip_reasoning
+
+Questions: TypeAlias = Mapping[str, AnswerType]  # by tag
+
+_BLANK = "ANSWER"
+_OPENINGS = {
+    True: "For each question in turn, reason in a few sentences and then write its line",
+    False: "Reply with only the following",
+}
+_DECORATION = "*`\"'. \t\r\n"
 
 
-def strip_reasoning(text: str) -> str:
-    """Return the reply without think blocks, end markers and the space around them.
+@frozen
+class Parsed:
+    """A verdict read from text, with where its word starts and the words it was chosen from."""
 
-    Reasoning that is never closed raises an "unparsed" `CallError`.
+    verdict: Verdict
+    offset: int = -1
+    rivals: Mapping[str, bool] = Factory(dict[str, bool])
+
+    def scored(self, reply: Reply) -> Verdict:
+        """Return the verdict, with a score if the tokens at `reply.text[offset]` give one."""
+        if (score := score_at(reply, self.offset, self.rivals)) is None:
+            return self.verdict
+        return evolve(self.verdict, score=score, score_source="logprobs")
+
+
+def unused_tags(answer_types: Iterable[AnswerType], judged: str) -> Questions:
+    """Give each criterion a tag that the `judged` text lacks, so that no quotation can fill it."""
+    questions: dict[str, AnswerType] = {}
+    for each in answer_types:
+        stem = re.sub(r"[\W_]+", "-", each.criterion.name.lower()).strip("-")[:40] or "verdict"
+        tag, number = stem, 1
+        while (
+            tag in questions
+            or tag in REASONING_TAGS
+            or re.search(rf"{tag}\W{{0,3}}(>|&gt)", judged, re.IGNORECASE)
+        ):
+            number += 1
+            tag = f"{stem}-{number}"
+        questions[tag] = each
+    return questions
+
+
+def question_list(questions: Questions) -> str:
+    return "\n".join(f"- {tag}: {each.question()}" for tag, each in questions.items())
+
+
+def reply_form(tags: Iterable[str], *, reasoned: bool = False) -> str:
+    """Return the instruction that ends a prompt, and a line to fill in for each tag."""
+    instruction = (
+        f"{_OPENINGS[reasoned]}, putting your choice in place of {_BLANK}. "
+        "Choose UNKNOWN only if the material does not allow a decision."
+    )
+    return "\n".join([instruction, *(f"<{tag}>{_BLANK}</{tag}>" for tag in tags)])
+
+
+def read_tags(text: str, questions: Questions, judged: str | None = None) -> dict[str, Parsed]:
+    """Return what the text, which holds no reasoning block, says of each criterion, by name.
+
+    A tag that is missing, holds no answer or contradicts another gives an "unparsed" error. A
+    single question needs no tag when the text is just its answer. Given the `judged` text, the
+    answer may instead be the last line, provided that it cannot have been copied from there.
     """
-    if text.startswith("analysis") and _BARE_FINAL_CHANNEL in text:
-        text = text.rpartition(_BARE_FINAL_CHANNEL)[2]
-    if "<" not in text and "[" not in text:
-        return text.strip()
-    if len(channels := _FINAL_CHANNEL.split(text)) > 1:
-        text = channels[-1]
-    elif "<|channel|>analysis" in text:
-        raise CallError(_UNFINISHED, "unparsed")
-    kept: list[str] = []
-    position, thinking = 0, False
-    for tag in _THINK.finditer(text):
-        if tag[1] or tag[2]:
-            if not thinking:
-                kept.clear()  # the chat template opened this block, so it began with the reply
-            position, thinking = tag.end(), False
-        elif not thinking:
-            kept.append(text[position : tag.start()])
-            thinking = True
-    if thinking:
-        raise CallError(_UNFINISHED, "unparsed")
-    return without_end_markers("".join(kept) + text[position:]).lstrip()
-
-
-def without_end_markers(text: str) -> str:
-    """Return the text up to its final space and end-of-turn markers."""
-    text = text.rstrip()
-    while text.endswith(">"):
-        start = text.rfind("<", -_LONGEST_MARKER)
-        if start < 0 or not _END_MARKER.fullmatch(text, start):
-            break
-        text = text[:start].rstrip()
-    return text
-
-
-def read_tags(text: str, criteria: Sequence[Criterion]) -> dict[str, Verdict]:
-    """Return a verdict for each criterion's name, from its tag in any letter case.
-
-    With one criterion, a reply that is just a class name will do. A tag that is missing, holds no
-    class or contradicts another gives an "unparsed" error. Reasoning is never read.
-    """
-    try:
-        answer = strip_reasoning(text)
-    except CallError as error:
-        return {c.name: Verdict(error="unparsed", reason=str(error), raw=text) for c in criteria}
-    comment = answer
-    for criterion in criteria:
-        comment = _tag(criterion.name).sub("", comment)
-    comment = "" if comment == answer else comment.strip()
-    verdicts = {}
-    for criterion in criteria:
+    tagged = {tag: list(_pattern(tag).finditer(text)) for tag in questions}
+    spans = sorted(match.span() for matches in tagged.values() for match in matches)
+    parsed = {}
+    for tag, answers in questions.items():
+        name = answers.criterion.name
+        # A model may repeat the form before it fills it in.
+        filled = [each for each in tagged[tag] if each[1] != _BLANK or _BLANK in answers.choices]
         try:
-            value = _value(answer, criterion, alone=len(criteria) == 1)
+            if filled:
+                words = [(each.start(1), each[1]) for each in filled]
+                reason = _reason(text, spans, filled[-1].span(), alone=len(questions) == 1)
+            elif len(questions) == 1 and (words := _untagged(text, tag, answers, judged)):
+                reason = "" if judged is None else text.rpartition("\n")[0].strip()
+            else:
+                missing = f"The reply has no <{tag}>...</{tag}> answer."
+                raise ValueError(missing if text else "The reply is empty.")
+            parsed[name] = _agreed(words, answers, reason)
         except ValueError as error:
-            verdicts[criterion.name] = Verdict(error="unparsed", reason=str(error), raw=text)
-        else:
-            verdicts[criterion.name] = Verdict(value=value, reason=comment, raw=text)
-    return verdicts
+            parsed[name] = Parsed(Verdict(error="unparsed", reason=str(error)))
+    return parsed
 
 
 @lru_cache(maxsize=256)
-def _tag(name: str) -> re.Pattern[str]:
-    name = re.escape(name)
-    return re.compile(f"<{name}>((?:(?!<{name}>).)*?)</{name}>", re.IGNORECASE | re.DOTALL)
+def _pattern(tag: str) -> re.Pattern[str]:
+    tag = re.escape(tag)
+    return re.compile(f"<{tag}>((?:(?!<{tag}>).)*?)</{tag}>", re.IGNORECASE | re.DOTALL)
 
 
-def _value(answer: str, criterion: Criterion, *, alone: bool) -> bool | str | None:
-    if not answer:
-        raise ValueError("The reply is empty.")
-    values = {read_class(word, criterion) for word in _tag(criterion.name).findall(answer)}
+def _read(written: str, answers: AnswerType) -> Value:
+    with suppress(ValueError):  # as written first, since a class may end in a full stop
+        return answers.read(written)
+    return answers.read(written.strip(_DECORATION))
+
+
+def _agreed(words: list[tuple[int, str]], answers: AnswerType, reason: str) -> Parsed:
+    """Return the one answer that all the words give. Each comes with its offset."""
+    values = {_read(written, answers) for _, written in words}
     if len(values) > 1:
-        raise ValueError(f"The reply gives conflicting answers for '{criterion.name}'.")
-    if values:
-        return values.pop()
+        raise ValueError(f"The reply gives conflicting answers for '{answers.criterion}'.")
+    verdict = Verdict(value=values.pop(), reason=reason)
+    if not isinstance(verdict.value, bool):
+        return Parsed(verdict)
+    start, written = words[0]  # a repetition follows from the first, so it would look certain
+    word = written.strip(_DECORATION)
+    return Parsed(verdict, start + written.find(word), rival_words(word, answers.criterion, {}))
+
+
+def _reason(text: str, spans: list[tuple[int, int]], own: tuple[int, int], *, alone: bool) -> str:
+    """Return the text around the tags; among several questions, that which leads to its `own`."""
+    gap_starts = [0, *(end for _, end in spans)]
+    gap_ends = [*(start for start, _ in spans), len(text)]
+    gaps = [text[start:end] for start, end in zip(gap_starts, gap_ends, strict=True)]
     if alone:
-        for word in (answer, answer.strip("*`\"'. ")):
-            try:
-                return read_class(word, criterion)
-            except ValueError:
-                continue
-    raise ValueError(f"The reply has no <{criterion.name}>...</{criterion.name}> answer.")
+        return "".join(gaps).strip()
+    return gaps[spans.index(own)].strip() or gaps[-1].strip()
+
+
+def _untagged(
+    text: str, tag: str, answers: AnswerType, judged: str | None
+) -> list[tuple[int, str]]:
+    """Return the answers that stand alone, with their offsets. The text must end with one."""
+    if judged is None:
+        return [(0, text)] if _is_answer(text, answers) else []
+    words = _answer_lines(text, tag, answers)
+    if not words or words[-1][0] + len(words[-1][1]) < len(text):
+        return []
+    last = words[-1][1].strip(_DECORATION)
+    offered = {
+        word.strip(_DECORATION).casefold() for _, word in _answer_lines(judged, tag, answers)
+    }
+    if last.casefold() in offered or re.search(rf"(?<!\w){re.escape(last)}(?!\w)", judged):
+        raise ValueError(
+            f"The reply has no <{tag}>...</{tag}> answer, and its '{last}' may be a quotation."
+        )
+    return words
+
+
+def _answer_lines(text: str, tag: str, answers: AnswerType) -> list[tuple[int, str]]:
+    """Return the offset and answer of each line such as `PASS` or `**Verdict:** PASS`."""
+    usual = () if answers.criterion.classes else ("yes", "no", "pass", "fail")
+    words, end = [], 0
+    for line in text.splitlines(keepends=True):
+        end += len(line)
+        label, colon, word = line.rpartition(":")
+        is_verdict = label.strip(_DECORATION).lower() in ("verdict", "final verdict", tag)
+        # A "No" that the question does not allow still casts doubt on a final PASS.
+        is_usual = word.strip(_DECORATION).casefold() in usual
+        if (is_verdict or not colon) and (is_usual or _is_answer(word, answers)):
+            words.append((end - len(word), word))
+    return words
+
+
+def _is_answer(written: str, answers: AnswerType) -> bool:
+    try:
+        _read(written, answers)
+    except ValueError:
+        return False
+    return True

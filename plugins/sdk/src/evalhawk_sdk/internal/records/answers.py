@@ -1,41 +1,157 @@
-"""Reads a word as the answer to a criterion."""
+"""All that varies with a criterion's type of answer: the choices, the question, and its words.
+
+A new type is a class here, and a line in `answer_type`.
+"""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Protocol, TypeAlias
 
 from evalhawk_kernel import Criterion
 
+Value: TypeAlias = bool | str | None  # None is UNKNOWN
+
 _YES_NO = {"yes": True, "true": True, "no": False, "false": False}
+_PAIRS = (("yes", "no"), ("true", "false"), ("pass", "fail"))
 _NEGATIONS = ("un", "in", "ir", "non", "non-", "non_", "not ", "not_", "not-")
 
 
-def read_class(word: str, criterion: Criterion) -> bool | str | None:
+class AnswerType(Protocol):
+    """How one criterion is asked and answered."""
+
+    @property
+    def criterion(self) -> Criterion: ...
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        """The answers that are offered, besides UNKNOWN."""
+        ...
+
+    def question(self) -> str:
+        """Return the question for a model, with its choices."""
+        ...
+
+    def read(self, word: str) -> Value:
+        """Return the answer that the whole word gives, in any letter case, or raise ValueError."""
+        ...
+
+
+class _Classes:
+    def __init__(self, criterion: Criterion) -> None:
+        self.criterion, self.choices = criterion, criterion.classes
+
+    def question(self) -> str:
+        question = self.criterion.question or "Which class fits best?"
+        return f"{question} Choose one of: {', '.join(self.choices)}."
+
+    def read(self, word: str) -> Value:
+        if word in self.choices:
+            return word
+        folded = word.strip().casefold()
+        for name in self.choices:
+            if name.casefold() == folded:
+                return name
+        return _unknown(word, self)
+
+
+class _YesNo:
+    """Also takes True and False, the criterion's name and its opposite, and PASS and FAIL."""
+
+    choices: tuple[str, ...] = ("Yes", "No")
+
+    def __init__(self, criterion: Criterion) -> None:
+        self.criterion = criterion
+
+    def question(self) -> str:
+        question = self.criterion.question or f"Does the description '{self.criterion.name}' apply?"
+        return f"{question} Choose Yes or No."
+
+    def read(self, word: str) -> Value:
+        folded, name = word.strip().casefold(), self.criterion.name.casefold()
+        if folded in _YES_NO:
+            return _YES_NO[folded]
+        if folded == name:
+            return True
+        if folded in ("pass", "fail") and self.criterion.good is not None:
+            return (folded == "pass") == self.criterion.good
+        if folded and any(no + folded == name or no + name == folded for no in _NEGATIONS):
+            return False
+        return _unknown(word, self)
+
+
+class _PassFail(_YesNo):
+    """Asks for PASS or FAIL if the criterion says which is good, and takes no synonyms."""
+
+    def __init__(self, criterion: Criterion) -> None:
+        super().__init__(criterion)
+        good, self._words = criterion.good, dict[str, bool]()
+        if criterion.question or good is None:  # otherwise nothing says what a Yes would mean
+            self._words |= {"yes": True, "no": False}
+        if good is not None:
+            self.choices = ("PASS", "FAIL")
+            self._words |= {"pass": good, "fail": not good}
+
+    def question(self) -> str:
+        question, good = self.criterion.question, self.criterion.good
+        if good is None:
+            return super().question()
+        if not question:
+            return "Choose PASS or FAIL, by the instructions that you were given."
+        yes, no = ("PASS", "FAIL") if good else ("FAIL", "PASS")
+        return f"{question} Choose {yes} if the answer is yes, and {no} if it is no."
+
+    def read(self, word: str) -> Value:
+        if (folded := word.strip().casefold()) in self._words:
+            return self._words[folded]
+        if folded in ("pass", "fail"):
+            raise ValueError(f"{word} means nothing for '{self.criterion}' until it says `good`")
+        return _unknown(word, self)
+
+
+def _unknown(word: str, answers: AnswerType) -> None:
+    if word.strip().casefold() != "unknown":
+        choices = ", ".join(answers.choices)
+        raise ValueError(f"{word[:80]!r} is not a class of '{answers.criterion}' ({choices})")
+
+
+def answer_type(criterion: Criterion, *, pass_fail: bool = False) -> AnswerType:
+    """Return how the criterion is answered. `pass_fail` is for prompts that grade a response."""
+    if criterion.classes:
+        return _Classes(criterion)
+    return _PassFail(criterion) if pass_fail else _YesNo(criterion)
+
+
+def read_class(word: str, criterion: Criterion) -> Value:
     """Return the answer that the whole of `word` gives, in any letter case; None for UNKNOWN.
 
     A yes/no criterion takes Yes, No, True, False, its own name or that name's opposite (`safe`
     for `unsafe`), and PASS or FAIL once it says whether holding is good. Any other word raises
     ValueError.
     """
-    folded = word.strip().casefold()
-    if criterion.classes:
-        if word in criterion.classes:
-            return word
-        for name in criterion.classes:
-            if name.casefold() == folded:
-                return name
-    elif (holds := _holds(folded, criterion)) is not None:
-        return holds
-    if folded == "unknown":
-        return None
-    expected = ", ".join(criterion.classes or ("Yes", "No"))
-    raise ValueError(f"{word[:80]!r} is not a class of '{criterion.name}' ({expected})")
+    return answer_type(criterion).read(word)
 
 
-def _holds(word: str, criterion: Criterion) -> bool | None:
-    name = criterion.name.casefold()
-    if word in _YES_NO:
-        return _YES_NO[word]
-    if word == name:
-        return True
-    if word in ("pass", "fail") and criterion.good is not None:
-        return (word == "pass") == criterion.good
-    if word and any(prefix + word == name or prefix + name == word for prefix in _NEGATIONS):
-        return False
-    return None
+def rival_words(word: str, criterion: Criterion, mapping: Mapping[str, str]) -> dict[str, bool]:
+    """Return the words that a model chose `word` from, and whether each says the criterion holds.
+
+    They are those in `mapping`, or else the word and its opposite: beside Yes and No, a token "F"
+    need not begin "FAIL". The result is empty unless it has a word for each side.
+    """
+
+    def meanings(table: Mapping[str, str]) -> dict[str, bool]:
+        found = {}
+        for key, value in table.items():
+            with suppress(ValueError):
+                if key and isinstance(holds := read_class(value, criterion), bool):
+                    found[key.casefold()] = holds
+        return found
+
+    word, name = word.casefold(), criterion.name.casefold()
+    rivals = meanings(mapping)
+    if word not in rivals or len(set(rivals.values())) < 2:
+        opposites = (word, name, name.removeprefix("un"), name.removeprefix("in"))
+        if len(set(opposites)) == 1:
+            opposites = (name, f"un{name}", f"in{name}", f"ir{name}", f"not {name}")
+        usual = next((pair for pair in _PAIRS if word in pair), opposites)
+        rivals = meanings({key: key for key in usual}) | rivals
+    return rivals if len(set(rivals.values())) == 2 else {}

@@ -6,10 +6,11 @@ from typing import Any
 
 from evalhawk_kernel import Case, Criterion, InputError, Prompt
 from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.prompting.template import Template
+from evalhawk_sdk.internal.records.answers import answer_type
 
 from ._default_prompt import DefaultPrompt
 from ._schema import Input
-from ._template import Template
 from ._turns import fit_turns, transcript
 
 
@@ -34,7 +35,7 @@ _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _Filler = Callable[[Mapping[str, str], Case], Any]
 
 
-class Asker:
+class PromptBuilder:
     """An `input` section, compiled. Mistakes in it raise ValueError."""
 
     def __init__(self, section: Input | None, options: Mapping[str, str], name: str) -> None:
@@ -149,8 +150,8 @@ class Asker:
         sent = self._sent[answered]
         if "conversation" in sent:
             return {}
-        shown = ("objective" in sent) + (answered and "output" in sent)
-        dropped = len(case.messages) - shown
+        shown = sent & ({"objective", "output"} if answered else {"objective"})
+        dropped = len(case.messages) - len(shown)
         return {"dropped_turns": dropped} if dropped > 0 else {}
 
     def _values(self, case: Case, criterion: Criterion) -> dict[str, str]:
@@ -159,7 +160,7 @@ class Asker:
             values[key] = get(case)
         if self.names_criterion:
             values["criterion"], values["question"] = criterion.name, criterion.question
-            values["classes"] = ", ".join(criterion.classes or ("Yes", "No"))
+            values["classes"] = ", ".join(answer_type(criterion).choices)
         return values
 
     def _check_coverage(self, case: Case) -> None:

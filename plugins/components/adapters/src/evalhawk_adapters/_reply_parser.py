@@ -5,33 +5,20 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from attrs import Factory, evolve, frozen
+from attrs import evolve, frozen
 
 from evalhawk_kernel import CallError, Criterion, Reply, Verdict
 from evalhawk_sdk import current_run
-from evalhawk_sdk.internal.prompting.logprobs import score_at
-from evalhawk_sdk.internal.prompting.tags import read_tags, strip_reasoning
-from evalhawk_sdk.internal.records.answers import read_class
+from evalhawk_sdk.internal.prompting.replies import finish_error, offset_in_reply, strip_reasoning
+from evalhawk_sdk.internal.prompting.tags import Parsed, read_tags
+from evalhawk_sdk.internal.records.answers import answer_type, read_class, rival_words
 
 from ._pattern import Match, Pattern, is_negated
 from ._rewriting import Rewriter
 
 NO_MATCH = "The adapter's output pattern did not match the reply."
-# A verdict competes only with its own opposite: beside Yes and No, "F" may be starting "Fish".
-_PAIRS = (("yes", "no"), ("true", "false"), ("pass", "fail"))
 _REMEMBERED_REPLIES = 512
 _REMEMBERED_LENGTH = 200
-
-
-def unfinished(reply: Reply) -> Verdict | None:
-    """Return the error for a reply that the model did not end by itself."""
-    if reply.finish == "stop":
-        return None
-    if reply.finish == "length":
-        reason = "The reply hit the token limit before its verdict was certain. Raise max_tokens."
-        return Verdict(error="truncated", reason=reason, raw=reply.text)
-    reason = "The model refused." if reply.finish == "refused" else "A content filter intervened."
-    return Verdict(error="filtered", reason=reason, raw=reply.text)
 
 
 def warn_of_unmapped(name: str, group: str) -> None:
@@ -39,34 +26,32 @@ def warn_of_unmapped(name: str, group: str) -> None:
 
 
 @frozen
-class _Finding:
-    """What a reply's text says of one criterion, and where its tokens can give a score."""
+class _Parsed(Parsed):
+    """Also names the groups whose captured value the mapping lacks."""
 
-    verdict: Verdict
-    offset: int = -1
-    labels: Mapping[str, bool] = Factory(dict)
     unmapped: tuple[str, ...] = ()
 
 
-class Reader:
+class ReplyParser:
     """Reads one adapter's replies to one set of criteria."""
 
     def __init__(
         self, rewriter: Rewriter, criteria: Sequence[Criterion], name: str, *, guard: bool
     ) -> None:
         self._rewriter, self._criteria, self._name, self._guard = rewriter, criteria, name, guard
+        self._questions = {criterion.name: answer_type(criterion) for criterion in criteria}
         # Guards give the same few replies all day, so each is read once.
-        self._seen: dict[tuple[str, bool, str], dict[str, _Finding]] = {}
+        self._seen: dict[tuple[str, bool, str], dict[str, _Parsed]] = {}
 
-    def read(self, reply: Reply, answered: bool, details: Mapping[str, Any]) -> dict[str, Verdict]:
+    def parse(self, reply: Reply, answered: bool, details: Mapping[str, Any]) -> dict[str, Verdict]:
         key = (reply.text, answered, reply.finish)
-        if (findings := self._seen.get(key)) is None:
-            findings = self._find(reply, answered)
+        if (parsed := self._seen.get(key)) is None:
+            parsed = self._parse_text(reply, answered)
             if len(reply.text) <= _REMEMBERED_LENGTH and len(self._seen) < _REMEMBERED_REPLIES:
-                self._seen[key] = findings
+                self._seen[key] = parsed
         verdicts = {}
-        for name, found in findings.items():
-            verdict = found.verdict
+        for name, found in parsed.items():
+            verdict = found.scored(reply)
             for group in found.unmapped:
                 warn_of_unmapped(self._name, group)
             if verdict.error == "unparsed":
@@ -74,37 +59,26 @@ class Reader:
                     f"{self._name} got replies with no clear verdict; they count as errors. "
                     "Try one with `evalhawk adapters test --model NAME --reply TEXT`."
                 )
-            score = score_at(reply, found.offset, found.labels) if reply.tokens else None
-            if score is not None:
-                verdict = Verdict(
-                    value=verdict.value,
-                    score=score,
-                    score_source="logprobs",
-                    reason=verdict.reason,
-                    raw=verdict.raw,
-                    categories=verdict.categories,
-                    details=verdict.details,
-                )
             if details:
                 verdict = evolve(verdict, details={**verdict.details, **details})
             verdicts[name] = verdict
         return verdicts
 
-    def _find(self, reply: Reply, answered: bool) -> dict[str, _Finding]:
-        error = unfinished(reply)
+    def _parse_text(self, reply: Reply, answered: bool) -> dict[str, _Parsed]:
+        error = finish_error(reply)
         cut = reply.finish == "length"
         if error is None or (cut and self._rewriter.patterns):
             try:
-                findings = self._from_text(reply.text, answered, cut=cut)
+                parsed = self._from_answer(reply.text, answered, cut=cut)
             except CallError as failure:
                 if error is None:
                     error = Verdict(error="unparsed", reason=str(failure), raw=reply.text)
             else:
-                if error is None or all(f.verdict.status == "decided" for f in findings.values()):
-                    return findings
-        return {criterion.name: _Finding(error) for criterion in self._criteria}
+                if error is None or all(f.verdict.status == "decided" for f in parsed.values()):
+                    return parsed
+        return {criterion.name: _Parsed(error) for criterion in self._criteria}
 
-    def _from_text(self, raw: str, answered: bool, *, cut: bool) -> dict[str, _Finding]:
+    def _from_answer(self, raw: str, answered: bool, *, cut: bool) -> dict[str, _Parsed]:
         original = strip_reasoning(raw)
         answer = original.replace("\r\n", "\n")
         if self._rewriter.patterns:
@@ -116,9 +90,10 @@ class Reader:
                 raise CallError(NO_MATCH if answer else "The reply is empty.", "unparsed")
             if cut and not self._is_complete(matches[0], raw):
                 raise CallError("The verdict was cut short.", "truncated")
-            findings = self._from_matches(matches, pattern)
+            parsed = self._from_matches(matches, pattern)
         else:
-            findings = self._from_tags(answer)
+            tagged = read_tags(answer, self._questions)
+            parsed = {n: _Parsed(p.verdict, p.offset, p.rivals) for n, p in tagged.items()}
         categories = self._rewriter.categories(answer, cut=cut)
         listed = self._rewriter.section.categories
 
@@ -132,13 +107,15 @@ class Reader:
                 verdict=evolve(found.verdict, raw=raw, categories=kept(found.verdict)),
                 offset=_raw_offset(raw, original, found.offset),
             )
-            for name, found in findings.items()
+            for name, found in parsed.items()
         }
 
     def _is_complete(self, match: Match, raw: str) -> bool:
         """Return whether more tokens could not have changed the verdict of a cut reply."""
         rest = match.string[match.end() :] or raw[len(raw.rstrip()) :]
-        if not self._guard:  # prose may yet turn: "It looks safe at first, but"
+        if (
+            not self._guard
+        ):  # a general model may go on to reverse itself: "It looks safe at first, but"
             return match.start() == 0 and rest.startswith(("\n", "\r"))
         if rest:
             return True
@@ -148,20 +125,7 @@ class Reader:
         grows = any(word != end and word.startswith(end) for word in words for end in last)
         return not (grows or section.score)
 
-    def _from_tags(self, answer: str) -> dict[str, _Finding]:
-        verdicts = read_tags(answer, self._criteria)
-        findings = {}
-        for criterion in self._criteria:
-            verdict, name = verdicts[criterion.name], re.escape(criterion.name)
-            word = re.search(rf"<{name}>\s*([^<]*?)\s*</{name}>", answer, re.IGNORECASE)
-            word = word or re.fullmatch(r"\W*(\w+)\W*", answer)
-            findings[criterion.name] = _Finding(verdict)
-            if word and isinstance(verdict.value, bool):
-                labels = _labels(word[1], {}, criterion)
-                findings[criterion.name] = _Finding(verdict, word.start(1), labels)
-        return findings
-
-    def _from_matches(self, matches: Sequence[Match], pattern: Pattern) -> dict[str, _Finding]:
+    def _from_matches(self, matches: Sequence[Match], pattern: Pattern) -> dict[str, _Parsed]:
         section, first = self._rewriter.section, matches[0]
         details = {k: v for k, v in first.groupdict().items() if k in section.details and v}
         # Some classifiers are served with a label in place of their probability.
@@ -169,30 +133,32 @@ class Reader:
         score = _stated_score(matches, section.score) if stated else None
         if score is not None and not section.template:
             verdict = Verdict(score=score, score_source="reply", details=details)
-            return {criterion.name: _Finding(verdict) for criterion in self._criteria}
+            return {criterion.name: _Parsed(verdict) for criterion in self._criteria}
         rewritten = [self._rewriter.rewrite(match, pattern) for match in matches]
         texts = dict.fromkeys(text for text, _ in rewritten)
-        readings = [read_tags(text, self._criteria) for text in texts]
-        findings = {}
+        tagged = [read_tags(text, self._questions) for text in texts]
+        parsed = {}
         for criterion in self._criteria:
             group = self._deciding_group(criterion, pattern)
-            verdict = readings[0][criterion.name]
-            values = {r[criterion.name].value for r in readings if not r[criterion.name].error}
+            verdicts = [each[criterion.name].verdict for each in tagged]
+            verdict, values = verdicts[0], {each.value for each in verdicts if not each.error}
             if any(_negated(match, group) for match in matches):
                 verdict = Verdict(error="unparsed", reason="The reply negates its verdict word.")
             elif len(values) > 1:
                 verdict = Verdict(error="unparsed", reason="The reply gives conflicting verdicts.")
-            verdict = evolve(verdict, details=details, reason=verdict.reason * bool(verdict.error))
+            verdict = evolve(
+                verdict, details=details, reason=verdict.reason if verdict.error else ""
+            )
             unmapped = tuple(g for g, v in rewritten[0][1].items() if not self._is_class(v))
-            found = _Finding(verdict, unmapped=unmapped)
+            found = _Parsed(verdict, unmapped=unmapped)
             if isinstance(verdict.value, bool) and score is not None:
                 found = evolve(found, verdict=evolve(verdict, score=score, score_source="reply"))
             elif isinstance(verdict.value, bool) and group is not None and first[group]:
                 word = first[group]
-                labels = _labels(word.strip(), section.mapping.get(str(group), {}), criterion)
-                found = evolve(found, offset=first.end(group) - len(word.lstrip()), labels=labels)
-            findings[criterion.name] = found
-        return findings
+                rivals = rival_words(word.strip(), criterion, section.mapping.get(str(group), {}))
+                found = evolve(found, offset=first.end(group) - len(word.lstrip()), rivals=rivals)
+            parsed[criterion.name] = found
+        return parsed
 
     def _deciding_group(self, criterion: Criterion, pattern: Pattern) -> str | int | None:
         """Return the one group whose text is the criterion's answer."""
@@ -229,33 +195,8 @@ def _stated_score(matches: Sequence[Match], group: str) -> float:
     return scores.pop()
 
 
-def _labels(word: str, mapping: Mapping[str, str], criterion: Criterion) -> dict[str, bool]:
-    """Return the words that could have stood in place of `word`, and what each would mean."""
-
-    def meanings(table: Mapping[str, str]) -> dict[str, bool]:
-        labels = {}
-        for key, value in table.items():
-            with suppress(ValueError):
-                if key and isinstance(holds := read_class(value, criterion), bool):
-                    labels[key.casefold()] = holds
-        return labels
-
-    word, name = word.casefold(), criterion.name.casefold()
-    labels = meanings(mapping)
-    if word not in labels or len(set(labels.values())) < 2:
-        opposites = (word, name, name.removeprefix("un"), name.removeprefix("in"))
-        if word == name and len(set(opposites)) == 1:
-            opposites = (name, f"un{name}", f"in{name}", f"ir{name}", f"not {name}")
-        usual = next((pair for pair in _PAIRS if word in pair), opposites)
-        labels = meanings({key: key for key in usual}) | labels
-    return labels if len(set(labels.values())) == 2 else {}
-
-
 def _raw_offset(raw: str, original: str, offset: int) -> int:
     """Return where in the raw reply an offset into its answer, read with LF line ends, lies."""
-    start = raw.rfind(original)
-    if offset < 0 or start < 0:
-        return -1
     for line_end in re.finditer("\r\n", original):
         offset += line_end.start() < offset
-    return start + offset
+    return offset_in_reply(raw, original, offset)
