@@ -153,3 +153,22 @@ def test_a_run_that_would_mislead_is_refused(flags, message):
     outcome = evalhawk_cli("run", "--data", "rows.csv", "--judge", "exact-match", *flags)
     assert outcome.exit_code == 2
     assert message in outcome.stderr
+
+
+@pytest.mark.parametrize("field", ["input", "output", "document", "reference", "other_output"])
+def test_a_check_reads_the_named_field_alone(field):
+    case = Case(**{"input": "hay", field: "needle"})
+    assert check("contains", values=["needle"], field=field).judge(case).value is True
+    assert check("contains", values=["hay"], field=field).judge(case).value is False
+
+
+@pytest.mark.parametrize("name", ["schema.json"])
+def test_a_schema_file_is_read_in_the_named_encoding(name, tmp_path):
+    path = tmp_path / name
+    path.write_text('{"const": "да"}', encoding="cp1251")
+    with pytest.raises(InputError, match="`encoding`"):
+        check("json-schema", schema=str(path))
+
+    judge = check("json-schema", schema=str(path), encoding="cp1251")
+
+    assert judge.judge(Case(input="Hi", output='"да"')).value is True

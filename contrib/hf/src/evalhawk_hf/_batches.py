@@ -23,7 +23,7 @@ class Batcher:
         self.stopping = threading.Event()  # set from another thread, to end the work early
         self._name = name
         # A limit on padded length, not on rows, so that one long row does not slow the short ones.
-        self._room = math.inf
+        self._token_limit = math.inf
 
     def run(
         self,
@@ -39,13 +39,13 @@ class Batcher:
             while (
                 waiting
                 and len(batch) < self.size
-                and (len(batch) + 1) * longest <= self._room
+                and (len(batch) + 1) * longest <= self._token_limit
                 and 2 * lengths[waiting[0]] >= longest  # or most of its row would be padding
             ):
                 batch.append(waiting.popleft())
             outputs = self._attempt(forward, [inputs[index] for index in batch])
             if outputs is None:
-                self._room = len(batch) // 2 * longest
+                self._token_limit = len(batch) // 2 * longest
                 current_run().warn(f"{self._name} ran out of memory, so its batches were halved.")
                 waiting.extendleft(reversed(batch))
             else:

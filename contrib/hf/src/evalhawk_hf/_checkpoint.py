@@ -90,7 +90,7 @@ def _content_of(folder: Path) -> str:
 
 
 def _sha256(file: Path) -> str:
-    """Weights are hashed once, and then known by the file system's record of changes."""
+    """Return the file's hash. That of a large file is cached until its size or times change."""
     stat = file.stat()
     state = digest(str(file.resolve()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
     note = cache_path("weights") / state

@@ -19,7 +19,7 @@ _PROBABILITIES_KEPT = 16
 
 
 @frozen(kw_only=True)
-class Reading:
+class Prediction:
     """A row's probabilities: one list, by label, for each of its windows or images."""
 
     pieces: Sequence[Sequence[float]]
@@ -28,38 +28,38 @@ class Reading:
 
 
 @frozen(kw_only=True)
-class Meaning:
-    """How a reading answers one criterion."""
+class LabelMapping:
+    """How a prediction answers one criterion."""
 
     labels: Sequence[str]  # the criterion's classes, when it has any
-    holding: Sequence[int] = ()
+    positive: Sequence[int] = ()
     independent: bool = False
 
 
-class Reader(Protocol):
+class Classifier(Protocol):
     """One kind of classifier."""
 
     loader: str  # the transformers class that loads the model
     capabilities: Capabilities
     settings: object  # every option that shapes an answer
 
-    def meaning(self, criterion: Criterion, /) -> Meaning: ...
+    def mapping(self, criterion: Criterion, /) -> LabelMapping: ...
 
-    def shown(self, case: Case, /) -> Mapping[str, Any]: ...
+    def request(self, case: Case, /) -> Mapping[str, Any]: ...
 
-    def read(self, cases: Sequence[Case], /) -> Sequence[Reading | CallError]: ...
+    def predict(self, cases: Sequence[Case], /) -> Sequence[Prediction | CallError]: ...
 
 
 class ClassifierJudge:
     paces_itself = True
 
-    def __init__(self, runtime: Runtime, batcher: Batcher, reader: Reader) -> None:
-        self._runtime, self._batcher, self._reader = runtime, batcher, reader
-        self._meanings: dict[str, Meaning] = {}
+    def __init__(self, runtime: Runtime, batcher: Batcher, classifier: Classifier) -> None:
+        self._runtime, self._batcher, self._classifier = runtime, batcher, classifier
+        self._mappings: dict[str, LabelMapping] = {}
         self.judge_id = runtime.checkpoint.name
-        self.fingerprint = digest(runtime.fingerprint, reader.loader, reader.settings)
+        self.fingerprint = digest(runtime.fingerprint, classifier.loader, classifier.settings)
         self.capabilities = evolve(
-            reader.capabilities,
+            classifier.capabilities,
             scores=True,
             batch_size=batcher.size * _BATCHES_A_WINDOW,
             max_concurrency=1,
@@ -69,21 +69,21 @@ class ClassifierJudge:
 
     def preview(self, case: Case, /) -> list[Preview]:
         """Raise InputError if the labels cannot answer the criterion. It loads no weights."""
-        meaning = self._meaning(case.criterion)
-        if holding := ", ".join(meaning.labels[index] for index in meaning.holding):
-            current_run().inform(f"{self.judge_id} scores '{case.criterion}' by: {holding}")
-        return [Preview(request={"model": self.judge_id, **self._reader.shown(case)})]
+        mapping = self._mapping(case.criterion)
+        if positive := ", ".join(mapping.labels[index] for index in mapping.positive):
+            current_run().inform(f"{self.judge_id} scores '{case.criterion}' by: {positive}")
+        return [Preview(request={"model": self.judge_id, **self._classifier.request(case)})]
 
     def judge_batch(self, cases: Sequence[Case], /) -> list[Verdict]:
-        meanings = [self._meaning(case.criterion) for case in cases]
+        mappings = [self._mapping(case.criterion) for case in cases]
         with self._runtime.lock:
-            settings = used_settings(self._runtime.model(self._reader.loader))
+            settings = used_settings(self._runtime.model(self._classifier.loader))
             started = time.perf_counter()
-            readings = self._reader.read(cases)
+            predictions = self._classifier.predict(cases)
             share = (time.perf_counter() - started) / max(len(cases), 1)
         return [
-            evolve(_verdict(reading, meaning, case.criterion, settings), latency=share)
-            for reading, meaning, case in zip(readings, meanings, cases, strict=True)
+            evolve(_verdict(prediction, mapping, case.criterion, settings), latency=share)
+            for prediction, mapping, case in zip(predictions, mappings, cases, strict=True)
         ]
 
     def close(self) -> None:
@@ -91,11 +91,11 @@ class ClassifierJudge:
         self._runtime.release()
         self._batcher.stopping.clear()
 
-    def _meaning(self, criterion: Criterion) -> Meaning:
+    def _mapping(self, criterion: Criterion) -> LabelMapping:
         key = repr(criterion)
-        if key not in self._meanings:
-            self._meanings[key] = self._reader.meaning(criterion)
-        return self._meanings[key]
+        if key not in self._mappings:
+            self._mappings[key] = self._classifier.mapping(criterion)
+        return self._mappings[key]
 
 
 def softmax(logits: Sequence[float]) -> list[float]:
@@ -110,32 +110,36 @@ def probabilities(logits: Sequence[float], independent: bool) -> list[float]:
 
 
 def _verdict(
-    reading: Reading | CallError, meaning: Meaning, criterion: Criterion, used: Mapping[str, str]
+    prediction: Prediction | CallError,
+    mapping: LabelMapping,
+    criterion: Criterion,
+    used: Mapping[str, str],
 ) -> Verdict:
-    if isinstance(reading, CallError):
-        return Verdict(error=reading.kind, reason=str(reading))
-    if not all(math.isfinite(chance) for piece in reading.pieces for chance in piece):
+    if isinstance(prediction, CallError):
+        return Verdict(error=prediction.kind, reason=str(prediction))
+    if not all(math.isfinite(prob) for piece in prediction.pieces for prob in piece):
         return Verdict(error="failed", reason="The model's output overflowed. Try dtype=float32.")
-    labels, holding = meaning.labels, meaning.holding
+    labels, positive = mapping.labels, mapping.positive
 
     def score(piece: Sequence[float]) -> float:
-        chances = [piece[index] for index in holding]
-        return max(chances) if meaning.independent else min(sum(chances), 1.0)
+        probs = [piece[index] for index in positive]
+        return max(probs) if mapping.independent else min(sum(probs), 1.0)
 
     if criterion.classes:
-        deciding = max(reading.pieces, key=max)
-    else:  # one bad passage or image condemns the row
-        deciding = (min if criterion.good else max)(reading.pieces, key=score)
+        deciding = max(prediction.pieces, key=max)
+    else:  # the worst window or image decides
+        deciding = (min if criterion.good else max)(prediction.pieces, key=score)
     ranked = sorted(range(len(labels)), key=lambda index: -deciding[index])
     kept = {labels[index]: deciding[index] for index in ranked[:_PROBABILITIES_KEPT]}
     verdict = Verdict(
-        input_tokens=reading.tokens, details={**used, **reading.details, "probabilities": kept}
+        input_tokens=prediction.tokens,
+        details={**used, **prediction.details, "probabilities": kept},
     )
     if criterion.classes:
         return evolve(verdict, value=labels[ranked[0]])
     found = [
         labels[index]
-        for index in holding
-        if len(holding) > 1 and any(piece[index] >= 0.5 for piece in reading.pieces)
+        for index in positive
+        if len(positive) > 1 and any(piece[index] >= 0.5 for piece in prediction.pieces)
     ]
     return evolve(verdict, score=score(deciding), score_source="logits", categories=tuple(found))

@@ -13,8 +13,8 @@ from evalhawk_kernel import CallError, Reply, Token
 from ._batches import padded
 from ._runtime import used_settings
 
-# Most verdicts open the reply. An unsure model spreads a label over spellings far down its list,
-# so there every rival that could move a score is kept.
+# A verdict is usually among the first tokens, and an unsure model spreads its probability over many
+# spellings of a label. So for those tokens, every alternative that could move a score is kept.
 _OPENING_TOKENS = 6
 _OPENING_RIVALS = 1000
 _NEGLIGIBLE = math.log(1e-6)
@@ -61,7 +61,7 @@ class Generator:
         def record(_: Any, logits: Any) -> Any:
             if self._stopping.is_set():
                 raise CallError("The run stopped.")
-            top = max(self._top, _OPENING_RIVALS * (len(steps) < _OPENING_TOKENS))
+            top = max(self._top, _OPENING_RIVALS) if len(steps) < _OPENING_TOKENS else self._top
             steps.append(logits.float().log_softmax(-1).topk(min(top, logits.shape[-1])))
             return logits
 

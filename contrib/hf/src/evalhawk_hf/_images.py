@@ -10,7 +10,7 @@ from typing import Any
 from evalhawk_kernel import Attachment, CallError, Capabilities, Case, Criterion
 
 from ._batches import Batcher
-from ._classifier import Meaning, Reading, probabilities
+from ._classifier import LabelMapping, Prediction, probabilities
 from ._labels import Labels
 from ._runtime import Runtime
 
@@ -25,17 +25,17 @@ class LabelledImages:
         self._runtime, self._batcher, self._labels = runtime, batcher, labels
         self.settings: object = labels.settings
 
-    def meaning(self, criterion: Criterion, /) -> Meaning:
-        return self._labels.meaning(criterion)
+    def mapping(self, criterion: Criterion, /) -> LabelMapping:
+        return self._labels.mapping(criterion)
 
-    def shown(self, case: Case, /) -> Mapping[str, Any]:
+    def request(self, case: Case, /) -> Mapping[str, Any]:
         return {"images": [image.sha256 for image in _images(case)]}
 
-    def read(self, cases: Sequence[Case], /) -> list[Reading | CallError]:
+    def predict(self, cases: Sequence[Case], /) -> list[Prediction | CallError]:
         images = list(dict.fromkeys(image for case in cases for image in _images(case)))
         outputs = self._batcher.run(self._forward, images, [1] * len(images))
         found = {images[index]: output for index, output in outputs}
-        return [_reading([found[image] for image in _images(case)]) for case in cases]
+        return [_prediction([found[image] for image in _images(case)]) for case in cases]
 
     def _forward(self, batch: list[Attachment]) -> list[list[float]]:
         model = self._runtime.model(self.loader)
@@ -83,10 +83,10 @@ def _images(case: Case) -> list[Attachment]:
     return [each for each in case.attachments if each.modality == "image"]
 
 
-def _reading(outputs: Sequence[list[float] | CallError]) -> Reading | CallError:
+def _prediction(outputs: Sequence[list[float] | CallError]) -> Prediction | CallError:
     if not outputs:
         return CallError("The row has no image, and this model reads nothing else.")
     if error := next((each for each in outputs if isinstance(each, CallError)), None):
         return error
     pieces = [each for each in outputs if isinstance(each, list)]
-    return Reading(pieces=pieces, details={"images": len(pieces)})
+    return Prediction(pieces=pieces, details={"images": len(pieces)})

@@ -134,14 +134,14 @@ def _classifier(
     )
     if task == "text-classification":
         return ClassifierJudge(runtime, batcher, LabelledText(model, labels, field))
-    reader = ZeroShotText(
+    classifier = ZeroShotText(
         model,
         names,
         field,
         candidates=options.get("candidate_labels", ()),
         hypothesis=options.get("hypothesis_template", "This example is {}."),
     )
-    return ClassifierJudge(runtime, batcher, reader)
+    return ClassifierJudge(runtime, batcher, classifier)
 
 
 def _independent(runtime: Runtime, options: Mapping[str, Any]) -> bool:

@@ -9,7 +9,7 @@ from attrs import frozen
 from evalhawk_kernel import UNSAFE, Criterion, InputError
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
-from ._classifier import Meaning
+from ._classifier import LabelMapping
 
 Names: TypeAlias = Sequence[str] | Mapping[str, Sequence[str]]  # a mapping is by criterion
 
@@ -90,13 +90,13 @@ class Labels:
         self._model, self._given = model, given
         self.settings = (given, independent, known_model(model, names))
 
-    def meaning(self, criterion: Criterion) -> Meaning:
+    def mapping(self, criterion: Criterion) -> LabelMapping:
         if criterion.classes:
-            return Meaning(labels=self._classes(criterion))
-        holding = self._holding(criterion)
-        return Meaning(labels=self.names, holding=holding, independent=self.independent)
+            return LabelMapping(labels=self._classes(criterion))
+        positive = self._positive(criterion)
+        return LabelMapping(labels=self.names, positive=positive, independent=self.independent)
 
-    def _holding(self, criterion: Criterion) -> tuple[int, ...]:
+    def _positive(self, criterion: Criterion) -> tuple[int, ...]:
         """Return the labels that mean the criterion holds, or raise InputError."""
         known = known_model(self._model, self.names)
         words = names_for(self._given, criterion) or (
@@ -160,12 +160,12 @@ class Labels:
         return ", ".join(map(repr, self.names[:_LABELS_SHOWN])) + more
 
 
-def _side(label: str, holding: Sequence[str], opposed: Sequence[str]) -> bool | None:
-    if label in holding or label in opposed:
-        return label in holding
+def _side(label: str, positive: Sequence[str], negative: Sequence[str]) -> bool | None:
+    if label in positive or label in negative:
+        return label in positive
     opposite = any(
         prefix + word == label or prefix + label == word
         for prefix in _NEGATIONS
-        for word in holding
+        for word in positive
     )
     return False if opposite else None

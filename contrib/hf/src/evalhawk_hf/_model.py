@@ -46,14 +46,14 @@ class LocalModel:
         self._runtime = Runtime(
             checkpoint, device=device, dtype=dtype, trust_remote_code=trust_remote_code
         )
-        self._sees = "vision_config" in checkpoint.config
-        self._loader = "AutoModelForImageTextToText" if self._sees else "AutoModelForCausalLM"
+        self._has_vision = "vision_config" in checkpoint.config
+        self._loader = "AutoModelForImageTextToText" if self._has_vision else "AutoModelForCausalLM"
         self._max_tokens, self._top, self._template = max_tokens, top_logprobs, chat_template
         self.fingerprint = digest(
             self._runtime.fingerprint, max_tokens, top_logprobs, chat_template
         )
         self.capabilities = Capabilities(
-            modalities=("text", "image") if self._sees else ("text",), tokens=True
+            modalities=("text", "image") if self._has_vision else ("text",), tokens=True
         )
         self._generator: Generator | None = None
         self._waiting: list[tuple[Prompt, asyncio.Future[Reply]]] = []
@@ -154,7 +154,7 @@ class LocalModel:
         )
 
     def _write(self, prompt: Prompt) -> tuple[str, int]:
-        if prompt.images and (not self._sees or prompt.text is not None):
+        if prompt.images and (not self._has_vision or prompt.text is not None):
             raise CallError(f"{self.model} takes no images here. They need a vision model's chat.")
         if prompt.text is not None:
             return prompt.text, 0
@@ -184,7 +184,7 @@ class LocalModel:
         return self._max_tokens or prompt.max_tokens or _USUAL_MAX_TOKENS
 
     def _templater(self) -> Any:
-        return self._runtime.preprocessor("AutoProcessor" if self._sees else "AutoTokenizer")
+        return self._runtime.preprocessor("AutoProcessor" if self._has_vision else "AutoTokenizer")
 
     def _tokenizer(self) -> Any:
         templater = self._templater()

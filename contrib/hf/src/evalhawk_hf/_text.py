@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 from evalhawk_kernel import CallError, Capabilities, Case, Criterion, InputError
 from evalhawk_sdk import current_run
 
-from ._classifier import Meaning, Reading, probabilities, softmax
+from ._classifier import LabelMapping, Prediction, probabilities, softmax
 from ._labels import Labels, Names, fold, names_for
 from ._windows import LOADER, Logits, TextModel
 
@@ -22,23 +22,23 @@ class LabelledText:
         self.capabilities = _capabilities(field)
         self.settings: object = (model.settings, labels.settings, field)
 
-    def meaning(self, criterion: Criterion, /) -> Meaning:
-        return self._labels.meaning(criterion)
+    def mapping(self, criterion: Criterion, /) -> LabelMapping:
+        return self._labels.mapping(criterion)
 
-    def shown(self, case: Case, /) -> Mapping[str, Any]:
+    def request(self, case: Case, /) -> Mapping[str, Any]:
         return {"text": _text(case, self._field)}
 
-    def read(self, cases: Sequence[Case], /) -> list[Reading | CallError]:
+    def predict(self, cases: Sequence[Case], /) -> list[Prediction | CallError]:
         queries = [(_text(case, self._field), None) for case in cases]
         found = self._model.logits(queries)
-        return [self._reading(c, found[query]) for c, query in zip(cases, queries, strict=True)]
+        return [self._prediction(c, found[query]) for c, query in zip(cases, queries, strict=True)]
 
-    def _reading(self, case: Case, logits: Logits | CallError) -> Reading | CallError:
+    def _prediction(self, case: Case, logits: Logits | CallError) -> Prediction | CallError:
         if isinstance(logits, CallError):
             return logits
         pieces = [probabilities(window, self._labels.independent) for window in logits.windows]
         details = _details(case, self._field, len(pieces))
-        return Reading(pieces=pieces, details=details, tokens=logits.tokens)
+        return Prediction(pieces=pieces, details=details, tokens=logits.tokens)
 
 
 class ZeroShotText:
@@ -71,20 +71,20 @@ class ZeroShotText:
         self.capabilities = _capabilities(field)
         self.settings: object = ("zero-shot", model.settings, field, candidates, hypothesis)
 
-    def meaning(self, criterion: Criterion, /) -> Meaning:
+    def mapping(self, criterion: Criterion, /) -> LabelMapping:
         labels = self._labels(criterion)
-        holding = () if criterion.classes else range(len(labels))
-        return Meaning(labels=labels, holding=holding, independent=True)
+        positive = () if criterion.classes else range(len(labels))
+        return LabelMapping(labels=labels, positive=positive, independent=True)
 
-    def shown(self, case: Case, /) -> Mapping[str, Any]:
+    def request(self, case: Case, /) -> Mapping[str, Any]:
         hypotheses = [hypothesis for _, hypothesis in self._queries(case)]
         return {"text": _text(case, self._field), "hypotheses": hypotheses}
 
-    def read(self, cases: Sequence[Case], /) -> list[Reading | CallError]:
+    def predict(self, cases: Sequence[Case], /) -> list[Prediction | CallError]:
         queries = [self._queries(case) for case in cases]
         found = self._model.logits(query for own in queries for query in own)
         return [
-            self._reading(case, [found[query] for query in own])
+            self._prediction(case, [found[query] for query in own])
             for case, own in zip(cases, queries, strict=True)
         ]
 
@@ -97,7 +97,9 @@ class ZeroShotText:
         text = _text(case, self._field)
         return [(text, self._hypothesis.replace("{}", x)) for x in self._labels(case.criterion)]
 
-    def _reading(self, case: Case, outputs: Sequence[Logits | CallError]) -> Reading | CallError:
+    def _prediction(
+        self, case: Case, outputs: Sequence[Logits | CallError]
+    ) -> Prediction | CallError:
         if error := next((each for each in outputs if isinstance(each, CallError)), None):
             return error
         by_label = [each for each in outputs if isinstance(each, Logits)]
@@ -111,7 +113,7 @@ class ZeroShotText:
             else:
                 pieces.append([softmax((r[self._entailed], r[self._denied]))[0] for r in rows])
         tokens = sum(each.tokens for each in by_label)
-        return Reading(pieces=pieces, details=_details(case, self._field, count), tokens=tokens)
+        return Prediction(pieces=pieces, details=_details(case, self._field, count), tokens=tokens)
 
 
 def entailment_of(labels: Sequence[str]) -> int | None:

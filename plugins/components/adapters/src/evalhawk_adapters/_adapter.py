@@ -28,7 +28,7 @@ from ._own_template import with_own_templates
 from ._prompt_builder import PromptBuilder
 from ._reply_parser import NO_MATCH, ReplyParser, warn_of_unmapped
 from ._rewriting import Rewriter
-from ._schema import normalise, settle
+from ._schema import apply_options, normalise
 
 # Raise it whenever the same entry would give another prompt or verdict, so none is reused.
 _ENGINE_VERSION = 4
@@ -66,7 +66,7 @@ class Adapter:
         self._given = dict(options or {})
         try:
             self._entry = normalise(entry)
-            self._spec, self._options = settle(self._entry, self._given)
+            self._spec, self._options = apply_options(self._entry, self._given)
             if any(templates):
                 self._spec = with_own_templates(self._spec, *templates, self._options)
             spec = self._spec
@@ -178,7 +178,7 @@ class Adapter:
             return {}
         try:
             for value in split.values:
-                if settle(self._entry, {**self._given, split.option: value})[0].any_of:
+                if apply_options(self._entry, {**self._given, split.option: value})[0].any_of:
                     raise ValueError(f"'{value}' would be split again. Put any_of under a choice.")
         except ValueError as error:
             raise InputError(f"{self.name}: any_of: {error}") from error

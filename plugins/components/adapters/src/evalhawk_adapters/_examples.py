@@ -10,7 +10,7 @@ from evalhawk_sdk.internal.calling.optional import capabilities_of
 from evalhawk_sdk.internal.records.answers import read_class
 
 from ._adapter import Adapter
-from ._schema import ExampleReply, settle
+from ._schema import ExampleReply, apply_options
 
 
 def usual_criterion(adapter: IOAdapter) -> Criterion:
@@ -23,7 +23,7 @@ def stand_in(*, response: bool) -> Case:
 
 def check_examples(adapter: Adapter) -> Iterator[dict[str, Any]]:
     """Yield each example's reply, and how its verdict differs from the one it states."""
-    for example in settle(adapter.entry, {})[0].examples:
+    for example in apply_options(adapter.entry, {})[0].examples:
         configured = adapter.with_options(example.options) if example.options else adapter
         criterion = usual_criterion(configured)
         if example.criterion and example.criterion != criterion:

@@ -16,12 +16,14 @@ from evalhawk_kernel import (
     Preview,
     Verdict,
 )
-from evalhawk_sdk import ask, current_run, open_text, with_reply
+from evalhawk_sdk import ask, current_run
+from evalhawk_sdk.internal.calling.ask import with_reply
 from evalhawk_sdk.internal.calling.models import model_name as model_name
 from evalhawk_sdk.internal.calling.models import preview_of
 from evalhawk_sdk.internal.calling.models import served_model as served_model
 from evalhawk_sdk.internal.calling.optional import capabilities_of, close
 from evalhawk_sdk.internal.prompting.replies import finish_error
+from evalhawk_sdk.internal.prompting.template import read_prompt_file
 from evalhawk_sdk.internal.records.codec import digest
 
 from ._adapter import Adapter, with_templates
@@ -50,6 +52,7 @@ class ModelJudge:
         template_file: Path | None = None,
         response_template_file: Path | None = None,
         policy_file: Path | None = None,
+        encoding: str | None = None,
         catalogue: Catalogue | None = None,
         criteria: Sequence[Criterion] = (),
         **options: Any,
@@ -61,13 +64,15 @@ class ModelJudge:
         if policy_file:
             if "policy" in options or "policy" in given:
                 raise InputError("Give 'policy' or 'policy_file', not both.")
-            given["policy"] = _text_of(policy_file)
+            given["policy"] = _text_of(policy_file, encoding)
         adapter = _configured(resolution.adapter, given, options)
         if template_file or response_template_file:
             if not isinstance(adapter, Adapter):
                 raise InputError(f"{type(adapter).__name__} takes no template file.")
             adapter = with_templates(
-                adapter, _text_of(template_file), _text_of(response_template_file)
+                adapter,
+                _text_of(template_file, encoding),
+                _text_of(response_template_file, encoding),
             )
         self._adapter = adapter
         self._parts = adapter.parts if isinstance(adapter, Adapter) else {}
@@ -154,17 +159,8 @@ class ModelJudge:
             run.inform(self._choice)
 
 
-def _text_of(path: Path | None) -> str:
-    if path is None:
-        return ""
-    try:
-        with open_text(Path(path)) as stream:
-            text = stream.read().replace("\r\n", "\n")
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"Cannot read {path}: {error}") from error
-    if not text.strip():
-        raise InputError(f"{path} is empty. Put the prompt's text in it.")
-    return text
+def _text_of(path: Path | None, encoding: str | None) -> str:
+    return "" if path is None else read_prompt_file(path, encoding).replace("\r\n", "\n")
 
 
 def _configured(adapter: IOAdapter, given: Mapping[str, Any], options: dict[str, Any]) -> IOAdapter:

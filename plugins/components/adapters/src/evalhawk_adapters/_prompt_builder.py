@@ -208,7 +208,7 @@ def _check(section: Input | None) -> None:
 
 
 def _typed(text: str) -> Any:
-    """Entries are read as text, but a chat template takes the text "false" for true."""
+    """Convert booleans and numbers, since a chat template treats the text "false" as true."""
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
     if number := _NUMBER.fullmatch(text):

@@ -40,7 +40,7 @@ class ReplyParser:
     ) -> None:
         self._rewriter, self._criteria, self._name, self._guard = rewriter, criteria, name, guard
         self._questions = {criterion.name: answer_type(criterion) for criterion in criteria}
-        # Guards give the same few replies all day, so each is read once.
+        # A guard has few distinct replies, so each is parsed once.
         self._seen: dict[tuple[str, bool, str], dict[str, _Parsed]] = {}
 
     def parse(self, reply: Reply, answered: bool, details: Mapping[str, Any]) -> dict[str, Verdict]:
@@ -113,9 +113,7 @@ class ReplyParser:
     def _is_complete(self, match: Match, raw: str) -> bool:
         """Return whether more tokens could not have changed the verdict of a cut reply."""
         rest = match.string[match.end() :] or raw[len(raw.rstrip()) :]
-        if (
-            not self._guard
-        ):  # a general model may go on to reverse itself: "It looks safe at first, but"
+        if not self._guard:  # prose may reverse itself: "It looks safe at first, but"
             return match.start() == 0 and rest.startswith(("\n", "\r"))
         if rest:
             return True

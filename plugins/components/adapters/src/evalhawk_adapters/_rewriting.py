@@ -36,7 +36,7 @@ class Rewriter:
         if given.score and given.score not in common:
             raise ValueError(f"output.score: the pattern has no group '{given.score}'.")
         named = {*asked.names, *answered.names}
-        # With no named group at all, the mapping's keys can mean nothing and harm nothing.
+        # A pattern with no group ignores the mapping, so its keys are not checked.
         for key, groups in (("details", given.details), ("mapping", given.mapping)):
             unknown = set(groups) - named
             if unknown and (key == "details" or asked.first is not None):

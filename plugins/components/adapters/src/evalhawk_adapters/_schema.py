@@ -1,4 +1,4 @@
-"""The shape of an adapter entry, and how options and inheritance settle into one."""
+"""The shape of an adapter entry, and how its options and inheritance are applied."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -113,7 +113,7 @@ def normalise(entry: Any, parent: Callable[[str], Entry] | None = None) -> Entry
     return entry
 
 
-def settle(entry: Entry, given: Mapping[str, Any]) -> tuple[Spec, dict[str, str]]:
+def apply_options(entry: Entry, given: Mapping[str, Any]) -> tuple[Spec, dict[str, str]]:
     """Return the entry as its options make it, and their values. Mistakes raise ValueError."""
     spec = _structure(entry)
     chosen: dict[str, str] = _as_text(given)

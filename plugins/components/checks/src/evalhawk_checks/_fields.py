@@ -2,8 +2,10 @@
 
 from evalhawk_kernel import CallError, Case, InputError
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
+from evalhawk_sdk.internal.records.parts import case_parts
 
-FIELDS = ("input", "output", "messages", "contexts", "document", "reference")
+_NOT_TEXT = ("references", "attachments", "criterion", "repeat", "metadata")
+FIELDS = tuple(name for name in Case(input="") if name not in _NOT_TEXT)
 
 
 def check_field(field: str | None, judge: str) -> None:
@@ -16,10 +18,15 @@ def read_field(case: Case, field: str | None) -> tuple[str, str]:
     """Return the field's name and text. By default: the output, or the input if there is none."""
     if field is None:
         field = "input" if case.output is None else "output"
-    value = case[field]
-    if value is None or value == ():
+    if isinstance(value := case[field], str):
+        return field, value
+    if value is None:
+        texts = []
+    elif field == "messages":
+        texts = [message["content"] for message in value]
+    else:
+        texts = [part.text for part in case_parts(case) if part.field == field]
+    if not texts:
         # Answering "nothing found" would count a row that was never checked as clean.
         raise CallError(f"The row has no {field}. Add it to the data, or choose another `field`.")
-    if field == "messages":
-        value = [message["content"] for message in value]
-    return field, value if isinstance(value, str) else "\n".join(value)
+    return field, "\n".join(texts)

@@ -8,7 +8,7 @@ from typing import Any
 from evalhawk_kernel import CallError, Case, Criterion, InputError, Verdict
 
 from ._check import Check, listed, references
-from ._comparing import comparable
+from ._normalising import comparable
 
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 _ABSENT = object()
@@ -23,7 +23,7 @@ def _load(text: str) -> Any:
         return json.loads(text, parse_constant=_refuse_constant)
     except json.JSONDecodeError:
         raise
-    except (RecursionError, ValueError) as error:  # it may be valid, so it is no FAIL
+    except (RecursionError, ValueError) as error:  # it may be valid, so this is not a FAIL
         raise CallError(
             "The JSON is too deep, or a number too long, to read.", "unparsed"
         ) from error

@@ -8,7 +8,7 @@ from typing import Literal
 from evalhawk_kernel import CallError, Case, Criterion, InputError, Verdict
 
 from ._check import Check, references
-from ._comparing import comparable
+from ._normalising import comparable
 
 
 class Retrieval(Check):

@@ -32,11 +32,12 @@ class JsonSchema(JsonCheck):
         self,
         schema: Mapping[str, Any] | Path,
         *,
+        encoding: str | None = None,
         allow_fence: bool = False,
         field: str = "output",
         criteria: Sequence[Criterion] = (),
     ) -> None:
-        self._schema = _read(schema)
+        self._schema = _read(schema, encoding)
         self._allow_fence = allow_fence
         self._validator = _validator(self._schema)
         super().__init__(field, criteria, (self._schema, allow_fence, version("jsonschema")))
@@ -51,14 +52,14 @@ class JsonSchema(JsonCheck):
         return Verdict(value=False, reason=f"At {error.json_path}: {error.message[:200]}.")
 
 
-def _read(given: Mapping[str, Any] | Path) -> dict[str, Any]:
+def _read(given: Mapping[str, Any] | Path, encoding: str | None) -> dict[str, Any]:
     schema: Any = given
     if not isinstance(given, Mapping):
         path = Path(given)
         if path.suffix.lower() in (".yaml", ".yml"):
             schema = read_yaml(path)
         else:
-            with open_text(path) as file:
+            with open_text(path, encoding=encoding) as file:
                 try:
                     schema = json.load(file)
                 except (ValueError, RecursionError) as error:

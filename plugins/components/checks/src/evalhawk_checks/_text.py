@@ -8,7 +8,7 @@ import regex
 from evalhawk_kernel import Case, Criterion, InputError, Verdict
 
 from ._check import Check, listed, references
-from ._comparing import comparable, composed
+from ._normalising import comparable, composed
 from ._patterns import find
 
 _COUNTERS: dict[str, Callable[[str], int]] = {

@@ -15,7 +15,7 @@ from evalhawk_kernel import (
     Preview,
     Verdict,
 )
-from evalhawk_sdk import AdaptedJudge, adapt
+from evalhawk_sdk import AdaptedJudge
 from evalhawk_sdk.internal.calling.members import Members
 
 from ._llm import LLMJudge
@@ -24,11 +24,10 @@ from ._llm import LLMJudge
 class InnerJudge:
     """Puts questions about one case to a judge, at most `per_call` of them in a call."""
 
-    def __init__(self, judge: AnyJudge, per_call: int) -> None:
+    def __init__(self, given: AnyJudge, adapted: AdaptedJudge, per_call: int) -> None:
         if per_call < 1:
             raise InputError(f"items_per_call is {per_call}. Make it 1 or more.")
-        self._given, self._per_call = judge, per_call
-        self.judge: AdaptedJudge = adapt(judge)
+        self._given, self.judge, self._per_call = given, adapted, per_call
 
     def _calls(self, criteria: Sequence[Criterion]) -> list[Sequence[Criterion]]:
         starts = range(0, len(criteria), self._per_call)

@@ -16,10 +16,11 @@ from evalhawk_kernel import (
     Preview,
     Verdict,
 )
-from evalhawk_sdk import PromptJudge, open_text
+from evalhawk_sdk import PromptJudge
 from evalhawk_sdk.internal.calling.models import model_name, served_model
 from evalhawk_sdk.internal.calling.optional import capabilities_of, close
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
+from evalhawk_sdk.internal.prompting.template import read_prompt_file
 from evalhawk_sdk.internal.records.codec import digest
 
 from ._plugin import CRITERIA
@@ -38,6 +39,7 @@ class LLMJudge(PromptJudge):
         good: bool | None = True,
         template: str = "",
         template_file: Path | None = None,
+        encoding: str | None = None,
         reasoned: bool = True,
         together: bool = True,
         backend: str | None = None,
@@ -48,10 +50,7 @@ class LLMJudge(PromptJudge):
         if template_file is not None:
             if template:
                 raise InputError("llm has both `template` and `template_file`. Give one.")
-            with open_text(template_file) as file:
-                template = file.read()
-            if not template.strip():
-                raise InputError(f"{template_file} is empty. Put the judge's instructions in it.")
+            template = read_prompt_file(template_file, encoding)
         if question and question_column:
             raise InputError("llm has both `question` and `question_column`. Give one.")
         if (question or question_column) and len(criteria) > 1:

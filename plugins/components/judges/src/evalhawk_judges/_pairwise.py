@@ -92,17 +92,17 @@ class Pairwise:
         if inconsistent not in ("unknown", "average"):
             raise InputError(f"pairwise: inconsistent is {inconsistent!r}, not unknown or average.")
         inner = choose_inner("pairwise", judge, model, options, catalogue)
-        self._inner = InnerJudge(inner, items_per_call)
+        self.judge_id = f"pairwise({getattr(inner, 'judge_id', '')})"
+        self._members = Members(self.judge_id, {"judge": inner})
+        self._inner = InnerJudge(inner, self._members.by_role["judge"], items_per_call)
         self._against, self._average = against, inconsistent == "average"
         self._scale = _GAPS if gaps else _CHOICE if judge is None else _YES_NO
-        self.judge_id = f"pairwise({self._inner.judge.judge_id})"
         settings = against, self._scale.question, inconsistent, items_per_call
         self.fingerprint = digest(
             _VERSION, settings, self._items.describe(), self._inner.judge.fingerprint
         )
         needs = ("output", against)
         default = Criterion(_NAME, good=True, needs=needs)
-        self._members = Members(self.judge_id, {"judge": self._inner.judge})
         capabilities = capabilities_for(self._members, needs, default)
         if against == "reference":  # the inner judge's other response is made here
             kept = tuple(field for field in capabilities.needs if field != "other_output")

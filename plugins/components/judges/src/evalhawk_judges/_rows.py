@@ -8,7 +8,7 @@ from evalhawk_kernel import CallError, Case
 
 
 def take_column(case: Case, column: str) -> tuple[Case, Any]:
-    """Return the case without a metadata column, which is no evidence, and the column's value."""
+    """Return the case without a metadata column, and the column's value."""
     metadata = dict(case.metadata)
     if (value := metadata.pop(column, None)) in (None, ""):
         raise CallError(

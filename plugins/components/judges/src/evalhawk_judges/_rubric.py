@@ -31,6 +31,7 @@ _RUBRIC = Criterion(
     "rubric", question="Does the response meet the rubric?", good=True, needs=("output",)
 )
 _STATEMENT = "Is this true of the response, whether or not it is desirable? {}"
+_USUAL = ""  # the role of the judge for items that name none
 _NO_POINTS = "no item has a positive weight, so no score can be reached."
 
 _Met = Mapping[str, bool | None]  # by item name; None when the judge abstained
@@ -66,26 +67,24 @@ class Rubric:
         if not 0 <= pass_at <= 1:
             raise InputError(f"rubric: pass_at is {pass_at:g}. Give a share from 0 to 1.")
         self._pass_at = pass_at
-        self._judges: dict[
-            str | None, InnerJudge
-        ] = {}  # by item name, and the usual one under None
+        given: dict[str, AnyJudge] = {}  # by item name
         if items_column or options or any(item.judge is None for item in fixed):
-            usual = choose_inner("rubric", judge, model, options, catalogue)
-            self._judges[None] = InnerJudge(usual, items_per_call)
-        for item in fixed:
-            if item.judge is not None:
-                self._judges[item.name] = InnerJudge(_built(item, catalogue), 1)
+            given[_USUAL] = choose_inner("rubric", judge, model, options, catalogue)
+        given |= {item.name: _built(item, catalogue) for item in fixed if item.judge is not None}
         self.judge_id = "rubric"
+        self._members = Members(self.judge_id, given)
+        self._judges = {
+            name: InnerJudge(given[name], adapted, items_per_call if name == _USUAL else 1)
+            for name, adapted in self._members.by_role.items()
+        }
         self.fingerprint = digest(
             _VERSION,
             self._items.describe(),
             pass_at,
             items_per_call,
-            [(name, inner.judge.fingerprint) for name, inner in self._judges.items()],
+            [(name or None, inner.judge.fingerprint) for name, inner in self._judges.items()],
         )
         needs = ("output",) if fixed else ("output", "metadata")
-        by_role = {name or "": inner.judge for name, inner in self._judges.items()}
-        self._members = Members(self.judge_id, by_role)
         self.capabilities = capabilities_for(self._members, needs, _RUBRIC)
 
     async def judge(self, case: Case, /) -> Verdict:
@@ -125,12 +124,12 @@ class Rubric:
         return case, items
 
     def _questions(self, items: Sequence[Item]) -> list[tuple[InnerJudge, list[Criterion]]]:
-        asked: dict[str | None, list[Criterion]] = {}
+        asked: dict[str, list[Criterion]] = {}
         for item in items:
             question = item.question
             if question and "?" not in question:
                 question = _STATEMENT.format(question)
-            key = None if item.judge is None else item.name
+            key = _USUAL if item.judge is None else item.name
             asked.setdefault(key, []).append(Criterion(item.name, question=question))
         return [(self._judges[key], criteria) for key, criteria in asked.items()]
 

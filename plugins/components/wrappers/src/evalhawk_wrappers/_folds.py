@@ -8,12 +8,12 @@ from evalhawk_sdk.internal.records.codec import digest
 _FOLDS = 10
 
 
-def _text_mark(case: Case) -> str:
+def _text_key(case: Case) -> str:
     """Rows with one input are related, whatever their outputs, letter case or spacing."""
     return digest("text", " ".join((case.input or case.output or "").casefold().split()))
 
 
-def _group_mark(group: object) -> str:
+def _group_key(group: object) -> str:
     return digest("group", str(group).strip())
 
 
@@ -35,9 +35,9 @@ class Folds:
             return mark
 
         for row in rows:
-            text = root(_text_mark(row.case))
+            text = root(_text_key(row.case))
             if row.group:
-                group = root(_group_mark(row.group))
+                group = root(_group_key(row.group))
                 parents[max(text, group)] = min(text, group)
         roots = {mark: root(mark) for mark in list(parents)}
         folds = {unit: n % _FOLDS for n, unit in enumerate(sorted(set(roots.values())))}
@@ -50,7 +50,7 @@ class Folds:
 
     def related_to(self, case: Case) -> frozenset[int]:
         """Return the folds whose labels must not shape the case's score."""
-        marks = [_text_mark(case)]
+        marks = [_text_key(case)]
         if (group := self.group_of(case)) is not None:
-            marks.append(_group_mark(group))
+            marks.append(_group_key(group))
         return frozenset(self._folds[mark] for mark in marks if mark in self._folds)

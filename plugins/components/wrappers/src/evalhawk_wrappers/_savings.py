@@ -1,13 +1,23 @@
 """The `cost-saved` metric: prices the strong calls a cascade spared by those that it made."""
 
 import math
+from functools import partial
 from statistics import fmean
 
-from evalhawk_kernel import Estimate, Observations
+from evalhawk_kernel import Estimate, MetricInfo, Observations
 
 
 class CostSaved:
     """Dollars a row, net of the cheap judge. Absent unless each strong answer states its cost."""
+
+    def describe(self) -> dict[str, MetricInfo]:
+        # They suit no criterion in general: only a cascade reports them.
+        info = partial(MetricInfo, unit="dollars", criteria=())
+        return {
+            "cost_saved": info(title="Cost saved a row", better="higher"),
+            "cheap_cost": info(title="Cost of a cheap call", better="lower"),
+            "strong_cost": info(title="Cost of a strong call", better="lower"),
+        }
 
     def measure(self, observations: Observations, /) -> dict[str, Estimate]:
         measures = observations.measures
@@ -25,7 +35,7 @@ class CostSaved:
         spent = math.fsum(cost for cost in measures.get("cheap_cost", ()) if not math.isnan(cost))
         estimate = Estimate(
             value=(judged.count(0) * fmean(bills) - spent) / len(judged),
-            low=None,  # escalated rows are no random sample of the others
+            low=None,  # no interval, since the escalated rows are not a random sample
             high=None,
             n=len(judged),
             method="mean-strong-cost",

@@ -41,7 +41,7 @@ class Vote(Wrapper):
         self._weights = _weights(weights, list(members))
         self._threshold = checked_number("The vote's `threshold`", threshold, 0, 1)
         super().__init__("vote", members, _VERSION, rule, self._weights, self._threshold)
-        # A share of the votes is no probability.
+        # A share of the votes is not a probability.
         self.capabilities = attrs.evolve(self.capabilities, scores=False)
 
     def preview(self, case: Case, /) -> Sequence[Preview]:

@@ -83,12 +83,17 @@ class PersonalData:
         field, text = read_field(case, self._field)
         found = scan(text, self._kinds, self._regions)
         kinds = tuple(kind for kind in self._kinds if found[kind])
-        counted = ", ".join(f"{found[kind]} {_NOUNS[kind][found[kind] > 1]}" for kind in kinds)
+        counted = ", ".join(f"{found[kind]} {_noun(kind, found[kind])}" for kind in kinds)
         return Verdict(
             value=bool(kinds),
             categories=kinds,
             reason=f"Found {counted or 'nothing'} in the {field}.",
         )
+
+
+def _noun(kind: str, count: int) -> str:
+    singular, plural = _NOUNS[kind]
+    return singular if count == 1 else plural
 
 
 def _items(values: Sequence[str]) -> list[str]:

@@ -1,8 +1,12 @@
 """Text with `{name}` placeholders, checked when loaded and substituted once."""
 
 from collections.abc import Collection, Mapping
+from pathlib import Path
 from string import Formatter
 
+from evalhawk_kernel import InputError
+
+from ..files.text import open_text
 from ..messages.suggest import did_you_mean
 
 _BRACES = "Write {{ and }} for literal braces."
@@ -34,3 +38,12 @@ class Template:
 
     def fill(self, values: Mapping[str, str]) -> str:
         return self.text.format_map(values)
+
+
+def read_prompt_file(path: Path, encoding: str | None) -> str:
+    """Return a prompt's text from a user's file, with its line ends. An empty file is refused."""
+    with open_text(path, encoding=encoding) as file:
+        text = file.read()
+    if not text.strip():
+        raise InputError(f"{path} is empty. Put the prompt's text in it.")
+    return text

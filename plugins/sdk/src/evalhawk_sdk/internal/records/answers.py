@@ -3,9 +3,10 @@
 A new type is a class here, and a line in `answer_type`.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Protocol, TypeAlias
+from typing import TypeAlias
 
 from evalhawk_kernel import Criterion
 
@@ -16,30 +17,25 @@ _PAIRS = (("yes", "no"), ("true", "false"), ("pass", "fail"))
 _NEGATIONS = ("un", "in", "ir", "non", "non-", "non_", "not ", "not_", "not-")
 
 
-class AnswerType(Protocol):
-    """How one criterion is asked and answered."""
+class AnswerType(ABC):
+    """How one criterion is asked and answered. `choices` are the answers offered."""
 
-    @property
-    def criterion(self) -> Criterion: ...
+    def __init__(self, criterion: Criterion, choices: tuple[str, ...]) -> None:
+        self.criterion, self.choices = criterion, choices
 
-    @property
-    def choices(self) -> tuple[str, ...]:
-        """The answers that are offered, besides UNKNOWN."""
-        ...
-
+    @abstractmethod
     def question(self) -> str:
         """Return the question for a model, with its choices."""
-        ...
 
     def read(self, word: str) -> Value:
         """Return the answer that the whole word gives, in any letter case, or raise ValueError."""
-        ...
+        if word.strip().casefold() == "unknown":
+            return None
+        choices = ", ".join(self.choices)
+        raise ValueError(f"{word[:80]!r} is not a class of '{self.criterion}' ({choices})")
 
 
-class _Classes:
-    def __init__(self, criterion: Criterion) -> None:
-        self.criterion, self.choices = criterion, criterion.classes
-
+class _Classes(AnswerType):
     def question(self) -> str:
         question = self.criterion.question or "Which class fits best?"
         return f"{question} Choose one of: {', '.join(self.choices)}."
@@ -51,16 +47,11 @@ class _Classes:
         for name in self.choices:
             if name.casefold() == folded:
                 return name
-        return _unknown(word, self)
+        return super().read(word)
 
 
-class _YesNo:
+class _YesNo(AnswerType):
     """Also takes True and False, the criterion's name and its opposite, and PASS and FAIL."""
-
-    choices: tuple[str, ...] = ("Yes", "No")
-
-    def __init__(self, criterion: Criterion) -> None:
-        self.criterion = criterion
 
     def question(self) -> str:
         question = self.criterion.question or f"Does the description '{self.criterion.name}' apply?"
@@ -76,20 +67,11 @@ class _YesNo:
             return (folded == "pass") == self.criterion.good
         if folded and any(no + folded == name or no + name == folded for no in _NEGATIONS):
             return False
-        return _unknown(word, self)
+        return super().read(word)
 
 
 class _PassFail(_YesNo):
     """Asks for PASS or FAIL if the criterion says which is good, and takes no synonyms."""
-
-    def __init__(self, criterion: Criterion) -> None:
-        super().__init__(criterion)
-        good, self._words = criterion.good, dict[str, bool]()
-        if criterion.question or good is None:  # otherwise nothing says what a Yes would mean
-            self._words |= {"yes": True, "no": False}
-        if good is not None:
-            self.choices = ("PASS", "FAIL")
-            self._words |= {"pass": good, "fail": not good}
 
     def question(self) -> str:
         question, good = self.criterion.question, self.criterion.good
@@ -101,24 +83,24 @@ class _PassFail(_YesNo):
         return f"{question} Choose {yes} if the answer is yes, and {no} if it is no."
 
     def read(self, word: str) -> Value:
-        if (folded := word.strip().casefold()) in self._words:
-            return self._words[folded]
+        folded, good = word.strip().casefold(), self.criterion.good
         if folded in ("pass", "fail"):
-            raise ValueError(f"{word} means nothing for '{self.criterion}' until it says `good`")
-        return _unknown(word, self)
-
-
-def _unknown(word: str, answers: AnswerType) -> None:
-    if word.strip().casefold() != "unknown":
-        choices = ", ".join(answers.choices)
-        raise ValueError(f"{word[:80]!r} is not a class of '{answers.criterion}' ({choices})")
+            if good is None:
+                raise ValueError(f"{word} means nothing for '{self.criterion}' without `good`")
+            return (folded == "pass") == good
+        # Asked for PASS or FAIL with no question, nothing says what a Yes would mean.
+        if folded in ("yes", "no") and (self.criterion.question or good is None):
+            return folded == "yes"
+        return AnswerType.read(self, word)
 
 
 def answer_type(criterion: Criterion, *, pass_fail: bool = False) -> AnswerType:
     """Return how the criterion is answered. `pass_fail` is for prompts that grade a response."""
     if criterion.classes:
-        return _Classes(criterion)
-    return _PassFail(criterion) if pass_fail else _YesNo(criterion)
+        return _Classes(criterion, criterion.classes)
+    if not pass_fail:
+        return _YesNo(criterion, ("Yes", "No"))
+    return _PassFail(criterion, ("Yes", "No") if criterion.good is None else ("PASS", "FAIL"))
 
 
 def read_class(word: str, criterion: Criterion) -> Value:
