@@ -8,6 +8,7 @@ import attrs
 
 from evalhawk_kernel import Criterion, Design, Example, Observations, Store, Verdict
 from evalhawk_sdk.internal.records.codec import load_record
+from evalhawk_sdk.internal.records.json_text import parse_json
 from evalhawk_sdk.internal.records.splits import is_held_out
 
 from .._storage.labels import Label, consensus, load_labels, save_labels
@@ -18,7 +19,6 @@ from .._storage.schema import (
     RunRecord,
     SheetRecord,
     keyed_rows,
-    parse,
 )
 from . import tuning
 from .columns import Columns, Tally
@@ -131,7 +131,7 @@ class Sheet:
 
     def _cells(self) -> Iterator[dict[str, Any]]:
         for _, texts in keyed_rows(self._store, self._record.dataset):
-            for row in map(parse, texts):
+            for row in map(parse_json, texts):
                 own = {name: row[name] for name in ("id", "group") if name in row}
                 named = {**own, **row["case"].get("metadata", {}), **row.get("columns", {})}
                 yield {name.casefold(): cell for name, cell in named.items()}
@@ -151,7 +151,7 @@ def read_sheet(sheet: Sheet, threshold: float | None, all_labels: bool = False) 
     columns = Columns(sheet._record, run, threshold)
     stored = load_labels(sheet._store, sheet._record, threshold)
     for content, text, verdict in sheet._joined():
-        row = parse(text)  # a whole Example would double the time
+        row = parse_json(text)  # a whole Example would double the time
         label, design = sheet._label(row.get("labels", {}), stored.get(content, ()))
         columns.add(row["id"], row.get("group"), row["case"]["input"], verdict, label, design)
     found = columns.observations()

@@ -7,7 +7,7 @@ import attrs
 
 from evalhawk import Result, Row, Run, Sheet, Summary
 from evalhawk.internal import error_kind
-from evalhawk_sdk.internal.records.parts import case_fields
+from evalhawk_sdk.internal.records.codec import case_fields
 
 from .._outcomes import ERROR_KINDS, grade, outcome
 
