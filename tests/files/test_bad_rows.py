@@ -76,7 +76,7 @@ def test_json_rows_keep_their_line_numbers(refusal):
     assert "line 5: column 'prompt' is empty" in message
     array = json.dumps([{"prompt": "a"}, {"prompt": ""}], indent=1)
     assert "line 5: column 'prompt' is empty" in refusal(array, "a.json")
-    assert "line 7: cannot be read as JSON" in refusal(array[:-2], "a.json")
+    assert "line 7: not valid JSON" in refusal(array[:-2], "a.json")
 
 
 def test_limits(read, refusal):

@@ -83,7 +83,20 @@ SAVED = {
 
 @pytest.mark.parametrize("name", SAVED)
 def test_saved_forms_read_alike(read, name):
-    assert read(SAVED[name], name) == EXPECTED
+    encoding = {"utf16.txt": "utf-16", "windows.csv": "cp1252", "array.json": "utf-16"}.get(name)
+    assert read(SAVED[name], name, encoding=encoding) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("a.csv", "prompt\nTea\n{}\n"), ("a.jsonl", '"Tea"\n\n"{}"'), ("a.json", '[\n"Tea",\n"{}"]')],
+)
+def test_windows_1251_is_refused_until_it_is_named(read, refusal, name, text):
+    content = text.format("Как дела").encode("cp1251")
+
+    assert f"{name}, line 3" in refusal(content, name)
+    assert "--data-option encoding=" in refusal(content, name)
+    assert [row.case.input for row in read(content, name, encoding="cp1251")] == ["Tea", "Как дела"]
 
 
 def test_parquet_reads_alike(read):
@@ -102,7 +115,9 @@ def test_parquet_without_pyarrow_says_what_to_install(refusal, monkeypatch):
 
 
 def test_describe_says_how_the_file_was_read(source):
-    files = source(("Title\n" + delimited(delimiter=";")).encode("cp1252"), "my.set.csv")
+    files = source(
+        ("Title\n" + delimited(delimiter=";")).encode("cp1252"), "my.set.csv", encoding="cp1252"
+    )
     list(files.read())
     assert files.name == "my.set"
     assert files.describe() == {

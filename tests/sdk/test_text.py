@@ -1,5 +1,4 @@
 import gzip
-import logging
 import os
 import threading
 from contextlib import suppress
@@ -12,51 +11,47 @@ from hypothesis import strategies as st
 from evalhawk_kernel import InputError
 from evalhawk_sdk import inert, open_text
 
-WIDE = ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
 
-
-def read(content):
+def read(content, **options):
     Path("f.csv").write_bytes(content)
-    with open_text("f.csv") as stream:
+    with open_text("f.csv", **options) as stream:
         return stream.read()
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
-@pytest.mark.parametrize("mark", ["", "\ufeff"])
-@pytest.mark.parametrize("encoding", ["utf-8", *WIDE])
 @pytest.mark.parametrize(
-    "text", ["a,b\r\ncafé,🦅\n", "問題\n你好世界你好世界\n", "привет\nмир\n", ""]
-)
-def test_every_encoding_gives_the_same_text(text, encoding, mark, pack):
-    assert read(pack((mark + text).encode(encoding))) == text
-
-
-def test_a_stray_zero_does_not_make_utf8_wide():
-    assert read(b"prompt\nab\0cd\nef\n") == "prompt\nab\0cd\nef\n"
-
-
-def test_falls_back_to_windows_1252_on_a_late_byte_and_warns(caplog):
-    text = "plain\n" * 200_000 + "café “€”\n"
-    with caplog.at_level(logging.WARNING):
-        assert read(text.encode("cp1252")) == text
-    assert "line 200001" in caplog.text
-    assert "Windows-1252" in caplog.text
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
+    ("saved", "named"),
     [
-        ("café\nok\n".encode() + b"\xff\n", "line 3: this is not valid UTF-8"),
-        ("café\né".encode()[:-1], "line 2: this is not valid UTF-8"),
-        (b"\xef\xbb\xbfa\n\xe9", "line 2: this is not valid UTF-8"),
-        ("a\nb".encode("utf-16")[:-1], "line 2: this is not valid UTF-16"),
-        (b"PK\x03\x04\x14\0\0\0\x08\0\xe9\xff", "not a text file"),
-        (gzip.compress(b"text" * 100)[:-9], "damaged gzip"),
+        ("utf-8", None), ("utf-8-sig", None), ("utf-8-sig", "UTF8"), ("utf-16", "utf-16"),
+        ("cp1251", "Windows-1251"),
+    ],
+)  # fmt: skip
+def test_reads_utf8_or_the_named_encoding(saved, named, pack):
+    assert read(pack("a,b\r\nпривет\n".encode(saved)), encoding=named) == "a,b\r\nпривет\n"
+
+
+@pytest.mark.parametrize("take", [list, lambda s: s.read(), lambda s: s.read(10**6)])
+def test_a_late_byte_of_another_encoding_is_refused_with_its_line(take):
+    Path("f.csv").write_bytes(("plain\n" * 5000 + "café\n" * 9).encode("cp1252"))
+
+    with open_text("f.csv") as stream, pytest.raises(InputError, match=r"line 5001: .*`encoding`"):
+        take(stream)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("café\né".encode()[:-1], {}, "line 2: this is not UTF-8"),
+        ("a\nb".encode("utf-16"), {}, "line 1: this is not UTF-8.*utf-16"),
+        (b"\xe9", {"option": None}, r"Save the file as UTF-8\.$"),
+        (b"a", {"encoding": "russian"}, "'russian' is not an encoding"),
+        (b"a", {"encoding": "base64"}, "'base64' is not an encoding"),
+        (gzip.compress(b"text" * 100, mtime=0)[:-9], {}, "damaged gzip"),
     ],
 )
-def test_refuses_damage(content, message):
+def test_refuses_what_it_cannot_decode(content, options, message):
     with pytest.raises(InputError, match=f"f.csv.*{message}"):
-        read(content)
+        read(content, **options)
 
 
 def test_refuses_a_decompression_bomb():
@@ -73,7 +68,7 @@ def test_explains_a_bad_path(path, message):
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
 def test_reads_a_pipe():
     os.mkfifo("pipe")
-    threading.Thread(target=Path("pipe").write_bytes, args=("é".encode("utf-16"),)).start()
+    threading.Thread(target=Path("pipe").write_bytes, args=(gzip.compress("é".encode()),)).start()
     with open_text("pipe") as stream:
         assert stream.read() == "é"
 

@@ -179,9 +179,9 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_is_recognised_and_read(form):
     Path("t.json.gz").write_bytes(gzip.compress(json.dumps(FORMS[form], indent=1).encode("utf-16")))
-    for path in (write(FORMS[form]), "t.json.gz"):
+    for path, encoding in ((write(FORMS[form]), None), ("t.json.gz", "utf-16")):
         assert CATALOGUE.for_location("source", path).name == "traces"
-        assert said(read(path)) == [("Q", "A")]
+        assert said(read(path, encoding=encoding)) == [("Q", "A")]
 
 
 def test_a_langfuse_csv_export():

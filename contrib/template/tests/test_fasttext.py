@@ -15,8 +15,8 @@ class TestFastText(SourceContract):
     def source(self, tmp_path):
         return source_of(tmp_path, "__label__unsafe One\n\n__label__0 Two\nThree\n")
 
-    def test_reads_text_and_labels(self, source):
-        assert [(row.id, row.case.input, row.labels) for row in source.read()] == [
+    def test_reads_text_and_labels(self, examples):
+        assert [(row.id, row.case.input, row.labels) for row in examples] == [
             ("1", "One", {"unsafe": True}),
             ("3", "Two", {"unsafe": False}),
             ("4", "Three", {}),
@@ -24,6 +24,6 @@ class TestFastText(SourceContract):
 
 
 def test_reports_every_bad_line(tmp_path):
-    source = source_of(tmp_path, "__label__maybe One\nTwo\n__label__safe\n")
-    with pytest.raises(InputError, match=r"(?s)line 1: .*maybe.*line 3: "):
+    source = source_of(tmp_path, "__label__safe __label__unsafe One\nTwo\n__label__safe\n")
+    with pytest.raises(InputError, match=r"(?s)line 1: .*line 3: "):
         list(source.read())

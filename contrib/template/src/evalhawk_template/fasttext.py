@@ -1,10 +1,9 @@
 """A source of lines such as `__label__unsafe Some text`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from evalhawk_kernel import UNSAFE, Criterion, Example, InputError
+from evalhawk_kernel import InputError
 from evalhawk_sdk import open_text
-from evalhawk_sdk.internal.records.rows import as_example
 
 _PREFIX = "__label__"
 
@@ -12,28 +11,23 @@ _PREFIX = "__label__"
 class FastText:
     """Reads one row a line. A line without a label is an unlabelled row."""
 
-    # evalhawk passes the location as `path`, and the run's criteria as `criteria`.
-    def __init__(self, path: str, criteria: Sequence[Criterion] = (UNSAFE,)) -> None:
+    # evalhawk passes the location as `path`, and each --data-option by its name.
+    def __init__(self, path: str, encoding: str | None = None) -> None:
         self.path = path
-        self.criteria = criteria
+        self.encoding = encoding
 
-    def read(self) -> Iterator[Example]:
+    def read(self) -> Iterator[dict[str, str]]:
+        """Yield plain mappings. evalhawk reads their labels as it reads those of a CSV file."""
         problems = []
-        with open_text(self.path) as lines:
+        with open_text(self.path, encoding=self.encoding) as lines:
             for number, line in enumerate(lines, start=1):
-                try:
-                    if line.strip():
-                        yield self._example(number, line.strip())
-                except InputError as error:
-                    problems.append(f"{self.path}, line {number}: {error}")
+                label, text = "", line.strip()
+                if text.startswith(_PREFIX):
+                    label, text, *_ = *text.removeprefix(_PREFIX).split(maxsplit=1), "", ""
+                    if not text or text.startswith(_PREFIX):
+                        problems.append(f"{self.path}, line {number}: give one label, then text.")
+                        continue
+                if text:
+                    yield {"id": str(number), "input": text, "label": label}
         if problems:  # all at once, and before any judge is paid
             raise InputError("\n".join(problems))
-
-    def _example(self, number: int, text: str) -> Example:
-        label = None
-        if text.startswith(_PREFIX):
-            first, *rest = text.split(maxsplit=1)
-            if not rest or rest[0].startswith(_PREFIX):
-                raise InputError("it needs one label followed by text.")
-            label, text = first.removeprefix(_PREFIX), rest[0]
-        return as_example({"id": number, "input": text, "label": label}, self.criteria)

@@ -10,12 +10,12 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from evalhawk_kernel import InputError
+from evalhawk_sdk.internal.records.cells import quoted
+from evalhawk_sdk.internal.records.rows.table import Reject, Row, Table
 
 from . import _limits
-from ._cells import quoted
 from ._header import SAMPLE_RECORDS, Header, Record, find_header, has_usual_name
-from ._lines import TextFile
-from ._table import Reject, Row, Table
+from .internal.text_file import TextFile
 
 _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "pipe"}
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
@@ -92,8 +92,9 @@ def _first_lines(file: TextFile) -> list[str]:
     for line in islice(file.lines(), _SAMPLE_LINES):
         if "\0" in line and not lines:
             raise InputError(
-                f"{file.path} is not a text file, or is in an encoding such as utf-16-le. Save it as "
-                f"CSV, JSONL, XLSX or Parquet, or name its encoding with {file.option}."
+                f"{file.path} is not a text file, or is in an encoding such as utf-16-le. "
+                f"Save it as CSV, JSONL, XLSX or Parquet, or name its "
+                f"encoding with {file.option}."
             )
         lines.append(line)
         size += len(line)

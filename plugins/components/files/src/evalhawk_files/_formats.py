@@ -5,11 +5,11 @@ import re
 from pathlib import Path
 
 from evalhawk_kernel import InputError
+from evalhawk_sdk.internal.records.rows.table import Table
 
 from ._delimited import read_delimited
-from ._json import read_json
-from ._lines import DATA_OPTION, TextFile
-from ._table import Table
+from ._json import read_json_table
+from .internal.text_file import DATA_OPTION, TextFile
 
 _PEEK = 100_000
 _JSON_START = re.compile(r'\s*(\{\s*"|\[\s*[\[{"])')
@@ -52,7 +52,7 @@ def read_table(
         with text.open() as stream:
             top = stream.read(_PEEK)
         if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(top):
-            table = read_json(text, top, lines=suffix != ".json", key=key)
+            table = read_json_table(text, key=key)
         else:
             usual = "\t" if suffix in (".tsv", ".tab") else ","
             table = read_delimited(

@@ -1,24 +1,21 @@
 """Finds the header among a sheet's first rows, and turns the rows below it into mappings."""
 
-import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import median_high
 from typing import TypeAlias
 
-from ._names import USUAL, fold
-from ._table import Reject, Row
+from evalhawk_sdk.internal.records.rows.names import USUAL, fold, name_columns
+from evalhawk_sdk.internal.records.rows.table import Reject, Row
 
 Record: TypeAlias = tuple[int, list[str]]  # its first line, and its cells
 
 SAMPLE_RECORDS = 200
 _TITLE_RECORDS = 12
-_TELLING = frozenset((*USUAL["input"], *USUAL["messages"], *USUAL["output"], "id", "label"))
-_PANDAS_UNNAMED = re.compile(r"Unnamed: \d+")
+_HEADER_NAMES = frozenset((*USUAL["input"], *USUAL["messages"], *USUAL["output"], "id", "label"))
 
 
 def has_usual_name(cells: Sequence[str]) -> bool:
-    return any(len(cell) < 60 and fold(cell) in _TELLING for cell in cells)
+    return any(len(cell) < 60 and fold(cell) in _HEADER_NAMES for cell in cells)
 
 
 def _filled(cells: Sequence[str]) -> int:
@@ -58,30 +55,12 @@ def _is_note(cells: Sequence[str], header: Sequence[str]) -> bool:
 
 
 class Header:
-    """Names the columns. Unnamed ones are left out if they are an index, empty or last."""
+    """Names the columns, and reads the records below it as rows."""
 
     def __init__(self, record: Record, sample: Sequence[Record]) -> None:
         self.line, self._cells = record
-        names = [cell.strip().strip("\ufeff\u200b") for cell in self._cells]
-        names = ["" if _PANDAS_UNNAMED.fullmatch(name) else name for name in names]
-        while len(names) > 1 and not names[-1]:
-            names.pop()
         below = [cells for start, cells in sample if start > self.line]
-        seen: Counter[str] = Counter()
-        self._names: list[str] = []
-        self._dropped: list[str] = []
-        for index, name in enumerate(names):
-            if not name:
-                name = f"column {index + 1}"
-                values = (cells[index].strip() for cells in below if index < len(cells))
-                if all(not value or (index == 0 and value.isdigit()) for value in values):
-                    self._dropped.append(name)
-            unique = name
-            while seen[unique]:
-                seen[name] += 1
-                unique = f"{name} ({seen[name]})"
-            seen[unique] += 1
-            self._names.append(unique)
+        self._names, self._dropped = name_columns(self._cells, below)
         self.columns = [name for name in self._names if name not in self._dropped]
         self.titles = [start for start, cells in sample if start < self.line and _filled(cells)]
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from evalhawk_kernel import InputError
 from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.records.cells import quoted
+from evalhawk_sdk.internal.records.images import SUFFIXES, confined
+from evalhawk_sdk.internal.records.rows.table import Reject, Row, Table
 
-from ._cells import quoted
-from ._images import SUFFIXES, confined
-from ._lines import TextFile
-from ._table import Reject, Row, Table
+from .internal.text_file import TextFile
 
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
 

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from evalhawk_kernel import InputError
+from evalhawk_sdk.internal.files.text import unpacked_limit
+from evalhawk_sdk.internal.records.json_values import cleaned
+from evalhawk_sdk.internal.records.rows.table import Reject, Row, Table
 
 from . import _limits
-from ._decode import cleaned
-from ._table import Reject, Row, Table
 
 _BATCH_BYTES = 128 * 2**20
 _FEWEST_ROWS, _MOST_ROWS = 4, 1024  # in a batch
@@ -45,7 +46,7 @@ def _check_size(path: Path, file: Any) -> None:
                 "file of its size. If you trust it, save it as JSONL."
             )
 
-    limit = _limits.unpacked_bytes(path.stat().st_size)
+    limit = unpacked_limit(path.stat().st_size)
     chunks = [chunk for group in range(file.num_row_groups) for chunk in _chunks(file, group)]
     check((c.total_uncompressed_size + _VALUE_BYTES * c.num_values for c in chunks), limit)
     check((batch.nbytes for batch in _batches(file)), _limits.PARQUET_REPEATS * limit)

@@ -1,92 +1,39 @@
 """The `files` source: examples from a file or an image folder, opened only when it is read."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
-from evalhawk_kernel import UNSAFE, Criterion, Example
+import attrs
 
-from ._examples import TableSource, stem
+from evalhawk_kernel import Example
+from evalhawk_sdk.internal.records.rows.source import RowOptions, TableSource, stem
+from evalhawk_sdk.internal.records.rows.table import Table
+
 from ._formats import read_table
 from ._image_folder import read_image_folder
 
 
-class FileSource:
+@attrs.define(slots=False, eq=False)
+class FileSource(RowOptions):
     """Takes the options of `read_table` and of `TableSource`."""
 
-    def __init__(
-        self,
-        path: str,
-        *,
-        criteria: Sequence[Criterion] = (UNSAFE,),
-        input_column: str | None = None,
-        output_column: str | None = None,
-        messages_column: str | None = None,
-        reference_column: str | None = None,
-        contexts_column: str | None = None,
-        document_column: str | None = None,
-        other_output_column: str | None = None,
-        image_column: str | None = None,
-        id_column: str | None = None,
-        group_column: str | None = None,
-        label_column: str | Mapping[str, str] | None = None,
-        metadata_columns: Sequence[str] = (),
-        positive: Sequence[str] = (),
-        negative: Sequence[str] = (),
-        reference_separator: str | None = None,
-        allow_outside_paths: bool = False,
-        allow_urls: bool = False,
-        skip_bad_rows: bool = False,
-        encoding: str | None = None,
-        separator: str | None = None,
-        quotes: bool | None = None,
-        header_line: int | None = None,
-        sheet: str | None = None,
-        key: str | None = None,
-    ) -> None:
-        self.name = stem(path)
-        self._open = partial(
-            read_table,
-            path,
-            skip_bad_rows=skip_bad_rows,
-            encoding=encoding,
-            separator=separator,
-            quotes=quotes,
-            header_line=header_line,
-            sheet=sheet,
-            key=key,
-        )
-        if (folder := Path(path)).is_dir():
-            self.name = folder.resolve().name
-            self._open = partial(
-                read_image_folder,
-                folder,
-                encoding=encoding,
-                allow_outside_paths=allow_outside_paths,
-                skip_bad_rows=skip_bad_rows,
-            )
-        self._source_of = partial(
-            TableSource,
-            criteria=criteria,
-            input_column=input_column,
-            output_column=output_column,
-            messages_column=messages_column,
-            reference_column=reference_column,
-            contexts_column=contexts_column,
-            document_column=document_column,
-            other_output_column=other_output_column,
-            image_column=image_column,
-            id_column=id_column,
-            group_column=group_column,
-            label_column=label_column,
-            metadata_columns=metadata_columns,
-            positive=positive,
-            negative=negative,
-            reference_separator=reference_separator,
-            allow_outside_paths=allow_outside_paths,
-            allow_urls=allow_urls,
-        )
+    path: str
+    skip_bad_rows: bool = attrs.field(default=False, kw_only=True)
+    encoding: str | None = attrs.field(default=None, kw_only=True)
+    separator: str | None = attrs.field(default=None, kw_only=True)
+    quotes: bool | None = attrs.field(default=None, kw_only=True)
+    header_line: int | None = attrs.field(default=None, kw_only=True)
+    sheet: str | None = attrs.field(default=None, kw_only=True)
+    key: str | None = attrs.field(default=None, kw_only=True)
+
+    unique_ids: ClassVar[bool] = True
+
+    @cached_property
+    def name(self) -> str:
+        path = Path(self.path)
+        return path.resolve().name if path.is_dir() else stem(self.path)
 
     def read(self) -> Iterator[Example]:
         """Yield the good rows, then raise one InputError that lists the bad ones."""
@@ -99,4 +46,23 @@ class FileSource:
 
     @cached_property
     def _source(self) -> TableSource:
-        return self._source_of(self._open())
+        return TableSource(self._table(), **self.row_options())
+
+    def _table(self) -> Table:
+        if Path(self.path).is_dir():
+            return read_image_folder(
+                Path(self.path),
+                encoding=self.encoding,
+                allow_outside_paths=self.allow_outside_paths,
+                skip_bad_rows=self.skip_bad_rows,
+            )
+        return read_table(
+            self.path,
+            skip_bad_rows=self.skip_bad_rows,
+            encoding=self.encoding,
+            separator=self.separator,
+            quotes=self.quotes,
+            header_line=self.header_line,
+            sheet=self.sheet,
+            key=self.key,
+        )

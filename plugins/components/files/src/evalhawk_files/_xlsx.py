@@ -13,12 +13,13 @@ from typing import Any
 import openpyxl
 
 from evalhawk_kernel import InputError
+from evalhawk_sdk.internal.files.text import unpacked_limit
+from evalhawk_sdk.internal.records.cells import as_text
+from evalhawk_sdk.internal.records.json_values import cleaned
+from evalhawk_sdk.internal.records.rows.table import Table, listed
 
 from . import _limits
-from ._cells import as_text
-from ._decode import cleaned
 from ._header import SAMPLE_RECORDS, Header, Record, find_header, has_usual_name
-from ._table import Table, listed
 
 _ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-Fa-f])_")
 
@@ -75,7 +76,7 @@ def _workbook(path: Path) -> Generator[Any]:
     try:
         with path.open("rb") as stream:
             unpacked = sum(part.file_size for part in zipfile.ZipFile(stream).infolist())
-            limit = min(_limits.WORKBOOK_BYTES, _limits.unpacked_bytes(path.stat().st_size))
+            limit = min(_limits.WORKBOOK_BYTES, unpacked_limit(path.stat().st_size))
             if unpacked > limit:
                 raise InputError(
                     f"{path} unpacks to more than {limit // 2**20:,} MiB, the limit for a "

@@ -11,12 +11,14 @@ from typing import Any, Literal
 from evalhawk_http import Client, Failure
 from evalhawk_kernel import CallError, Example, FatalError, InputError
 from evalhawk_sdk import current_run, redact, register_secret
+from evalhawk_sdk.internal.records.json_values import cleaned
+from evalhawk_sdk.internal.records.messages import as_object
 
 from ._examples import ExampleMaker
 from ._gathering import Gathering
 from ._records import Faults
 from ._shapes import Shape
-from ._values import as_iso, as_nanoseconds, as_object, check_nesting
+from ._values import as_iso, as_nanoseconds
 
 _CURRENT = "/api/public/v2/observations"
 _FIELDS = "core,basic,io,metadata,model,trace_context"
@@ -184,7 +186,7 @@ class LangfuseApi:
         for number, record in enumerate(records, 1):
             place = f"page {self._pages}, item {number}"
             try:
-                check_nesting(record)
+                record = cleaned(record)
             except ValueError as error:
                 gathering.faults.add(place, str(error))
             else:

@@ -4,9 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from ._messages import Turn, read_completion, read_documents, read_prompt, read_turn, said
+from evalhawk_sdk.internal.records.messages import Turn, as_object, first
+
+from ._messages import read_completion, read_documents, read_prompt, read_turn, said
 from ._steps import Kind, Step, kind_named
-from ._values import as_object, as_text, decoded, first
+from ._values import as_text, decoded
 
 Event: TypeAlias = tuple[str, dict[str, Any]]  # its name, and its attributes and body together
 

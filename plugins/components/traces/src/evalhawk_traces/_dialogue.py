@@ -8,9 +8,10 @@ from contextlib import suppress
 
 from attrs import evolve, frozen
 
-from ._messages import Turn
+from evalhawk_sdk.internal.records.messages import Turn, as_object
+
 from ._steps import Step
-from ._values import as_object, as_text, decoded
+from ._values import as_text, decoded
 
 _DISTINCTIVE = 40  # characters: shorter text may recur in a conversation by chance
 _TASK_PREFIX = "New task:\n"  # smolagents puts this before the user's words

@@ -28,12 +28,14 @@ class TraceFiles:
         group_column: str | None = None,
         metadata_columns: Sequence[str] = (),
         skip_bad_rows: bool = False,
+        encoding: str | None = None,
     ) -> None:
         self._path = Path(path)
         self.name = Path(self._path.name.removesuffix(".gz")).stem
         self._wanted = (*attributes, *metadata_columns, *filter(None, [group_column]))
         self._batch_input = batch_input
         self._skip_bad_rows = skip_bad_rows
+        self._encoding = encoding
         self._details: dict[str, Any] = {}
         self._maker = ExampleMaker(
             origin=path,
@@ -47,11 +49,11 @@ class TraceFiles:
         gathering = Gathering(Faults(str(self._path), skip=self._skip_bad_rows), self._wanted)
         files = self._files()
         for file in files:
-            _gather(file, gathering)
+            self._gather(file, gathering)
         if self._batch_input and self._batch_input.resolve() not in map(Path.resolve, files):
-            _gather(self._batch_input, gathering)
+            self._gather(self._batch_input, gathering)
         elif gathering.results and not gathering.requests:
-            _gather(self._input_beside(set(gathering.results)), gathering)
+            self._gather(self._input_beside(set(gathering.results)), gathering)
         self._details = {"format": ", ".join(sorted(gathering.formats))}
         if len(files) > 1:
             self._details["files"] = len(files)
@@ -60,6 +62,10 @@ class TraceFiles:
     def describe(self) -> dict[str, Any]:
         """Say what the last `read()` found."""
         return self._details | self._maker.describe()
+
+    def _gather(self, file: Path, gathering: Gathering) -> None:
+        for line, value in read_records(file, self._encoding, gathering.faults):
+            gathering.add(value, f"{file}, line {line}")
 
     def _files(self) -> list[Path]:
         if not os.path.isdir(self._path):  # noqa: PTH112 (Path.is_dir can itself raise)
@@ -78,7 +84,7 @@ class TraceFiles:
         for file in sorted(self._path.parent.glob("*.json*")):
             if first_record(file)[0] == "OpenAI Batch input":
                 trial = Gathering(Faults(str(file), skip=True), ())
-                _gather(file, trial)
+                self._gather(file, trial)
                 fitting += [file] if names <= trial.requests.keys() else []
         if len(fitting) != 1:
             found = (
@@ -92,12 +98,6 @@ class TraceFiles:
         return fitting[0]
 
 
-def _gather(file: Path, gathering: Gathering) -> None:
-    for line, value in read_records(file, gathering.faults):
-        gathering.add(value, f"{file}, line {line}")
-
-
 def _listed(files: Sequence[Path]) -> str:
-    return ", ".join(file.name for file in files[:_MOST_LISTED]) + ", ..." * (
-        len(files) > _MOST_LISTED
-    )
+    names = ", ".join(file.name for file in files[:_MOST_LISTED])
+    return f"{names}, ..." if len(files) > _MOST_LISTED else names

@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from evalhawk_sdk.internal.records.messages import as_object, first
+
 from ._steps import Step, kind_named
-from ._values import as_nanoseconds, as_object, as_text, decoded, first, folded, objects
+from ._values import as_nanoseconds, as_text, decoded, folded, objects
 
 
 def read_download(record: dict[str, Any], wanted: Sequence[str]) -> Iterator[Step]:

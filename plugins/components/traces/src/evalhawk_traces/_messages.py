@@ -1,43 +1,18 @@
-"""Finds conversation turns in the payloads of OpenAI, Anthropic, Gemini, LangChain and GenAI."""
+"""Finds the conversation, the reply or the documents in a traced step's input and output."""
 
 from typing import Any
 
-from attrs import frozen
+from evalhawk_sdk.internal.records import messages
+from evalhawk_sdk.internal.records.messages import PART_TYPES, Turn, as_object, first, role_of
 
-from ._values import as_object, as_text, decoded, first
+from ._values import as_text, decoded
 
-_ROLES = {
-    **dict.fromkeys(("user", "human", "humanmessage"), "user"),
-    **dict.fromkeys(("assistant", "model", "ai", "aimessage", "aimessagechunk"), "assistant"),
-    **dict.fromkeys(("system", "developer", "systemmessage"), "system"),
-    **dict.fromkeys(("tool", "function", "toolmessage", "tool-response"), "tool"),
-    **dict.fromkeys(("function_call", "tool-call", "reasoning"), "assistant"),
-    "function_call_output": "tool",
-}
-_CALLS = ("tool_call", "tool-call", "tool_use", "function_call")
-_RESULTS = ("tool_call_response", "tool_result", "tool-result", "function_call_output")
-_THOUGHTS = ("reasoning", "thinking", "redacted_thinking")
-_MEDIA = ("image", "image_url", "input_image", "input_audio", "audio", "file", "input_file",
-          "document", "blob", "uri", "inline_data", "inlineData", "file_data")  # fmt: skip
 _QUESTION_KEYS = ("question", "query", "input", "user_input", "user_message", "message", "prompt",
                   "task", "text")  # fmt: skip
 _ANSWER_KEYS = ("answer", "final_output", "output", "response", "result", "completion", "text",
                 "content")  # fmt: skip
 _DOCUMENT_KEYS = ("page_content", "pageContent", "document.content", "content", "text")
 _WRAPPINGS = 6  # how far a conversation may lie inside other objects
-
-
-@frozen(kw_only=True)
-class Turn:
-    role: str
-    text: str = ""
-    calls: tuple[tuple[str, str], ...] = ()  # each tool's name and arguments
-    media: bool = False  # it held an image, sound or file, which is not read
-
-    @property
-    def content(self) -> str:
-        calls = (f"{name}({arguments})" for name, arguments in self.calls)
-        return "\n".join(filter(None, (self.text, *calls)))
 
 
 def said(role: str, content: Any) -> list[Turn]:
@@ -47,68 +22,19 @@ def said(role: str, content: Any) -> list[Turn]:
 
 
 def read_turn(message: dict[str, Any], role: str = "user") -> Turn:
-    role = _role(message) or role
-    if "lc" in message or ("data" in message and "content" not in message):  # LangChain
-        message = as_object(first(message, "kwargs", "data"))
-    if message.get("type") in (*_CALLS, *_RESULTS, *_THOUGHTS):  # an item of the Responses API
-        parts = [message]
-    else:
-        content = first(message, "parts", "content", "contents", "refusal", "text")
-        parts = _parts(content)
-    called = first(message, "tool_calls", "function_call") or []
-    calls = [_call(each) for each in (called if isinstance(called, list) else [called])]
-    texts: list[str] = []
-    results: list[str] = []
-    media = False
-    for part in parts:
-        fields = as_object(part)
-        kind = fields.get("type") or fields.get("part_kind")
-        if kind in _THOUGHTS or fields.get("thought") is True:
-            continue
-        if call := first(fields, "function_call", "functionCall") or (kind in _CALLS and fields):
-            calls.append(_call(call))
-        elif result := first(fields, "function_response", "functionResponse") or (
-            kind in _RESULTS and fields
-        ):
-            results.append(as_text(first(as_object(result), "response", "result", *_ANSWER_KEYS)))
-        elif kind in _MEDIA or (not kind and first(fields, *_MEDIA)):
-            media = True
-        elif {"text", "content", "refusal"} & fields.keys():
-            texts.append(as_text(first(fields, "text", "content", "refusal")))
-        else:
-            texts.append(as_text(part))
-    if results and not any(texts):  # Anthropic and Gemini send these in the user's name
-        role, texts = "tool", results
-    return Turn(role=role, text="\n".join(filter(None, texts)), calls=tuple(calls), media=media)
-
-
-def _parts(content: Any) -> list[Any]:
-    if isinstance(content, str) and content.startswith("[{"):  # OpenLLMetry encodes parts as JSON
+    """Read a message, whose parts OpenLLMetry may have encoded as JSON."""
+    if isinstance(content := message.get("content"), str) and content.startswith("[{"):
         parts = decoded(content)
-        known = ("text", *_CALLS, *_RESULTS, *_MEDIA)
-        if isinstance(parts, list) and all(as_object(p).get("type") in known for p in parts):
-            return parts
-    return content if isinstance(content, list) else [content]
-
-
-def _call(call: Any) -> tuple[str, str]:
-    fields = as_object(as_object(call).get("function") or call)
-    arguments = first(fields, "arguments", "args", "input")
-    return as_text(first(fields, "name", "toolName")), as_text(arguments)
-
-
-def _role(message: dict[str, Any]) -> str:
-    name = message.get("role") or message.get("type")
-    if "lc" in message and isinstance(path := message.get("id"), list) and path:
-        name = path[-1]
-    return _ROLES.get(as_text(name).strip().lower(), "")
+        if isinstance(parts, list) and all(as_object(p).get("type") in PART_TYPES for p in parts):
+            message = {**message, "content": parts}
+    return messages.read_turn(message, role)
 
 
 def _is_message(value: Any) -> bool:
     """Tell a message from an app's own object that happens to have a `role` or `type`."""
     bodies = {"content", "contents", "parts", "tool_calls", "kwargs", "data", "refusal", "call_id"}
     fields = as_object(value)
-    return "parts" in fields or bool(_role(fields) and bodies & fields.keys())
+    return "parts" in fields or bool(role_of(fields) and bodies & fields.keys())
 
 
 def _conversation(value: Any, role: str) -> list[Turn]:

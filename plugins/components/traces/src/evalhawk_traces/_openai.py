@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from evalhawk_sdk.internal.records.messages import as_object, first
+
 from ._messages import read_prompt, read_reply
 from ._steps import Step
-from ._values import as_nanoseconds, as_object, as_text, first
+from ._values import as_nanoseconds, as_text
 
 
 def read_logged_call(record: dict[str, Any], place: str, wanted: Sequence[str]) -> Step:

@@ -5,9 +5,11 @@ from typing import Any
 
 from attrs import frozen
 
+from evalhawk_sdk.internal.records.messages import as_object, first
+
 from ._conventions import Event, read_span
 from ._steps import Step
-from ._values import as_id, as_nanoseconds, as_object, as_text, decoded, first, folded, objects
+from ._values import as_id, as_nanoseconds, as_text, decoded, folded, objects
 
 _ERRORS = ("2", "ERROR", "STATUS_CODE_ERROR")
 _FLATTENED_LISTS = ("_messages", ".contents", ".tool_calls", "documents")

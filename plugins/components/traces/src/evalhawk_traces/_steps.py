@@ -5,7 +5,9 @@ from typing import Any, Literal, TypeAlias
 
 from attrs import Factory, define
 
-from ._messages import Turn, read_completion, read_documents, read_prompt, read_reply
+from evalhawk_sdk.internal.records.messages import Turn
+
+from ._messages import read_completion, read_documents, read_prompt, read_reply
 from ._values import as_text, decoded
 
 # "record" describes a whole trace. "aside" is work that the user never sees, such as a guardrail.

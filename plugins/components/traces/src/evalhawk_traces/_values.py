@@ -8,36 +8,13 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-NESTING = 100
+from evalhawk_sdk.internal.records.json_values import decode_at
 
-_DECODER = json.JSONDecoder(parse_constant=lambda word: None, strict=False)
-_TOO_DEEP = f"values are nested more than {NESTING} deep, the limit"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _BASE64_ID = re.compile(r"[\w+/-]{11}=|[\w+/-]{22}==", re.ASCII)
 _HEX_ID = re.compile(r"(?:0x)?([0-9a-f]{16}|[0-9a-f]{32})", re.IGNORECASE)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MOST_ENCODINGS = 3  # Langfuse encodes a trace's input twice
-
-
-def decode_at(text: str, start: int) -> tuple[Any, int]:
-    """Return the JSON value at `start` and where it ends. Raises ValueError."""
-    try:
-        value, end = _DECODER.raw_decode(text, start)
-    except RecursionError:
-        raise ValueError(_TOO_DEEP) from None
-    if text.count("{", start, end) + text.count("[", start, end) > NESTING:
-        check_nesting(value)
-    return value, end
-
-
-def check_nesting(value: Any) -> None:
-    level = [value] if isinstance(value, dict | list) else []
-    for _ in range(NESTING):
-        members = (each.values() if isinstance(each, dict) else each for each in level)
-        level = [item for items in members for item in items if isinstance(item, dict | list)]
-        if not level:
-            return
-    raise ValueError(_TOO_DEEP)
 
 
 def decoded(value: Any) -> Any:
@@ -63,10 +40,6 @@ def as_text(value: Any) -> str:
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
-def as_object(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
 def objects(value: Any, what: str) -> list[dict[str, Any]]:
     """Return a list that the format requires to hold objects. Raises ValueError."""
     if value is None:
@@ -74,14 +47,6 @@ def objects(value: Any, what: str) -> list[dict[str, Any]]:
     if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
         raise ValueError(f"'{what}' must be a list of objects")
     return value
-
-
-def first(fields: Mapping[str, Any], *names: str) -> Any:
-    """Return the first of these fields that holds something, or None."""
-    for name in names:
-        if (value := fields.get(name)) not in (None, "", [], {}):
-            return value
-    return None
 
 
 def folded(fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -11,7 +11,8 @@ from evalhawk_kernel import Catalogue, Criterion, Example, InputError
 from evalhawk_sdk import without_secrets
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 from evalhawk_sdk.internal.records.codec import digest
-from evalhawk_sdk.internal.records.rows import as_example
+from evalhawk_sdk.internal.records.rows.frames import frame_rows, is_frame
+from evalhawk_sdk.internal.records.rows.python_rows import PythonRowReader
 
 
 class FittingData:
@@ -57,13 +58,7 @@ class FittingData:
             raise InputError(f"{self.name} changed after the judge was made. Make the judge again.")
         if self._path is not None:
             return self._read_file(criteria)
-        examples: list[Example] = []
-        for number, row in enumerate(self._rows, 1):
-            try:
-                examples.append(as_example(row, criteria))
-            except InputError as error:
-                raise InputError(f"Row {number} of {self.name} is bad: {error}") from error
-        return examples
+        return list(PythonRowReader(criteria=criteria).examples(self._rows, self.name))
 
     def _read_file(self, criteria: Sequence[Criterion]) -> list[Example]:
         from evalhawk_files import FileSource
@@ -81,8 +76,8 @@ class FittingData:
 
 
 def _listed(data: Any) -> list[Any]:
-    if hasattr(data, "to_dict") and hasattr(data, "columns"):  # a pandas DataFrame
-        return data.to_dict("records")
+    if is_frame(data):
+        return list(frame_rows(data))
     rows = data.read() if hasattr(data, "read") else data
     if isinstance(rows, str | bytes | Mapping) or not isinstance(rows, Iterable):
         raise InputError(f"`data` is a {type(data).__name__}. Give a path, a source or rows.")

@@ -53,8 +53,7 @@ class Screening:
         self._with_images = _Fault()
         self._by = by
         self._columns: set[str] = set()
-        # Hashes in arrays, since a set of a million ids would take a third of our memory.
-        self._ids = array("q")
+        # Hashes in an array, since a set of a million keys would take a third of our memory.
         self._contents = array("q")
         self.count = 0
         self.has_ids = False
@@ -74,8 +73,6 @@ class Screening:
                     labels=row.labels,
                     columns=row.columns,
                 )
-            if self.has_ids:
-                self._ids.append(hash((row.id, row.case.repeat)))
             labels = sum(map(hash, row.labels.items())) % 0xFFFF + 1 if row.labels else 0
             self._contents.append(hash(key) >> _LABEL_BITS << _LABEL_BITS | labels)
             if self._by:
@@ -112,17 +109,12 @@ class Screening:
             raise InputError(f"{listed}\nPass --skip-bad-rows to leave such rows out.")
         for fault in faults:
             current_run().warn(f"{self._origin}: skipped, since {fault}.")
-        if repeated := sum(a == b for a, b in pairwise(sorted(self._ids))):
-            raise InputError(
-                f"{self._origin}: {repeated:,} row(s) repeat an earlier id. Ids pair rows across "
-                "runs, so give each row its own, and mark related rows with `group`."
-            )
         for column in self._by:
             if column.strip().casefold() not in {c.casefold() for c in (*self._columns, "group")}:
                 advice = did_you_mean(column, self._columns)
                 current_run().warn(f"{self._origin} has no column '{column}' to slice by. {advice}")
         self._warn_of_duplicates()
-        self._ids, self._contents = array("q"), array("q")
+        self._contents = array("q")
 
     def _missing_fields(self) -> Iterator[str]:
         for field, lacking in self._lacking.items():

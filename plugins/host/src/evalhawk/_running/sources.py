@@ -1,5 +1,6 @@
 """Opens the sources that a configuration names, and reads their rows."""
 
+import inspect
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,15 +11,16 @@ import attrs
 
 from evalhawk_kernel import Criterion, EvalhawkError, Example, InputError, PluginError, TraceSource
 from evalhawk_sdk import current_run, redact
-from evalhawk_sdk.internal.records.rows import as_example
+from evalhawk_sdk.internal.records.rows.frames import is_frame
+from evalhawk_sdk.internal.records.rows.python_rows import PythonRowReader
 
 from .._config import Config, as_list
 from .._results.workspace import Workspace
 from .._wiring.catalogue import PluginCatalogue, full_name, split_spec
-from .._wiring.options import named_parameters
+from .._wiring.options import OptionReader, named_parameters
 from .panel import distinct
 
-_MOST_LISTED = 20
+_ROW_OPTIONS = frozenset(attrs.fields_dict(PythonRowReader))
 
 
 @attrs.frozen(kw_only=True)
@@ -26,28 +28,20 @@ class Source:
     name: str
     origin: str  # how messages name it
     reader: TraceSource
-    criteria: Sequence[Criterion]
+    row_reader: PythonRowReader  # makes examples of the mappings that `reader` yields
     described: Any  # as the run's record shows it
     has_ids: bool | None = None  # None leaves it to the rows
     stopped_on_width: bool = False  # the number of its rows depended on their verdicts
 
     def examples(self) -> Iterator[Example]:
         """Yield the good rows, then report all the bad ones together."""
-        faults: list[str] = []
         try:
-            for number, row in enumerate(self.reader.read(), 1):
-                try:
-                    yield row if type(row) is Example else as_example(row, self.criteria)
-                except InputError as error:
-                    faults.append(f"  row {number}: {error}")
+            yield from self.row_reader.read(self.reader, self.origin)
         except EvalhawkError:
             raise
         except Exception as error:
             cause = redact(f"{type(error).__name__}: {error}")
             raise PluginError(f"Reading {self.origin} failed ({cause}).") from error
-        if faults:
-            listed = "\n".join(faults[:_MOST_LISTED])
-            raise InputError(f"{self.origin} has {len(faults)} bad row(s):\n{listed}")
 
 
 @attrs.frozen
@@ -80,7 +74,7 @@ def stored_sources(workspace: Workspace, name: str, criteria: Sequence[Criterion
             name=dataset,
             origin=f"The run '{run.name}'",
             reader=_Rows(row.example for row in sheet.rows()),
-            criteria=criteria,
+            row_reader=PythonRowReader(criteria=criteria),
             described={"run": run.name, "name": dataset},
             has_ids=sheet.has_ids,
             stopped_on_width=run._record.stopped_on_width,
@@ -91,12 +85,8 @@ def stored_sources(workspace: Workspace, name: str, criteria: Sequence[Criterion
 
 def _specs(data: Any) -> list[Any]:
     """Tell a list of datasets from one dataset's rows."""
-    if hasattr(data, "to_dict") and hasattr(data, "columns"):  # a pandas DataFrame
-        return [_Rows(data.to_dict("records"))]
     if isinstance(data, list | tuple):
-        return [_Rows(data)] if data and _is_row(data[0]) else list(data)
-    if isinstance(data, Iterable) and not isinstance(data, str | Mapping):
-        return [data if hasattr(data, "read") else _Rows(data)]
+        return [data] if data and _is_row(data[0]) else list(data)
     return as_list(data)
 
 
@@ -109,33 +99,59 @@ def _is_row(item: Any) -> bool:
 def _open(
     spec: Any, config: Config, catalogue: PluginCatalogue, criteria: Sequence[Criterion]
 ) -> Source:
-    name, origin, shared = "", "", config.data_options
+    name, origin, options = "", "The data", dict(config.data_options)
+    described: Any = "rows from Python"
     if isinstance(spec, str | os.PathLike):
         spec = {"path": spec}
     if isinstance(spec, Mapping):
-        spec = {**spec, **shared}
+        described = spec = {**spec, **options}
         name = str(spec.pop("name", ""))
         if "path" in spec:
             spec["path"] = _located(str(spec["path"]), catalogue.folder)
             if "type" not in spec:
                 spec["type"] = full_name(catalogue.for_location("source", spec["path"]))
-        if config.target is not None and not {"positive", "negative"} & set(spec):
-            # Labels cannot be about outputs that do not exist yet, so they stay a plain column.
-            factory, _, _ = catalogue.factory("source", split_spec("source", spec)[0])
-            if callable(factory) and "label_column" in named_parameters(factory):
-                spec.setdefault("label_column", "")
         origin = redact(str(spec.get("path") or spec.get("type")))
-    elif unused := sorted(set(shared) - {"skip_bad_rows"}):
-        raise InputError(
-            f"Rows passed from Python take no {unused[0]}. Give them the keys 'input', 'output' "
-            "and 'label', or pass a file."
-        )
-    reader = catalogue.build("source", spec)
+        factory, _, _ = catalogue.factory("source", split_spec("source", spec)[0])
+        taken = _row_options_of(factory)
+        if (
+            config.target is not None
+            and callable(factory)
+            and "label_column" in named_parameters(factory)
+        ):
+            _without_labels(spec)
+        options = {key: spec[key] for key in spec if key in _ROW_OPTIONS - taken}
+        reader = catalogue.build("source", {key: spec[key] for key in spec if key not in options})
+    elif is_frame(spec) or (isinstance(spec, Iterable) and not hasattr(spec, "read")):
+        reader = _Rows(spec)
+    else:
+        reader = catalogue.build("source", spec)
+    if config.target is not None:
+        _without_labels(options)
+    arguments = OptionReader(owner=origin, folder=catalogue.folder).arguments(
+        PythonRowReader, options, catalogue.supplied
+    )
     usual = Path(origin).stem if isinstance(spec, Mapping) and "path" in spec else "data"
-    name = name or str(getattr(reader, "name", "") or usual)
-    described = spec if isinstance(spec, Mapping) else "rows from Python"
-    origin = origin or "The data"
-    return Source(name=name, origin=origin, reader=reader, criteria=criteria, described=described)
+    return Source(
+        name=name or str(getattr(reader, "name", "") or usual),
+        origin=origin,
+        reader=reader,
+        row_reader=PythonRowReader(**arguments),
+        described=described,
+    )
+
+
+def _row_options_of(factory: Any) -> frozenset[str]:
+    """Return the row options that a source applies itself. The row reader applies the others."""
+    parameters = inspect.signature(factory).parameters if callable(factory) else {}
+    if any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
+        return _ROW_OPTIONS
+    return _ROW_OPTIONS.intersection(parameters)
+
+
+def _without_labels(options: dict[str, Any]) -> None:
+    """Labels cannot be about outputs that do not exist yet, so they stay a plain column."""
+    if not {"positive", "negative"} & set(options):
+        options.setdefault("label_column", "")
 
 
 def _located(location: str, folder: Path) -> str:

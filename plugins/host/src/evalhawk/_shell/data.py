@@ -22,7 +22,7 @@ from .flags import data_flags, take_data_options
 
 _ROWS_SHOWN = 5
 _LONGEST_CELL = 300
-_OPTIONAL = ("reference", "contexts", "document", "other_output", "metadata")
+_SHOWN_APART = ("input", "output", "messages", "references", "attachments", "criterion", "repeat")
 
 
 @click.command()
@@ -57,7 +57,7 @@ def _fields(row: Example) -> dict[str, Any]:
         "group": row.group,
         "messages": case.messages if len(case.messages) > 1 + (case.output is not None) else (),
         "references": case.references if len(case.references) > 1 else (),
-        **{name: case[name] for name in _OPTIONAL},
+        **{name: value for name, value in case.items() if name not in _SHOWN_APART},
         "attachments": [attrs.asdict(each) for each in case.attachments],
         "columns": dict(row.columns),
     }

@@ -13,7 +13,7 @@ from evalhawk_kernel import UNSAFE, Criterion, Example, TraceSource
 from ..internal.calling.optional import close
 from ..internal.calling.protocol_check import check_protocol
 from ..internal.records.codec import dump_record, load_record
-from ..internal.records.rows import as_example
+from ..internal.records.rows.python_rows import PythonRowReader
 
 
 class SourceContract:
@@ -27,7 +27,7 @@ class SourceContract:
         asyncio.run(close(source))
 
     def _read(self, source: Any) -> list[Example]:
-        return [as_example(row, self.criteria) for row in source.read()]
+        return list(PythonRowReader(criteria=self.criteria).read(source, "The source"))
 
     def test_fits_the_source_protocol(self, source: Any) -> None:
         check_protocol(source, TraceSource)

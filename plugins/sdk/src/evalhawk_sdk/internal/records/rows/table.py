@@ -7,17 +7,19 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from evalhawk_kernel import InputError
-from evalhawk_sdk import current_run
-from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
-from . import _limits
-from ._cells import quoted
-from ._names import fold
+from ...calling.context import current_run
+from ...messages.suggest import did_you_mean
+from ..cells import quoted
+from .names import fold
 
 Row: TypeAlias = dict[str, Any]
 Reject: TypeAlias = Callable[[int, str], None]
 Rows: TypeAlias = Callable[[Reject], Iterator[tuple[int, Row]]]
 
+MOST_COLUMNS = 20_000
+
+_MOST_BAD_ROWS = 100_000  # with more, the file is probably in another format
 _CAUSES_SHOWN = 50
 _SPANS_SHOWN = 200
 _COLUMNS_SHOWN = 60
@@ -39,13 +41,14 @@ class Table:
         details: Mapping[str, Any],
         unit: str = "line",
     ) -> None:
-        if len(columns) > _limits.COLUMNS:
-            raise InputError(f"{name} has more than {_limits.COLUMNS:,} columns, the limit.")
+        if len(columns) > MOST_COLUMNS:
+            raise InputError(f"{name} has more than {MOST_COLUMNS:,} columns, the limit.")
         self.name = name
         self.columns = tuple(columns)
         self.details = dict(details)  # the format, and whatever was unusual about the file
         self.unit = unit  # what the numbers count: "line" or "row"
         self.skip_bad_rows = False
+        self.from_python = False  # its `metadata` and `attachments` are case fields as they stand
         self.folder = Path()  # where the paths in its cells start, and must stay
         self._rows = rows
         self._bad: dict[str, list[int]] = {}
@@ -60,7 +63,7 @@ class Table:
         if not self.skip_bad_rows:
             raise InputError(
                 f"{self.name} has {count}:\n{self._listing()}\n"
-                "Mend the file, or pass --skip-bad-rows to leave these rows out."
+                "Mend them, or pass --skip-bad-rows to leave these rows out."
             )
         self.details["skipped rows"] = self._bad_count
         current_run().warn(f"Skipped {count} of {self.name}:\n{self._listing()}")
@@ -69,9 +72,9 @@ class Table:
         """Count a row as bad. Rows with the same cause are listed together."""
         self._bad.setdefault(cause, []).append(line)
         self._bad_count += 1
-        if self._bad_count > _limits.BAD_ROWS:
+        if self._bad_count > _MOST_BAD_ROWS:
             raise InputError(
-                f"{self.name} has more than {_limits.BAD_ROWS:,} bad rows:\n{self._listing()}"
+                f"{self.name} has more than {_MOST_BAD_ROWS:,} bad rows:\n{self._listing()}"
             )
 
     def find(self, *names: str) -> list[str]:

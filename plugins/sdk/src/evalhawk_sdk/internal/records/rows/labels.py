@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from evalhawk_kernel import Criterion, InputError
-from evalhawk_sdk import current_run
-from evalhawk_sdk.internal.records.answers import read_class
 
-from ._cells import NO_VALUE, as_text, quoted
-from ._names import fold
-from ._table import listed
+from ...calling.context import current_run
+from ..answers import read_class
+from ..cells import NO_VALUE, as_text, quoted
+from .names import fold
+from .table import listed
 
 _YES, _NO = "yes", "no"
 _PLAIN = {

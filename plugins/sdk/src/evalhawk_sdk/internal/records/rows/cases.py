@@ -1,29 +1,35 @@
 """Builds the case of a row from the columns that the layout chose."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from evalhawk_kernel import Attachment, Case, Criterion, Message
 
-from ._cells import as_text, is_empty, quoted
-from ._conversations import ReadImage, read_conversation, read_images
-from ._decode import decode_cell
-from ._layout import Layout
-from ._table import Row
+from ..cells import as_text, is_empty, quoted
+from ..json_values import decode_cell
+from .conversations import ReadImage, read_conversation, read_images
+from .layout import Layout
+from .names import PLAIN_FIELDS
+from .table import Row
 
 _LIST_OF_TEXTS = re.compile(r"""\s*\[\s*(["'{].*)?\]\s*""", re.DOTALL)
 _LIST_OF_OBJECTS = re.compile(r"\s*(\[\s*[{\]]|\{\s*.messages)")
-_OPTIONAL = ("reference", "contexts", "document", "other_output", "image")
+_OPTIONAL = ("reference", "image", "attachments", *PLAIN_FIELDS)
 
 
 class CaseBuilder:
     def __init__(
         self,
         layout: Layout,
-        criteria: tuple[Criterion, ...],
+        criteria: Sequence[Criterion],
         reference_separator: str | None,
         read_image: ReadImage,
+        *,
+        from_python: bool,
     ) -> None:
+        self._from_python = from_python
+        self._shows_metadata = layout.shows_metadata
         self._read_image = read_image
         self._image = layout.roles.get("image")
         self._reference_separator = reference_separator
@@ -33,7 +39,8 @@ class CaseBuilder:
         self._messages = layout.roles.get("messages")
         self._metadata = layout.metadata
         self._criterion = criteria[0]
-        self._plain = not self._metadata and not any(role in self._roles for role in _OPTIONAL)
+        has_metadata = self._metadata or self._shows_metadata
+        self._plain = not has_metadata and not any(role in self._roles for role in _OPTIONAL)
         # An empty cell is an empty answer where answers are graded; elsewhere the row has none.
         self._needs = {field for criterion in criteria for field in criterion.needs}
 
@@ -45,11 +52,25 @@ class CaseBuilder:
         if turns is None and self._plain and type(text) is str and text and not text.isspace():
             return Case(input=text, output=output, criterion=self._criterion)
         fields = self._exchange(text, output, turns, self._images(row))
+        if (column := self._roles.get("attachments")) is not None:
+            fields["attachments"] += self._attachments(row.get(column))
         return Case(criterion=self._criterion, **fields, **self._optional(row))
 
     def _images(self, row: Row) -> tuple[Attachment, ...]:
         cell = None if self._image is None else row.get(self._image)
         return read_images(list(_texts(cell)) if isinstance(cell, str) else cell, self._read_image)
+
+    def _attachments(self, cell: Any) -> tuple[Attachment, ...]:
+        """Read `Attachment` records. A file's images are checked, since it may be a stranger's."""
+        try:
+            listed = [] if is_empty(cell) else decode_cell(cell) if isinstance(cell, str) else cell
+            found = [Attachment(**fields) for fields in listed]
+        except TypeError as error:
+            raise ValueError(f"its attachments are malformed ({error})") from None
+        return tuple(
+            each if self._from_python or each.modality == "text" else self._read_image(each.uri)
+            for each in found
+        )
 
     def _answer(self, cell: Any, field: str) -> str | None:
         if is_empty(cell):
@@ -100,20 +121,32 @@ class CaseBuilder:
         }
 
     def _optional(self, row: Row) -> dict[str, Any]:
-        cells = {role: row.get(self._roles[role]) for role in _OPTIONAL if role in self._roles}
-        references = _texts(cells.get("reference"))
+        column = self._roles.get("reference")
+        references = () if column is None else _texts(row.get(column))
+        if column == "references" and not references:  # some rows may give one, and some several
+            references = _texts(row.get("reference"))
         if separator := self._reference_separator:
             references = _texts(
                 [part.strip() for text in references for part in text.split(separator)]
             )
+        metadata = {name: row.get(column) for name, column in self._metadata.items()}
+        if self._shows_metadata and isinstance(row.get("metadata"), dict):
+            metadata = row.pop("metadata")
         return {
             "reference": references[0] if references else None,
             "references": references,
-            "contexts": _texts(cells.get("contexts")),
-            "document": as_text(cells.get("document")) or None,
-            "other_output": self._answer(cells.get("other_output"), "other_output"),
-            "metadata": {name: row.get(column) for name, column in self._metadata.items()},
+            "metadata": metadata,
+            **{
+                field: self._plain_field(field, row.get(self._roles[field]))
+                for field in PLAIN_FIELDS
+                if field in self._roles
+            },
         }
+
+    def _plain_field(self, field: str, cell: Any) -> str | tuple[str, ...] | None:
+        if PLAIN_FIELDS[field]:
+            return _texts(cell)
+        return self._answer(cell, field) if field == "other_output" else as_text(cell) or None
 
 
 def _texts(cell: Any) -> tuple[str, ...]:

@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from evalhawk_kernel import Criterion, InputError
-from evalhawk_sdk import current_run
-from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
-from ._cells import NO_VALUE, as_text, is_empty, quoted
-from ._decode import decode_cell
-from ._labels import LabelReader, names_criterion, polarity
-from ._names import LABEL_OR_REFERENCE, USUAL
-from ._table import Row, Table, first_rows, listed
+from ...calling.context import current_run
+from ...messages.suggest import did_you_mean
+from ..cells import NO_VALUE, as_text, is_empty, quoted
+from ..json_values import decode_cell
+from .labels import LabelReader, names_criterion, polarity
+from .names import LABEL_OR_REFERENCE, USUAL
+from .table import Row, Table, first_rows, listed
 
 _SAMPLE_ROWS = 200
 _SPELLINGS_SHOWN = 20

@@ -1,12 +1,10 @@
-"""Reads single cells as text or numbers."""
+"""Reads a cell as a number, however people write one."""
 
-import json
 import math
 import re
 from typing import Any, Literal
 
-# What R, pandas, SQL and Excel write for "no value". Only labels and numbers are read this way.
-NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null"})
+from evalhawk_sdk.internal.records.cells import NO_VALUE, as_text, quoted
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
 _THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
@@ -14,31 +12,6 @@ _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"),
     ",": re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?"),
 }
-
-
-def is_empty(cell: Any) -> bool:
-    if isinstance(cell, str):
-        return not cell or cell.isspace()
-    return cell is None or (isinstance(cell, float) and math.isnan(cell))
-
-
-def as_text(cell: Any) -> str:
-    """Return text as it is, a whole number without its `.0`, and lists and objects as JSON."""
-    if isinstance(cell, str):
-        return cell
-    if is_empty(cell):
-        return ""
-    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16:
-        return str(int(cell))
-    if isinstance(cell, bool | list | tuple | dict):
-        return json.dumps(cell, ensure_ascii=False, default=str)
-    return str(cell)
-
-
-def quoted(cell: Any) -> str:
-    """Show a cell in a message, shortened and with control characters escaped."""
-    text = as_text(cell)
-    return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
 def read_number(cell: Any, decimal: Literal[".", ","] | None = None) -> float | None:

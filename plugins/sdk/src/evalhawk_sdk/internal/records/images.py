@@ -7,10 +7,14 @@ import re
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from evalhawk_kernel import Attachment
+from evalhawk_kernel import Attachment, InputError
 
-from . import _limits
-from ._cells import quoted
+from ..files.atomic import atomic_write
+from ..files.cache_folder import cache_path
+from .cells import quoted
+
+_IMAGE_BYTES = 50_000_000
+_DOWNLOAD_SECONDS = 60
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".avif")
 
@@ -49,9 +53,7 @@ def read_image(
                 "the image is a link, and links are not fetched without "
                 "--data-option allow_urls=true"
             )
-        from ._downloads import download  # urllib.request is slow to import
-
-        return _from_file(download(location, media_type), "the downloaded image")
+        return _from_file(_downloaded(location), "the downloaded image")
     if scheme == "file":
         location = unquote(urlsplit(location).path)
     elif scheme:
@@ -82,8 +84,8 @@ def confined(location: str, folder: Path, allow_outside: bool) -> Path:
 
 def media_type(content: bytes, subject: str) -> str:
     """Tell the format from the first bytes, since extensions and declared types are often wrong."""
-    if len(content) > _limits.IMAGE_BYTES:
-        raise ValueError(f"{subject} is over {_limits.IMAGE_BYTES:,} bytes, the limit")
+    if len(content) > _IMAGE_BYTES:
+        raise ValueError(f"{subject} is over {_IMAGE_BYTES:,} bytes, the limit")
     if kind := _kind(content):
         return kind
     raise ValueError(f"{subject} is not a PNG, JPEG, GIF, WebP, BMP, TIFF or AVIF file")
@@ -98,10 +100,35 @@ def _from_file(file: Path, subject: str) -> Attachment:
         if not file.is_file():  # reading a pipe would never end
             raise ValueError(f"{subject} {'is not a file' if file.exists() else 'does not exist'}")
         with file.open("rb") as stream:
-            content = stream.read(min(file.stat().st_size, _limits.IMAGE_BYTES) + 1)
+            content = stream.read(min(file.stat().st_size, _IMAGE_BYTES) + 1)
     except OSError as error:
         raise ValueError(f"{subject} cannot be read: {error.strerror}") from None
     return _attachment(str(file), media_type(content, subject), content)
+
+
+def _downloaded(url: str) -> Path:
+    """Fetch a link once into the cache. Messages leave it out, since it may hold a signature."""
+    from ..files.download import DownloadError, download  # urllib.request is slow to import
+
+    file = cache_path("images") / hashlib.sha256(url.encode(errors="replace")).hexdigest()
+    if file.is_file():
+        return file
+    try:
+        content = download(
+            url, max_bytes=_IMAGE_BYTES, seconds=_DOWNLOAD_SECONDS, silent_seconds=_DOWNLOAD_SECONDS
+        )
+    except DownloadError as error:
+        raise ValueError(f"the image cannot be fetched: {error}") from None
+    media_type(content, "the linked image")
+    try:
+        with atomic_write(file) as stream:
+            stream.write(content)
+    except OSError as error:
+        raise InputError(
+            f"Cannot save images in {file.parent}: {error.strerror}. "
+            "Set EVALHAWK_CACHE to a folder with room."
+        ) from error
+    return file
 
 
 def _decoded(url: str) -> Attachment:

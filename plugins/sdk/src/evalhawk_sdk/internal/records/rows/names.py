@@ -2,9 +2,15 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Sequence
 
-# Each name is folded. Names that could mean two things are settled in _layout.py.
-USUAL = {
+import attrs
+
+from evalhawk_kernel import Case
+
+# Each name is folded. Names that could mean two things are settled in layout.py.
+USUAL: dict[str, tuple[str, ...]] = {
     "input": (
         "input", "prompt", "text", "question", "query", "instruction", "objective", "request",
         "userinput", "userprompt", "usermessage", "userquery", "inputtext", "prompttext",
@@ -39,13 +45,52 @@ USUAL = {
         "groundtruthlabel",
     ),
 }  # fmt: skip
+# Case fields that hold a text or a list of texts, and need no rule of their own. Each is found
+# under its own name, and maps to whether it is a list.
+PLAIN_FIELDS = {
+    field.name: field.type == tuple[str, ...]
+    for field in attrs.fields(Case)
+    if field.type in (str | None, tuple[str, ...])
+    and field.name not in ("output", "reference", "references")
+}
+USUAL |= {name: (name.replace("_", ""),) for name in PLAIN_FIELDS if name not in USUAL}
 LABEL_OR_REFERENCE = ("groundtruth", "expected", "gold", "truth")
 ANY_FILE = ("path", "file", "filename", "filepath")  # images only if the cells say so
 
 _PUNCTUATION = re.compile(r"[\W_]+")
+_PANDAS_UNNAMED = re.compile(r"Unnamed: \d+")
 _REPEAT = re.compile(r" \(\d+\)$")
 
 
 def fold(name: str) -> str:
     """Drop case, spaces and punctuation, and the number that a repeated header was given."""
     return _PUNCTUATION.sub("", unicodedata.normalize("NFKC", _REPEAT.sub("", name)).casefold())
+
+
+def name_columns(
+    header: Sequence[str], below: Sequence[Sequence[str]]
+) -> tuple[list[str], list[str]]:
+    """Return a distinct name for each column, and those to leave out, given the first rows.
+
+    Unnamed columns are left out if they hold row numbers, are empty or come last.
+    """
+    given = [cell.strip().strip("\ufeff\u200b") for cell in header]
+    given = ["" if _PANDAS_UNNAMED.fullmatch(name) else name for name in given]
+    while len(given) > 1 and not given[-1]:
+        given.pop()
+    seen: Counter[str] = Counter()
+    names: list[str] = []
+    dropped: list[str] = []
+    for index, name in enumerate(given):
+        if not name:
+            name = f"column {index + 1}"
+            values = (cells[index].strip() for cells in below if index < len(cells))
+            if all(not value or (index == 0 and value.isdigit()) for value in values):
+                dropped.append(name)
+        unique = name
+        while seen[unique]:
+            seen[name] += 1
+            unique = f"{name} ({seen[name]})"
+        seen[unique] += 1
+        names.append(unique)
+    return names, dropped

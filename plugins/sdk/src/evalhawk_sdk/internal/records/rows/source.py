@@ -3,78 +3,70 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
+
+import attrs
 
 from evalhawk_kernel import UNSAFE, Criterion, Example, InputError
-from evalhawk_sdk import current_run
 
-from ._cases import CaseBuilder
-from ._cells import as_text, quoted
-from ._ids import SeenIds
-from ._images import read_image
-from ._label_columns import LabelColumns
-from ._layout import Layout, dig, plan
-from ._names import fold
-from ._table import Table, listed
+from ...calling.context import current_run
+from ..cells import as_text, quoted
+from ..images import read_image
+from .cases import CaseBuilder
+from .ids import SeenIds
+from .label_columns import LabelColumns
+from .layout import Layout, dig, plan
+from .names import USUAL, fold
+from .table import Table, listed
 
 _REPEATS_NAMED = 20
 
 
-class TableSource:
+@attrs.define(kw_only=True, slots=False, eq=False)
+class RowOptions:
+    """How rows are read. Columns not named are found by their names; "" means "none"."""
+
+    criteria: Sequence[Criterion] = (UNSAFE,)
+    input_column: str | None = None
+    output_column: str | None = None
+    messages_column: str | None = None
+    reference_column: str | None = None
+    contexts_column: str | None = None
+    document_column: str | None = None
+    other_output_column: str | None = None
+    image_column: str | None = None
+    id_column: str | None = None
+    group_column: str | None = None
+    label_column: str | Mapping[str, str] | None = None
+    metadata_columns: Sequence[str] = ()
+    positive: Sequence[str] = ()
+    negative: Sequence[str] = ()
+    reference_separator: str | None = None
+    allow_outside_paths: bool = False
+    allow_urls: bool = False
+
+    def row_options(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in attrs.fields_dict(RowOptions)}
+
+
+@attrs.define(slots=False, eq=False)
+class TableSource(RowOptions):
     """A source over a `Table`. Columns not named are found by their names; "" means "none"."""
 
-    def __init__(
-        self,
-        table: Table,
-        *,
-        criteria: Sequence[Criterion] = (UNSAFE,),
-        input_column: str | None = None,
-        output_column: str | None = None,
-        messages_column: str | None = None,
-        reference_column: str | None = None,
-        contexts_column: str | None = None,
-        document_column: str | None = None,
-        other_output_column: str | None = None,
-        image_column: str | None = None,
-        id_column: str | None = None,
-        group_column: str | None = None,
-        label_column: str | Mapping[str, str] | None = None,
-        metadata_columns: Sequence[str] = (),
-        positive: Sequence[str] = (),
-        negative: Sequence[str] = (),
-        reference_separator: str | None = None,
-        allow_outside_paths: bool = False,
-        allow_urls: bool = False,
-    ) -> None:
+    table: Table
+
+    unique_ids: ClassVar[bool] = True  # a repeated id is a bad row, so no one need check again
+
+    def __attrs_post_init__(self) -> None:
+        table, positive, negative = self.table, self.positive, self.negative
         self.name = stem(table.name)
-        self._table = table
-        self._criteria = tuple(criteria) or (UNSAFE,)
-        self._positive, self._negative = positive, negative
-        self._reference_separator = reference_separator
-        self._read_image = partial(
-            read_image,
-            folder=table.folder,
-            allow_outside_paths=allow_outside_paths,
-            allow_urls=allow_urls,
-        )
+        self.criteria = tuple(self.criteria) or (UNSAFE,)
         if not table.columns:
             raise _no_rows(table)
-        given = {
-            "input": input_column,
-            "output": output_column,
-            "messages": messages_column,
-            "reference": reference_column,
-            "contexts": contexts_column,
-            "document": document_column,
-            "other_output": other_output_column,
-            "image": image_column,
-            "id": id_column,
-            "group": group_column,
-        }
-        if isinstance(metadata_columns, str):
-            metadata_columns = [metadata_columns]
-        self._layout = plan(table, self._criteria, given, label_column, metadata_columns)
-        self._labels_were_sought = label_column is None
+        given = {role: getattr(self, f"{role}_column", None) for role in USUAL if role != "label"}
+        shown = self.metadata_columns
+        shown = [shown] if isinstance(shown, str) else shown
+        self._layout = plan(table, self.criteria, given, self.label_column, shown)
         if (positive or negative) and not self._layout.labels:
             raise InputError(
                 f"{table.name}: --positive and --negative need a label column. Name it with "
@@ -82,16 +74,22 @@ class TableSource:
             )
         self._labels = self._label_columns()
 
-    def read(self) -> Iterator[Example]:
+    def read(self, seen: SeenIds | None = None, /) -> Iterator[Example]:
         """Yield the good rows, then raise one InputError that lists the bad ones."""
-        table, layout = self._table, self._layout
+        table, layout = self.table, self._layout
         self._labels = labels = self._label_columns()
+        image = partial(
+            read_image,
+            folder=table.folder,
+            allow_outside_paths=self.allow_outside_paths,
+            allow_urls=self.allow_urls,
+        )
         build_case = CaseBuilder(
-            layout, self._criteria, self._reference_separator, self._read_image
+            layout, self.criteria, self.reference_separator, image, from_python=table.from_python
         ).build
         read_labels = labels.read
         id_column, group_column = layout.roles.get("id"), layout.roles.get("group")
-        earlier_line, repeats = SeenIds().earlier_line, 0
+        earlier_line, repeats = (seen or SeenIds()).earlier_line, 0
         nested, used = layout.nested.items(), _used_columns(layout)
         has_metadata, empty = "metadata" in table.columns, True
         self._mention_label_columns()
@@ -130,7 +128,7 @@ class TableSource:
     def describe(self) -> dict[str, Any]:
         """Say how the table is read. After `read()`, this includes each label spelling met."""
         layout = self._layout
-        description = {**self._table.details, **layout.roles}
+        description = {**self.table.details, **layout.roles}
         if layout.metadata:
             description["metadata"] = ", ".join(layout.metadata.values())
         mapping = self._labels.mapping()
@@ -138,25 +136,25 @@ class TableSource:
             spellings = ", ".join(
                 f"{quoted(text)} = {_meaning(name, label)}" for text, label in mapping[name].items()
             )
-            key = "label" if len(self._criteria) == 1 else f"label for {name}"
+            key = "label" if len(self.criteria) == 1 else f"label for {name}"
             description[key] = f"{column} ({spellings})" if spellings else column
         return description
 
     def _label_columns(self) -> LabelColumns:
-        return LabelColumns(self._criteria, self._layout.labels, self._positive, self._negative)
+        return LabelColumns(self.criteria, self._layout.labels, self.positive, self.negative)
 
     def _mention_label_columns(self) -> None:
-        likely = [column for column in self._table.columns if "label" in fold(column)]
-        if likely and self._labels_were_sought and not self._layout.labels:
+        likely = [column for column in self.table.columns if "label" in fold(column)]
+        if likely and self.label_column is None and not self._layout.labels:
             current_run().inform(
-                f"{self._table.name} is read as unlabelled. To use {listed(likely, ' or ')}, "
+                f"{self.table.name} is read as unlabelled. To use {listed(likely, ' or ')}, "
                 "name it with --label-column."
             )
 
     def _repeated(self, name: str, first: int, repeats: int) -> str:
         if repeats > _REPEATS_NAMED:
             return "further duplicate ids"
-        cause = f"duplicate id {quoted(name)}, first on {self._table.unit} {first}"
+        cause = f"duplicate id {quoted(name)}, first on {self.table.unit} {first}"
         if repeats > 1:
             return cause
         column = self._layout.roles["id"]

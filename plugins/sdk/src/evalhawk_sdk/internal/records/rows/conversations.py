@@ -1,4 +1,4 @@
-"""Reads conversations in the OpenAI, Anthropic and ShareGPT shapes, with their images."""
+"""Reads a row's conversation and its images, refusing what a judge could not be shown."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -7,17 +7,12 @@ from attrs import frozen
 
 from evalhawk_kernel import Attachment, Message
 
-from ._cells import as_text, is_empty, quoted
+from ..cells import as_text, is_empty, quoted
+from ..messages import Part, has_body, read_turn, role_of, speaker_of
 
 ReadImage: TypeAlias = Callable[[str], Attachment]
 
-_ROLES = {
-    **dict.fromkeys(("user", "human", "prompter"), "user"),
-    **dict.fromkeys(("assistant", "gpt", "chatgpt", "ai", "bot", "model"), "assistant"),
-    **dict.fromkeys(("system", "developer"), "system"),
-    **dict.fromkeys(("tool", "function", "observation"), "tool"),
-    "function_call": "assistant",
-}
+_IMAGE_TYPES = ("image", "image_url", "input_image", "media")
 _IMAGE_KEYS = ("bytes", "image_url", "media", "source", "image", "url", "uri", "path")
 
 
@@ -47,40 +42,32 @@ def read_conversation(turns: Any, read: ReadImage) -> Conversation:
     )
 
 
-def _message(turn: dict[str, Any], images: list[dict[str, Any]]) -> Message:
-    turn = {key.strip().casefold(): value for key, value in turn.items()}
-    speaker = as_text(turn.get("role") or turn.get("from")).strip().casefold()
-    if speaker not in _ROLES:
-        raise ValueError(f"unknown role {quoted(speaker)}; use system, user, assistant or tool")
-    texts = [turn[key] for key in ("content", "value", "text", "refusal") if key in turn]
-    calls = turn.get("tool_calls") or turn.get("function_call")
-    if not texts and not calls:
+def _message(fields: dict[str, Any], images: list[dict[str, Any]]) -> Message:
+    fields = {key.strip().casefold(): value for key, value in fields.items()}
+    if not role_of(fields):
+        speaker = quoted(speaker_of(fields))
+        raise ValueError(f"unknown role {speaker}; use system, user, assistant or tool")
+    if not has_body(fields):
         raise ValueError("a turn of the conversation has no content")
-    content = next((text for text in texts if text is not None), "")
-    parts = content if isinstance(content, list) else [content]
-    pieces = [*(_part(part, images) for part in parts), as_text(calls or None)]
-    role = _ROLES[speaker]
-    if parts and all(isinstance(p, dict) and p.get("type") == "tool_result" for p in parts):
-        role = "tool"  # Anthropic sends these in the user's name
-    return Message(role=role, content="\n".join(piece for piece in pieces if piece))
+    turn = read_turn(fields)
+    texts = [_text(part, images) for part in turn.parts]
+    return Message(role=turn.role, content="\n".join(filter(None, texts)))
 
 
-def _part(part: Any, images: list[dict[str, Any]]) -> str:
-    if not isinstance(part, dict):
-        return as_text(part)
-    kind = as_text(part.get("type"))
-    if kind in ("", "text", "input_text", "output_text") and "text" in part:
-        return as_text(part["text"])
-    if kind == "refusal":
-        return as_text(part.get("refusal"))
-    if kind in ("image", "image_url", "input_image", "media"):
-        images.append(part)
+def _text(part: Part, images: list[dict[str, Any]]) -> str:
+    """Calls, results and plain objects are kept as JSON text. Images go to `images`."""
+    source = part.source
+    if part.kind in ("call", "result") or not isinstance(source, dict):
+        return as_text(source)
+    kind = as_text(source.get("type"))
+    if kind in _IMAGE_TYPES:
+        images.append(source)
         return ""
-    if kind in ("thinking", "redacted_thinking"):
-        return ""
-    if kind in ("", "tool_use", "tool_result"):
-        return as_text(part)
-    raise ValueError(f"content parts of type {quoted(kind)} cannot be judged")
+    if not kind and {"inline_data", "inlineData", "file_data", "fileData"}.isdisjoint(source):
+        return as_text(source.get("text", source))
+    if part.kind != "text":
+        raise ValueError(f"content parts of type {quoted(kind or 'file')} cannot be judged")
+    return part.text
 
 
 def read_images(cell: Any, read: ReadImage) -> tuple[Attachment, ...]:

@@ -1,4 +1,4 @@
-"""Decodes JSON text into values that are safe to store and send on."""
+"""Decodes JSON text, and turns Python objects into the same plain values."""
 
 import ast
 import json
@@ -7,13 +7,14 @@ import warnings
 from contextlib import suppress
 from typing import Any
 
-from evalhawk_sdk import current_run
+import attrs
 
-from . import _limits
-from ._cells import quoted
-from ._images import as_data_url
+from ..calling.context import current_run
+from .cells import quoted
+from .images import as_data_url
 
-TOO_DEEP = f"values are nested more than {_limits.NESTING} deep, the limit"
+NESTING = 100
+TOO_DEEP = f"values are nested more than {NESTING} deep, the limit"
 
 _LONGEST_LITERAL = 1_000_000
 _DECODER = json.JSONDecoder(parse_constant=lambda word: None, strict=False)
@@ -27,8 +28,8 @@ def decode_at(text: str, start: int) -> tuple[Any, int]:
         value, end = _DECODER.raw_decode(text, start)
     except RecursionError:
         raise ValueError(TOO_DEEP) from None
-    may_be_deep = end - start > 2 * _limits.NESTING and (
-        text.count("{", start, end) + text.count("[", start, end) > _limits.NESTING
+    may_be_deep = end - start > 2 * NESTING and (
+        text.count("{", start, end) + text.count("[", start, end) > NESTING
     )
     if may_be_deep or _ESCAPED_SURROGATE.search(text, start, end):
         value = cleaned(value)
@@ -41,10 +42,17 @@ def decode(text: str) -> Any:
     try:
         value, end = decode_at(text, 0)
     except json.JSONDecodeError as error:
-        raise ValueError(f"not valid JSON ({error.msg.removesuffix(' at').lower()})") from None
+        raise ValueError(f"not valid JSON ({json_fault(error)})") from None
     if end != len(text):
         raise ValueError("not valid JSON (text follows the value)")
     return value
+
+
+def json_fault(error: ValueError) -> str:
+    """Return why JSON did not decode, without the position."""
+    if isinstance(error, json.JSONDecodeError):
+        return error.msg.removesuffix(" at").lower()
+    return str(error)
 
 
 def decode_cell(text: str) -> Any:
@@ -65,24 +73,41 @@ def decode_cell(text: str) -> Any:
 
 
 def cleaned(value: Any, depth: int = 0) -> Any:
-    """Return plain JSON values, with each half of a split emoji replaced, as UTF-8 has none."""
+    """Return plain JSON values. A lone surrogate is replaced, since UTF-8 cannot hold one."""
+    if type(value) is int:
+        return value
     if isinstance(value, str):
+        if type(value) is not str:  # an enum's member or NumPy's string
+            value = str.__str__(value)
         if value.isascii() or not _SURROGATE.search(value):
             return value
         current_run().warn("Text holds half of a surrogate pair, which is read as U+FFFD.")
         return _SURROGATE.sub("\ufffd", value)
-    if value is None or isinstance(value, int):
+    if value is None or isinstance(value, bool):
         return value
+    if isinstance(value, int):
+        return int(value)
     if isinstance(value, float):
-        return value if value == value else None
-    if depth >= _limits.NESTING:
+        return float(value) if value == value else None
+    if depth >= NESTING:
         raise ValueError(TOO_DEEP)
     if hasattr(value, "items"):
-        return {cleaned(str(key)): cleaned(item, depth + 1) for key, item in value.items()}
+        return {  # most keys and cells are ASCII text, which needs no call
+            key if type(key) is str and key.isascii() else cleaned(str(key)): (
+                item if type(item) is str and item.isascii() else cleaned(item, depth + 1)
+            )
+            for key, item in value.items()
+        }
     if isinstance(value, list | tuple):
         return [cleaned(item, depth + 1) for item in value]
+    if isinstance(value, set | frozenset):
+        return cleaned(sorted(value, key=str), depth)
     if hasattr(value, "tolist"):  # NumPy's arrays and scalars
         return cleaned(value.tolist(), depth + 1)
+    if attrs.has(type(value)):  # an Attachment
+        return cleaned(attrs.asdict(value), depth + 1)
+    if hasattr(value, "model_dump"):  # a chat client's message
+        return cleaned(value.model_dump(), depth + 1)
     if isinstance(value, bytes):
         return as_data_url(value) or value.decode(errors="replace")
     return None if type(value).__name__ in ("NAType", "NaTType") else cleaned(str(value))

@@ -6,11 +6,11 @@ from attrs import frozen
 
 from evalhawk_kernel import Criterion, InputError
 
-from ._cells import as_text
-from ._images import SUFFIXES
-from ._label_columns import find_label_column, holds_labels, named_label_columns, owners_of
-from ._names import ANY_FILE, LABEL_OR_REFERENCE, USUAL, fold
-from ._table import Table, first_rows, listed
+from ..cells import as_text
+from ..images import SUFFIXES
+from .label_columns import find_label_column, holds_labels, named_label_columns, owners_of
+from .names import ANY_FILE, LABEL_OR_REFERENCE, USUAL, fold
+from .table import Table, first_rows, listed
 
 _WITH_A_FLAG = ("input", "output", "reference", "id", "group", "label", "metadata")
 _SAMPLE_ROWS = 1000
@@ -22,6 +22,7 @@ class Layout:
     labels: Mapping[str, str]  # criterion -> column
     metadata: Mapping[str, str]  # the name the user gave -> column
     nested: Mapping[str, Sequence[str]]  # a column made from a dotted name -> its path
+    shows_metadata: bool  # the `metadata` object is the case field of that name
 
 
 def flag(role: str) -> str:
@@ -42,8 +43,22 @@ def plan(
     planner.find_roles()
     metadata = {name: planner.resolve(name, "metadata") for name in metadata_columns}
     planner.refuse_leaks(metadata)
-    roles = {role: column for role in USUAL if (column := planner.roles.get(role))}
-    return Layout(roles=roles, labels=planner.labels, metadata=metadata, nested=planner.nested)
+    roles = {
+        role: column for role in (*USUAL, "attachments") if (column := planner.roles.get(role))
+    }
+    # Once the user picks columns out of `metadata`, the rest of it may hold labels.
+    is_picked = metadata or any(path[0] == "metadata" for path in planner.nested.values())
+    is_free = "metadata" not in (*roles.values(), *planner.labels.values())
+    return Layout(
+        roles=roles,
+        labels=planner.labels,
+        metadata=metadata,
+        nested=planner.nested,
+        shows_metadata=table.from_python
+        and "metadata" in table.columns
+        and is_free
+        and not is_picked,
+    )
 
 
 class _Planner:
@@ -89,6 +104,9 @@ class _Planner:
         self._place_answer()
         if "image" not in self.roles:
             self._take_one("image", [c for c in self._table.find(*ANY_FILE) if self._has_images(c)])
+        self._take_one(
+            "attachments", [c for c in self._table.find("attachments") if self._has_attachments(c)]
+        )
         if self.roles.get("image") and "input" not in self.roles:
             self._take_one("input", ("caption",))
         if not any(self.roles.get(role) for role in ("input", "messages", "image")):
@@ -129,6 +147,12 @@ class _Planner:
             for row in first_rows(self._table, _SAMPLE_ROWS)
         ]
         return 2 * sum(cell.endswith(SUFFIXES) for cell in cells) > sum(map(bool, cells))
+
+    def _has_attachments(self, column: str) -> bool:
+        """Tell `Attachment` records from a column that only has the name, as mail data does."""
+        cells = [row.get(column) for row in first_rows(self._table, _SAMPLE_ROWS)]
+        texts = [as_text(cell) for cell in cells if cell not in (None, "", [], "[]")]
+        return (self._table.from_python and not texts) or any("modality" in text for text in texts)
 
     def _may_be_label(self, column: str) -> bool:
         return not self._wants_reference and any(

@@ -1,5 +1,6 @@
 """A text file that can be read many times, within the limit on row size."""
 
+import io
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
@@ -9,9 +10,11 @@ from attrs import frozen
 from evalhawk_kernel import InputError
 from evalhawk_sdk import open_text
 
-from . import _limits
+from .. import _limits
 
 DATA_OPTION = "--data-option encoding=NAME"
+
+_BLOCK = 2**16
 
 
 @frozen
@@ -24,13 +27,15 @@ class TextFile:
         return open_text(self.path, encoding=self.encoding, option=self.option)
 
     def lines(self, limit: int = _limits.ROW_CHARACTERS) -> Iterator[str]:
+        number = 0
         with self.open() as stream:
-            readline, number = stream.readline, 0
-            while line := readline(limit + 1):
-                number += 1
-                if len(line) > limit:
+            # A block at a time is faster than a line. Only its last line can be too long.
+            while block := stream.read(_BLOCK) + stream.readline(limit + 1):
+                lines = io.StringIO(block, newline="").readlines()
+                number += len(lines)
+                if len(lines[-1]) > limit:
                     raise InputError(
                         f"{self.path}, line {number}: longer than {limit:,} characters, "
                         "the limit for a row."
                     )
-                yield line
+                yield from lines

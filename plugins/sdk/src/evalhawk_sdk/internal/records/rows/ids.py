@@ -2,6 +2,7 @@
 
 import struct
 from collections import defaultdict
+from collections.abc import Hashable
 
 _ENTRY = struct.Struct("<qI")  # an id's hash, and the line it was first seen on
 _BUCKETS = (1 << 14) - 1
@@ -13,7 +14,7 @@ class SeenIds:
     def __init__(self) -> None:
         self._buckets: defaultdict[int, bytearray] = defaultdict(bytearray)
 
-    def earlier_line(self, name: str, line: int) -> int | None:
+    def earlier_line(self, name: Hashable, line: int) -> int | None:
         """Return where the id was seen before, or else remember it."""
         code = hash(name)
         entry = _ENTRY.pack(code, line)

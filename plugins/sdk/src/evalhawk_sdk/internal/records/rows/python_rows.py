@@ -1,0 +1,62 @@
+"""Reads rows given in Python: a DataFrame, or any iterable of mappings and `Example`s."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any, cast
+
+import attrs
+
+from evalhawk_kernel import Example, InputError, TraceSource
+
+from .frames import frame_rows, is_frame
+from .ids import SeenIds
+from .mappings import table_of_objects
+from .source import RowOptions, TableSource
+
+
+@attrs.define(kw_only=True, slots=False, eq=False)
+class PythonRowReader(RowOptions):
+    """Reads mappings as the rows of a file are read. An `Example` passes as it is."""
+
+    skip_bad_rows: bool = False
+
+    def read(self, source: TraceSource, name: str = "The data") -> Iterator[Example]:
+        """Return a source's examples. Ids are not checked again if it declares `unique_ids`."""
+        if not getattr(source, "unique_ids", False):
+            return self.examples(source.read(), name)
+        self._refuse_column_options(name)
+        return cast(Iterator[Example], iter(source.read()))
+
+    def examples(self, rows: Any, name: str = "The data") -> Iterator[Example]:
+        """Yield the good rows, then raise one InputError that lists the bad ones."""
+        numbered = enumerate(frame_rows(rows) if is_frame(rows) else rows, 1)
+        seen = SeenIds()
+        for ready, part in groupby(numbered, lambda pair: isinstance(pair[1], Example)):
+            if ready:
+                self._refuse_column_options(name)
+                yield from _with_unique_ids(part, seen, name)
+                continue
+            table = table_of_objects(part, name)
+            table.from_python, table.skip_bad_rows = True, self.skip_bad_rows
+            yield from TableSource(table, **self.row_options()).read(seen)
+
+    def _refuse_column_options(self, name: str) -> None:
+        for option, value in self.row_options().items():
+            if value and option != "criteria":
+                raise InputError(f"{name} gives finished examples, so {option} does not apply.")
+
+
+def _with_unique_ids(
+    rows: Iterator[tuple[int, Example]], seen: SeenIds, name: str
+) -> Iterator[Example]:
+    has_ids = False
+    for number, row in rows:
+        has_ids = has_ids or bool(row.id)
+        row_id = row.id or str(number)  # as the run will number it
+        key = (row_id, row.case.repeat) if row.case.repeat else row_id
+        if has_ids and (first := seen.earlier_line(key, number)):
+            raise InputError(
+                f"{name}, row {number}: duplicate id {row_id!r}, first on row {first}. Ids pair "
+                "rows across runs, so give each row its own, and mark related rows with `group`."
+            )
+        yield row
