@@ -14,13 +14,6 @@ def evalhawk_components() -> list[Component]:
             default=True,
         ),
         Component(
-            kind="judge",
-            name="openai",
-            summary="A model behind an OpenAI-compatible server, whatever its name",
-            factory="evalhawk_adapters:ModelJudge",
-            options={"backend": "openai"},
-        ),
-        Component(
             kind="command",
             name="adapters",
             summary="List I/O adapters, or try one on a reply",

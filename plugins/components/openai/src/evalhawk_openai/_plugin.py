@@ -39,7 +39,6 @@ def evalhawk_components() -> list[Component]:
                 options={"backend": name},
             ),
         ]
-    components = [each for each in components if (each.kind, each.name) != ("judge", "openai")]
     return components + [
         Component(
             kind="target",
