@@ -44,7 +44,9 @@ def test_text_is_read_as_a_file_is():
 
 
 def test_reads_windows_files():
-    assert read("a: |\r\n  é\r\n  b\r\n", "utf-16") == {"a": "é\nb\n"}
+    assert read("a: |\r\n  é\r\n  b\r\n", "utf-8-sig") == {"a": "é\nb\n"}
+    Path("f.yaml").write_bytes("a: да".encode("cp1251"))
+    assert read_yaml("f.yaml", encoding="cp1251") == {"a": "да"}
     assert read("# nothing\n") is None
 
 

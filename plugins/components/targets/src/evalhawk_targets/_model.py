@@ -6,7 +6,6 @@ from typing import Any
 
 import attrs
 
-from evalhawk_adapters import served_model
 from evalhawk_kernel import (
     Answer,
     CallError,
@@ -17,12 +16,12 @@ from evalhawk_kernel import (
     Preview,
     Prompt,
     Reply,
-    RunContext,
 )
 from evalhawk_sdk import current_run, open_text
-from evalhawk_sdk.internal.calling.context import running
+from evalhawk_sdk.internal.calling.context import NoReplyCache, running
+from evalhawk_sdk.internal.calling.models import served_model
 from evalhawk_sdk.internal.calling.optional import capabilities_of, close
-from evalhawk_sdk.internal.prompting.tags import strip_reasoning
+from evalhawk_sdk.internal.prompting.replies import strip_reasoning
 from evalhawk_sdk.internal.records.codec import digest
 
 from ._shaping import Shaping
@@ -32,26 +31,10 @@ _SILENT_REFUSAL = "[The model refused to answer.]"
 _CUT = "The target's reply hit its token limit. Raise max_tokens, or set grade_truncated."
 
 
-class _Forgetful:
-    """The run without its stored replies: what lies behind a target's name may have changed."""
-
-    def __init__(self, run: RunContext) -> None:
-        self._run = run
-
-    async def recall(self, request: str, /) -> None:
-        return None
-
-    def remember(self, request: str, reply: Reply, /) -> None:
-        return None
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._run, name)
-
-
 class ModelTarget:
     """Puts each case's conversation to `model`, a name or a ready `Model`.
 
-    The backend takes the other `options`.
+    `encoding` is that of `system_file`. The backend takes the other `options`.
     """
 
     paces_itself = True
@@ -63,6 +46,7 @@ class ModelTarget:
         backend: str | None = None,
         system: str | None = None,
         system_file: Path | None = None,
+        encoding: str | None = None,
         grade_truncated: bool = False,
         io_adapter: Mapping[str, Any] | None = None,
         catalogue: Catalogue | None = None,
@@ -71,7 +55,7 @@ class ModelTarget:
         if system_file is not None:
             if system is not None:
                 raise InputError("Both system and system_file are given. Keep one.")
-            with open_text(system_file) as file:
+            with open_text(system_file, encoding=encoding) as file:
                 system = file.read().strip()
         ready = hasattr(model, "complete")
         self.name = str(getattr(model, "model", type(model).__name__) if ready else model)
@@ -103,9 +87,9 @@ class ModelTarget:
                 "Give the target the `temperature` that it has in production."
             )
         prompt = self._prompt(case)
-        forgetful: Any = _Forgetful(current_run())
         try:
-            with running(forgetful):
+            # The model behind a name may have changed, so no stored reply is used.
+            with running(NoReplyCache(current_run(), save=False)):
                 reply = await self._model.complete(prompt)
         except CallError as error:
             return Answer(error=error.kind, reason=str(error))

@@ -12,7 +12,7 @@ from .._responses import ConflictError
 def text_of(path: Path) -> str:
     if not path.exists():
         return ""
-    with open_text(path) as stream:
+    with open_text(path, option=None) as stream:
         return stream.read()
 
 

@@ -19,25 +19,15 @@ from evalhawk_kernel import (
     InputError,
     Prompt,
     Reply,
-    RunContext,
     Verdict,
 )
 from evalhawk_sdk import inert
-from evalhawk_sdk.internal.calling.context import running
-from evalhawk_sdk.internal.prompting.tags import strip_reasoning
+from evalhawk_sdk.internal.calling.context import WarningCollector, running
+from evalhawk_sdk.internal.prompting.replies import strip_reasoning
 
 from .endpoints import Endpoint
 
 _CALL_SECONDS = 60
-
-
-class _Warnings(list[str]):
-    def warn(self, message: str, /) -> None:
-        if message not in self:
-            self.append(message)
-
-    def inform(self, message: str, /) -> None:
-        return None
 
 
 def built(entry: Mapping[str, Any], catalogue: Catalogue) -> Adapter:
@@ -53,13 +43,13 @@ def _unnamed(message: object) -> str:
 
 
 def preview(adapter: Adapter, case: Case, criterion: Criterion, reply: str) -> dict[str, Any]:
-    warnings = _Warnings()
+    run = WarningCollector()
     found: dict[str, Any] = {"prompt": [], "verdict": None, "adapted": None}
-    with running(cast(RunContext, warnings)):
+    with running(run):
         try:
             found["prompt"] = _turns(adapter.render(case, [criterion]))
         except InputError as error:  # a sample row may lack what real ones have
-            warnings.warn(str(error))
+            run.warn(str(error))
         try:
             if reply:
                 verdict = adapter.parse(Reply(text=reply), case, [criterion])[criterion.name]
@@ -68,10 +58,10 @@ def preview(adapter: Adapter, case: Case, criterion: Criterion, reply: str) -> d
                     text, is_response = strip_reasoning(reply), case.output is not None
                     found["adapted"] = inert(adapter.adapt_output(text, response=is_response))
         except InputError as error:
-            warnings.warn(str(error))
+            run.warn(str(error))
     if adapter.parts:
-        warnings.warn(f"A run makes {len(adapter.parts)} calls a row. This shows one.")
-    return {**found, "warnings": [inert(_unnamed(each)) for each in warnings]}
+        run.warn(f"A run makes {len(adapter.parts)} calls a row. This shows one.")
+    return {**found, "warnings": [inert(_unnamed(each)) for each in run.warnings]}
 
 
 def call_once(

@@ -55,14 +55,20 @@ class _Refused(MarkedYAMLError):
 
 
 def read_yaml(
-    path: str | os.PathLike[str], *, as_text: bool = False, keep_spelling: bool = False
+    path: str | os.PathLike[str],
+    *,
+    as_text: bool = False,
+    keep_spelling: bool = False,
+    encoding: str | None = None,
+    option: str | None = None,
 ) -> Any:
     """Return a YAML 1.2 file as dicts, lists and scalars, or None when it is empty.
 
     With `as_text`, every key and value but a null stays the text that was typed. With
     `keep_spelling`, numbers are numbers, but `str()` of one gives the text that was typed.
+    `encoding` and `option` are as for `open_text`.
     """
-    with open_text(path) as stream:
+    with open_text(path, encoding=encoding, option=option) as stream:
         text = stream.read(_MAX_CHARACTERS + 1)
     return parse_yaml(text, os.fspath(path), as_text=as_text, keep_spelling=keep_spelling)
 
