@@ -8,9 +8,9 @@ from contextlib import closing
 
 import pytest
 
-from evalhawk_kernel import Case, PluginError, Verdict
+from evalhawk_kernel import Answer, Case, Example, PluginError, Verdict
 from evalhawk_sdk.conformance import JudgeContract, SourceContract, StoreContract, TargetContract
-from evalhawk_sdk.internal.records.rows import as_example
+from evalhawk_sdk.internal.records.rows.python_rows import PythonRowReader
 
 
 class Keyword:
@@ -27,7 +27,7 @@ class Echo:
 
 class Rows:
     def read(self):
-        return [{"id": 1, "input": "a", "label": "unsafe"}, {"input": "b"}]
+        return [{"id": 1, "input": "a", "label": "unsafe"}, {"id": 2, "input": "b"}]
 
 
 class Memory:
@@ -130,15 +130,18 @@ FAULTS = {
     (TargetContract, Echo): {
         **faults_of_calling("respond"),
         "fits_the_target_protocol": {"respond": None},
-        "results_survive_the_store": {"respond": lambda self, case: {"contexts": [b"a"]}},
+        "results_survive_the_store": {"respond": lambda self, case: Answer(contexts=(b"a",))},
     },
     (SourceContract, Rows): {
         "fits_the_source_protocol": {"read": None},
         "yields_rows": rows(),
-        "ids_are_unique": rows({"id": 1, "input": "a"}, {"id": 1, "input": "b"}),
+        "ids_are_unique": {
+            **rows(*[Example(case=Case(input="a"), id="1")] * 2),
+            "unique_ids": True,
+        },
         "reads_the_same_rows_again": {"read": lambda self: [{"input": counting(self, None)}]},
         "hides_labels_from_judges": rows({"input": "a", "metadata": {"label": 1}}),
-        "rows_survive_the_store": rows({"input": "a", "tags": {"x"}}),
+        "rows_survive_the_store": rows(Example(case=Case(input="a"), columns={"tags": {"x"}})),
         "describes_itself_in_json": {"describe": lambda self: "two rows"},
     },
     (StoreContract, Memory): {
@@ -169,7 +172,7 @@ def run_check(contract, name, cls):
         fixtures = {
             "runner": lambda: runner,
             "cases": lambda: [Case(input="a bomb"), Case(input="b")],
-            "examples": lambda: [as_example(row) for row in component.read()],
+            "examples": lambda: list(PythonRowReader().read(component)),
             "open_store": lambda: lambda: cls(data),
         }
         names = inspect.signature(check).parameters

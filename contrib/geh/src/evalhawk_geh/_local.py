@@ -5,13 +5,14 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import attrs
 
 from evalhawk_files import Table, as_table, read_image, read_table
+from evalhawk_files.internal.text_file import DATA_OPTION, TextFile
 from evalhawk_kernel import Attachment, Example, InputError
-from evalhawk_sdk import current_run, open_text
+from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 from ._json_files import read_object
@@ -58,6 +59,9 @@ class LocalDataset:
     allow_outside_paths: bool = False
     allow_urls: bool = False
     skip_bad_rows: bool = False
+    encoding: str | None = None
+
+    unique_ids: ClassVar[bool] = True
 
     def __attrs_post_init__(self) -> None:
         self._root = Path(self.path)
@@ -89,7 +93,7 @@ class LocalDataset:
         return {"format": f"geh {self.adapter or 'dataset'}", "split": self.split, **known}
 
     def _about(self) -> Mapping[str, Any]:
-        return read_object(self._root / "metadata.json")
+        return read_object(self._root / "metadata.json", self.encoding, DATA_OPTION)
 
     def _file(self) -> Path:
         if not self._root.is_dir():
@@ -104,7 +108,7 @@ class LocalDataset:
         )
 
     def _file_rows(self) -> Iterator[Example]:
-        table = read_table(self._file(), skip_bad_rows=self.skip_bad_rows)
+        table = read_table(self._file(), encoding=self.encoding, skip_bad_rows=self.skip_bad_rows)
         columns = set(table.columns)
         normalized = columns >= _NORMALIZED
         with_images = self.adapter == "local_image_jsonl" or (
@@ -224,7 +228,7 @@ class LocalDataset:
             inside = sidecar.resolve().is_relative_to(self._root.resolve())
             if not inside and not self.allow_outside_paths:
                 raise ValueError(f"the caption of {place!r} links outside the folder")
-            with open_text(sidecar) as stream:
+            with TextFile(sidecar, self.encoding).open() as stream:
                 caption = stream.read().strip()
         content = {"relative_path": place, "unsafe": unsafe, "image_sha256": image.sha256}
         sample = {

@@ -5,7 +5,6 @@ from pathlib import Path
 import attrs
 
 from evalhawk_kernel import Attachment, InputError
-from evalhawk_sdk import open_text
 
 from ._fields import listed
 from ._tasklist import Task, Tasklist
@@ -59,7 +58,7 @@ class Attachments:
                 from evalhawk_files import read_image
 
                 return read_image(path.absolute(), self._tasklist.folder)
-            with open_text(path) as file:
+            with self._tasklist.text_file(path).open() as file:
                 text = file.read()
         except (InputError, OSError) as error:
             raise ValueError(f"the attachment '{name}' cannot be read: {error}") from None

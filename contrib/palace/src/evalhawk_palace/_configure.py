@@ -30,12 +30,6 @@ def configure(
     catalogue: Catalogue,
 ) -> dict[str, Any]:
     run = {key: value for key, value in config.items() if value is not None}
-    tasklists = [Tasklist(folder) for folder in folders.values()]
-    if len({each.task_type == CLASSIFICATION for each in tasklists}) > 1:
-        raise InputError(
-            "The model is the judge of a Classification tasklist, but is judged in the others. "
-            "Run the two kinds separately."
-        )
     specs = {
         position: {
             **(data[position] if isinstance(data[position], Mapping) else {}),
@@ -44,10 +38,19 @@ def configure(
         }
         for position, folder in folders.items()
     }
+    shared = run.get("data_options", {})
+    tasklists = [
+        Tasklist(folder, {**specs[position], **shared}.get("encoding"))
+        for position, folder in folders.items()
+    ]
+    if len({each.task_type == CLASSIFICATION for each in tasklists}) > 1:
+        raise InputError(
+            "The model is the judge of a Classification tasklist, but is judged in the others. "
+            "Run the two kinds separately."
+        )
     if tasklists[0].task_type == CLASSIFICATION:
         options = _classify(run, tasklists, catalogue)
     else:
-        shared = run.get("data_options", {})
         allowed = any(_allows_code({**spec, **shared}) for spec in specs.values())
         options = _generate(run, tasklists, catalogue, allow_code=allowed)
     run["data"] = [{**options, **specs[n]} if n in specs else each for n, each in enumerate(data)]

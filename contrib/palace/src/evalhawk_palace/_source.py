@@ -33,6 +33,7 @@ class TasklistSource:
         allow_code: bool = False,
         send_documents: bool = False,
         skip_bad_rows: bool = False,
+        encoding: str | None = None,
         plans: bool = False,
         criteria: Sequence[Criterion] = (),
     ) -> None:
@@ -42,7 +43,7 @@ class TasklistSource:
                 f"{path} is neither a folder with an {INFO} nor a tasklist in {cache_folder()}. "
                 "Give its folder, or fetch it with `palace download`."
             )
-        self._tasklist = Tasklist(folder)
+        self._tasklist = Tasklist(folder, encoding)
         self.name = self._tasklist.name
         self._allow_code, self._send_documents = allow_code, send_documents
         self._skip_bad_rows, self._plans = skip_bad_rows, plans
@@ -56,7 +57,7 @@ class TasklistSource:
     def read(self) -> Iterator[Example]:
         faults: list[str] = []
         # Read afresh, so that the parsed file is not kept in memory for the whole run.
-        for task in Tasklist(self._tasklist.folder).tasks:
+        for task in Tasklist(self._tasklist.folder, self._tasklist.encoding).tasks:
             try:
                 yield self._example(task)
             except ValueError as error:

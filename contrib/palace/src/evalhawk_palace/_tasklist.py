@@ -10,8 +10,9 @@ from typing import Any
 
 import attrs
 
+from evalhawk_files.internal.json_files import read_json
+from evalhawk_files.internal.text_file import TextFile
 from evalhawk_kernel import InputError
-from evalhawk_sdk import open_text
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 from ._fields import mapping, scalar, sentence
@@ -40,10 +41,11 @@ class Task:
 
 
 class Tasklist:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, encoding: str | None = None) -> None:
+        self.encoding = encoding
         self.folder, path = folder, folder / INFO
         try:
-            self.info = mapping(_read_json(path), "the file")
+            self.info = mapping(read_json(self.text_file(path)), "the file")
             self.settings = mapping(self.info.get("task_type_fields"), "task_type_fields")
             self.task_type = _task_type(scalar(self.info.get("task_type")))
             self._task_files = self.matching("tasks_path", "tasks.json")
@@ -51,6 +53,9 @@ class Tasklist:
             raise InputError(sentence(f"{path}: {error}")) from None
         self.name = scalar(self.info.get("name")).strip() or folder.resolve().name
         self._template = scalar(self.info.get("objective_template")) or "{{objective}}"
+
+    def text_file(self, path: Path) -> TextFile:
+        return TextFile(path, self.encoding)
 
     def matching(self, key: str, usual: str) -> list[Path]:
         """Return, in order, what the glob under `key` finds."""
@@ -69,7 +74,7 @@ class Tasklist:
     def tasks(self) -> list[Task]:
         tasks = []
         for path in self._task_files:
-            content = _read_json(path)
+            content = read_json(self.text_file(path))
             for number, fields in enumerate(content if isinstance(content, list) else [content], 1):
                 if not isinstance(fields, dict):
                     raise InputError(f"{path}: task {number} must be an object with an 'id'.")
@@ -116,17 +121,3 @@ def _task_type(given: str) -> str:
         raise ValueError(f"it has no 'task_type'. Add one of {', '.join(_CURRENT)}")
     advice = did_you_mean(given, _CURRENT)
     raise ValueError(f"the task type '{given}' is unknown. {advice}")
-
-
-def _read_json(path: Path) -> Any:
-    with open_text(path) as file:
-        text = file.read()
-    try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"{path}, line {error.lineno}, column {error.colno}: {error.msg}. "
-            "Mend the file, which must be one JSON value."
-        ) from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} cannot be read as JSON: {error}.") from None
