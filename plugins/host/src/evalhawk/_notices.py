@@ -7,6 +7,7 @@ from evalhawk_sdk.internal.calling.context import BaseContext
 from ._wiring.plugins import Plugins
 
 _MOST_NOTICES = 50  # a message that differs on every row must not flood the terminal or the store
+_MOST_RETRY_CAUSES = 5
 
 
 class Notices(BaseContext):
@@ -16,6 +17,7 @@ class Notices(BaseContext):
         self._plugins = plugins
         self._quiet = quiet
         self._seen: set[str] = set()
+        self._retry_causes: set[str] = set()
         self.warnings: list[str] = []
 
     def inform(self, message: str, /) -> None:
@@ -37,4 +39,6 @@ class Notices(BaseContext):
             self._plugins.announce(progress)
 
     def retrying(self, cause: str, delay: float, /) -> None:
-        self.inform(f"Retrying in {delay:.1f} s: {cause}")
+        if cause not in self._retry_causes and len(self._retry_causes) < _MOST_RETRY_CAUSES:
+            self._retry_causes.add(cause)
+            self.inform(f"Retrying in {delay:.1f} s: {cause}")

@@ -5,10 +5,26 @@ from typing import Any
 
 import attrs
 
-from evalhawk_kernel import Answer, Batch, Executor, FatalError, Job, Verdict
+from evalhawk_kernel import Answer, Batch, Executor, FatalError, InputError, Job, Verdict
+from evalhawk_sdk import current_run
+
+from .components import RunComponent
+
+
+def check_prices(components: Sequence[RunComponent]) -> None:
+    """Refuse `--max-cost` when a component uses tokens at an unknown price."""
+    for each in components:
+        if each.adapted.capabilities.tokens and not each.adapted.capabilities.cost:
+            raise InputError(
+                f"--max-cost cannot be kept, since the price of '{each.name}' is unknown. Give its "
+                "options input_price and output_price, in dollars a million tokens (0 if free)."
+            )
+    if not any(each.adapted.capabilities.cost for each in components):
+        current_run().warn("Nothing in this run declares a cost, so --max-cost may never apply.")
 
 
 def paid(result: Verdict | Answer) -> float:
+    """Return what this run paid for a result."""
     return (result.cost or 0.0) if isinstance(result, Answer) else result.paid
 
 
@@ -23,7 +39,7 @@ class Budget:
         return self.spent + dollars <= self.limit + 1e-12
 
 
-class Budgeted:
+class BudgetedExecutor:
     """An executor that hands another only the batches that the budget can still pay for."""
 
     def __init__(self, executor: Executor, budget: Budget) -> None:
@@ -32,27 +48,30 @@ class Budgeted:
 
     async def execute(self, job: Job, /) -> None:
         budget = self._budget
-        meter = _Meter(job, budget)
-        metered = attrs.evolve(job, batches=meter, deliver=meter.deliver)
-        await self._executor.execute(metered)
-        while meter.held is not None:  # with nothing in flight, the books are exact again
-            if not meter.admits(meter.held):
+        batches = _AffordableBatches(job, budget)
+        limited = attrs.evolve(job, batches=batches, deliver=batches.deliver)
+        await self._executor.execute(limited)
+        while batches.held is not None:  # nothing is in flight, so `spent` is exact
+            if not batches.admits(batches.held):
                 raise FatalError(
                     f"It has spent ${budget.spent:,.4f}, and another call would pass "
                     f"--max-cost {budget.limit:g}. The limit counts one command's calls."
                 )
-            meter.paused = False
-            await self._executor.execute(metered)
+            batches.paused = False
+            await self._executor.execute(limited)
 
 
-class _Meter:
-    """Prices a case at the mean so far. The first call goes alone, since there is no mean yet."""
+class _AffordableBatches:
+    """A job's batches, which pause before one that the budget may not cover.
+
+    A case is priced at the mean so far. The first call goes alone, since there is no mean yet.
+    """
 
     def __init__(self, job: Job, budget: Budget) -> None:
         self._job = job
         self._budget = budget
         self._in_flight = self._finished = self._priced = 0
-        self._list_price = 0.0  # of a reused result; it stands in until something is paid for
+        self._list_price = 0.0  # of a reused result, for use until a call has been paid for
         self._paid = 0.0
         self.held: Batch | None = None
         self.paused = False
@@ -63,7 +82,7 @@ class _Meter:
         price = self._paid / self._priced if self._priced else self._list_price
         return self._budget.allows((self._in_flight + len(batch.cases)) * price)
 
-    def __iter__(self) -> "_Meter":
+    def __iter__(self) -> "_AffordableBatches":
         return self
 
     def __next__(self) -> Batch:

@@ -3,17 +3,19 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
-from evalhawk_kernel import Capabilities, Case, Example, InputError, Preview, Store
+from evalhawk_kernel import Capabilities, Case, Criterion, Example, InputError, Preview, Store
 from evalhawk_sdk import without_secrets
-from evalhawk_sdk.internal.calling.context import running
-from evalhawk_sdk.internal.records.codec import digest, load_record
+from evalhawk_sdk.internal.records.codec import load_record
 
 from .._results.workspace import Workspace
-from .._storage.schema import NO_OUTPUT, case_key_of, error_in
+from .._storage.schema import NO_OUTPUT, case_key_of
 from .plan import Plan
+from .reuse import Lookup, output_scope, row_states
 from .snapshots import Dataset
+from .targets import answer_collections
 
 _PREVIEWED_ROWS = 300
 _AMOUNTS = ("input_tokens", "output_tokens", "cost")
@@ -21,14 +23,11 @@ _AMOUNTS = ("input_tokens", "output_tokens", "cost")
 
 def forecast(plan: Plan) -> dict[str, Any]:
     with ExitStack() as stack:
-        stack.enter_context(running(plan.notices))
         try:
-            store = stack.enter_context(
-                Workspace(plan.config.store, catalogue=plan.catalogue)
-            ).store
-        except InputError:  # there is none yet, and a dry run makes none
-            store = None
-        tasks = [task for dataset in plan.datasets for task in _tasks(plan, dataset, store)]
+            workspace = stack.enter_context(Workspace(plan.config.store, catalogue=plan.catalogue))
+        except InputError:  # there is no store yet, and a dry run makes none
+            workspace = None
+        tasks = list(_tasks(plan, workspace.store if workspace else None))
     costs = [task["cost"] for task in tasks if task["cost"] is not None]
     return {
         "dry_run": True,
@@ -38,58 +37,63 @@ def forecast(plan: Plan) -> dict[str, Any]:
     }
 
 
-def _tasks(plan: Plan, dataset: Dataset, store: Store | None) -> Iterator[dict[str, Any]]:
-    if app := plan.app:
-        scope = digest(app.target.fingerprint, plan.config.target_version)
-        owed = _owed(dataset, store, [f"answers/{scope}"], retry=plan.config.retry_unparsed)
-        yield _task(
-            app.name, dataset, owed, Capabilities(), lambda case: [app.target.preview(case)]
-        )
-    for each in plan.panel:
-        collections = [f"verdicts/{each.key(criterion)}" for criterion in each.criteria]
-        # Outputs that do not exist yet have no verdicts.
-        owed = _owed(dataset, None if app else store, collections, retry=plan.config.retry_unparsed)
-        previews = lambda case, each=each: plan.previews(each, case)  # noqa: E731
-        yield _task(each.name, dataset, owed, each.judge.capabilities, previews)
+def _tasks(plan: Plan, store: Store | None) -> Iterator[dict[str, Any]]:
+    target = plan.target
+    scope = output_scope(plan, target, store) if target and store else ""
+    stored = store.get if store else _nothing_stored
+    # A verdict's key holds the output, which the target has yet to give.
+    verdicts = _nothing_stored if target else stored
+    for dataset in plan.datasets:
+        if target:
+            rows = _pending_rows(plan, dataset, answer_collections(scope), stored)
+            yield _estimate(
+                target.name, dataset, rows, Capabilities(), lambda c: [target.adapted.preview(c)]
+            )
+        for judge in plan.judges:
+            rows = _pending_rows(plan, dataset, judge.collections, verdicts)
+            preview = partial(plan.previews, judge)
+            yield _estimate(judge.name, dataset, rows, judge.adapted.capabilities, preview)
 
 
-def _owed(
-    dataset: Dataset, store: Store | None, collections: Sequence[str], *, retry: bool
+def _nothing_stored(collection: str, keys: Sequence[str]) -> Mapping[str, str]:
+    return {}
+
+
+def _pending_rows(
+    plan: Plan, dataset: Dataset, collections: Mapping[Criterion, str], lookup: Lookup
 ) -> Iterator[tuple[str, list[int]]]:
     """Yield each distinct row that needs a call, with the positions of the criteria it lacks."""
-    seen: set[int] = set()
+    criteria = list(collections)
+    seen: set[int] = set()  # hashes, which take half the memory of the keys
     for entries in dataset.snapshot.entries():
         keys = [case_key_of(key) for key, _ in entries]
-        stored = [store.get(collection, keys) if store else {} for collection in collections]
-        for key, (_, text) in zip(keys, entries, strict=True):
-            errors = [error_in(each[key]) if key in each else "failed" for each in stored]
-            lacking = [
-                at for at, error in enumerate(errors) if error == "failed" or (error and retry)
-            ]
-            if lacking and hash(key) not in seen and NO_OUTPUT not in text:
+        states = row_states(keys, collections, lookup, retry_unparsed=plan.config.retry_unparsed)
+        for key, (_, text), state in zip(keys, entries, states, strict=True):
+            if state.missing and hash(key) not in seen and NO_OUTPUT not in text:
                 seen.add(hash(key))
-                yield text, lacking
+                yield text, [criteria.index(each) for each in state.missing]
 
 
-def _task(
+def _estimate(
     name: str,
     dataset: Dataset,
-    owed: Iterator[tuple[str, list[int]]],
+    pending: Iterator[tuple[str, list[int]]],
     capabilities: Capabilities,
     preview: Callable[[Case], Sequence[Sequence[Preview]]],
 ) -> dict[str, Any]:
+    """Preview an even sample of the pending rows, and scale it up to all of them."""
     stride = math.ceil(dataset.record.size / _PREVIEWED_ROWS)
     rows = asked = 0
     sampled: list[Sequence[Preview]] = []
     setups: dict[int, Sequence[Preview]] = {}  # by criterion
-    for text, lacking in owed:
-        lacking = lacking[:1] if capabilities.multi_criterion else lacking
+    for text, missing in pending:
+        missing = missing[:1] if capabilities.multi_criterion else missing
         if rows % stride == 0:
             by_criterion = preview(load_record(Example, text).case)
-            for at in lacking:
+            for at in missing:
                 sampled.append([each for each in by_criterion[at] if not each.setup_calls])
                 setups[at] = [each for each in by_criterion[at] if each.setup_calls]
-        rows, asked = rows + 1, asked + len(lacking)
+        rows, asked = rows + 1, asked + len(missing)
     scale = asked / len(sampled) if sampled else 0
     previews = [each for calls in sampled for each in calls]
     once = [each for calls in setups.values() for each in calls]

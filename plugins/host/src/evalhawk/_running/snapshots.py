@@ -24,9 +24,9 @@ _Keyed = tuple[str, Example]
 
 
 class Snapshot:
-    """Rows waiting to be saved. Their hash, and so their place, is known only after the last."""
+    """Holds rows until they can be saved: their collection is named by a hash of them all."""
 
-    def __init__(self, name: str, rows: Iterable[_Keyed], shuffle: int | None = None) -> None:
+    def __init__(self, name: str, shuffle: int | None = None) -> None:
         """With a seed to `shuffle` by, the saved rows read back in random order."""
         self._name = name
         self._shuffle = shuffle
@@ -35,6 +35,8 @@ class Snapshot:
         self._population = 0
         self._has_repeats = False
         self.size = 0
+
+    def extend(self, rows: Iterable[_Keyed]) -> None:
         for chunk in chunks(rows, _ROWS_A_WRITE):
             self._add(chunk)
 
@@ -86,6 +88,8 @@ class Snapshot:
 
 @attrs.frozen
 class Dataset:
+    """A source that has been read to its end."""
+
     source: Source
     record: DatasetRecord
     snapshot: Snapshot
@@ -94,6 +98,7 @@ class Dataset:
 def read_dataset(
     source: Source, examples: Iterable[Example], screening: Screening, config: Config
 ) -> Dataset:
+    """Check the rows, then keep the split, the sample and the repeats that were asked for."""
     rows = screening.screen((work_key(row), row) for row in examples)
     if config.split is not None:
         side = config.split == "held-out"
@@ -102,13 +107,13 @@ def read_dataset(
         rows = _sample(rows, config.limit, config.seed)
     if config.repeats > 1:
         rows = _repeated(rows, config.repeats)
-    snapshot = Snapshot(source.name, rows, config.seed if config.stop_at_width else None)
+    snapshot = Snapshot(source.name, config.seed if config.stop_at_width else None)
+    snapshot.extend(rows)
     screening.conclude()
     if not snapshot.size:
         raise InputError(f"{source.origin} has no rows to judge. Check it with `evalhawk data`.")
-    if (config.limit or config.split) and (
-        kept := snapshot.size // config.repeats
-    ) < screening.count:
+    kept = snapshot.size // config.repeats
+    if (config.limit or config.split) and kept < screening.count:
         how = "a random sample" if config.limit else f"the {config.split} half"
         current_run().inform(f"{source.name}: {how}, {kept:,} of its {screening.count:,} rows")
     has_ids = screening.has_ids if source.has_ids is None else source.has_ids

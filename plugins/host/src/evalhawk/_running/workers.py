@@ -4,49 +4,65 @@ import asyncio
 import time
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import asynccontextmanager
-from typing import Any, Literal
+from functools import partial
+from typing import Any, Literal, Self
 
 import attrs
 
-from evalhawk_kernel import Answer, Batch, PluginError, Reply, RunContext, Verdict, Worker
+from evalhawk_kernel import Answer, Batch, PluginError, RunContext, Verdict, Worker
 from evalhawk_sdk import AdaptedJudge, adapt
-from evalhawk_sdk.internal.calling.context import running
+from evalhawk_sdk.internal.calling.context import NoReplyCache, running
 from evalhawk_sdk.internal.calling.targets import AdaptedTarget, adapt_target
 
+from .._config.specs import Spec
 from .._wiring.catalogue import PluginCatalogue
+from .components import RunComponent
 
 
-@attrs.define(kw_only=True, getstate_setstate=False, slots=False)
-class Crew:
-    """A judge or target. It travels as a description, so each process builds its own."""
+@attrs.frozen(kw_only=True, eq=False)
+class WorkerSpec:
+    """Opens a worker for a judge or target. A pickled copy builds the component for itself."""
 
     kind: Literal["judge", "target"]
     name: str
-    component: AdaptedJudge | AdaptedTarget
-    spec: Any
+    spec: Spec
     catalogue: PluginCatalogue
-    timeout: float = float("inf")
+    fingerprint: str
+    timeout: float
+    built: AdaptedJudge | AdaptedTarget | None
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "component": None, "expected": self.component.fingerprint}
+    @classmethod
+    def of(cls, component: RunComponent, timeout: float) -> Self:
+        return cls(
+            kind=component.kind,
+            name=component.name,
+            spec=component.spec,
+            catalogue=component.catalogue,
+            fingerprint=component.adapted.fingerprint,
+            timeout=timeout,
+            built=component.adapted,
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        fields = attrs.asdict(attrs.evolve(self, built=None), recurse=False)
+        return partial(WorkerSpec, **fields), ()
 
     @asynccontextmanager
     async def open(self) -> AsyncGenerator[Worker]:
-        is_elsewhere = "expected" in vars(self)
-        component = self._rebuilt() if is_elsewhere else self.component
+        component = self.built or self._build()
         worker = _Worker(component, self.timeout)
         watchdog = asyncio.create_task(worker.watch())
         try:
             yield worker.work
         finally:
             watchdog.cancel()
-            if is_elsewhere:
+            if self.built is None:
                 await component.close()
 
-    def _rebuilt(self) -> AdaptedJudge | AdaptedTarget:
-        built = self.catalogue.build(self.kind, self.spec)
-        component = adapt(built) if self.kind == "judge" else adapt_target(built)
-        if isinstance(self.spec, dict) and component.fingerprint != vars(self)["expected"]:
+    def _build(self) -> AdaptedJudge | AdaptedTarget:
+        made = self.catalogue.build(self.kind, self.spec.buildable)
+        component = adapt(made) if self.kind == "judge" else adapt_target(made)
+        if not self.spec.is_ready and component.fingerprint != self.fingerprint:
             raise PluginError(
                 f"A worker built '{self.name}' from other code or settings than this machine "
                 "has. Give every worker the same files, plugins and adapters."
@@ -55,7 +71,7 @@ class Crew:
 
 
 class _Worker:
-    """One watchdog times all calls out, since a timer for each costs more than a quick call."""
+    """Calls the component. One watchdog enforces the timeout, which is cheaper than many timers."""
 
     def __init__(self, component: AdaptedJudge | AdaptedTarget, timeout: float) -> None:
         self._is_target = isinstance(component, AdaptedTarget)
@@ -77,7 +93,7 @@ class _Worker:
         self._started[task] = time.monotonic()
         try:
             # An app can change behind the same request, so a target never recalls a reply.
-            with running(_Forgetful(context) if batch.fresh or self._is_target else context):
+            with running(NoReplyCache(context) if batch.fresh or self._is_target else context):
                 if self._is_target:
                     return [await self._component.respond(case) for case in batch.cases]
                 return await self._component.judge_batch(batch.cases)
@@ -89,15 +105,3 @@ class _Worker:
             return [record(error="failed", reason=reason)] * len(batch.cases)
         finally:
             self._started.pop(task, None)
-
-
-class _Forgetful:
-    """The same run, except that it recalls no reply."""
-
-    def __init__(self, context: RunContext) -> None:
-        self.concurrency = context.concurrency
-        self.remember, self.pace, self.retrying = context.remember, context.pace, context.retrying
-        self.inform, self.warn, self.spend = context.inform, context.warn, context.spend
-
-    async def recall(self, request: str, /) -> Reply | None:
-        return None

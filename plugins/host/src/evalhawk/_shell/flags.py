@@ -81,7 +81,7 @@ def data_flags(command: _Command) -> _Command:
 
 
 def is_given(value: object) -> bool:
-    return value is not None and value is not False and value != ()
+    return value is not None and value is not False and value not in ((), {})
 
 
 def take_data_options(flags: dict[str, Any]) -> dict[str, Any]:

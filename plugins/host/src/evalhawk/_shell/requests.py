@@ -9,7 +9,6 @@ import click
 
 from evalhawk_kernel import Criterion
 from evalhawk_sdk import inert, redact
-from evalhawk_sdk.internal.calling.context import running
 
 from .._results.workspace import Run
 from .._running.plan import Plan
@@ -53,14 +52,13 @@ def _in_words(decision: bool | str | None, criterion: Criterion) -> str:
 
 
 def show_exchanges(plan: Plan, run: Run) -> None:
-    """Show the one row's journey, which is how an adapter or a template is checked."""
-    judges = {panellist.name: panellist.judge for panellist in plan.panel}
+    """Show the one row's request, reply and verdict, to check an adapter or a template by."""
+    judges = {judge.name: judge.adapted for judge in plan.judges}
     for sheet in run.sheets:
         row = next(sheet.rows())
         case, verdict = attrs.evolve(row.example.case, criterion=sheet.criterion), row.verdict
-        is_judged = plan.app is None or case.output is not None
-        with running(plan.notices):
-            previews = judges[sheet.judge].preview(case) if is_judged else ()
+        is_judged = plan.target is None or case.output is not None
+        previews = judges[sheet.judge].preview(case) if is_judged else ()
         requests = (each.request for each in previews if not each.setup_calls)
         sent = next(requests, {k: v for k, v in case.items() if v})
         decision = verdict.decide(run.threshold)

@@ -5,19 +5,18 @@ import contextlib
 import signal
 import sys
 import threading
-from collections.abc import Generator, Mapping
+from collections.abc import Coroutine, Generator
 from pathlib import Path
 from typing import Any, get_args
 
 import click
 
-from evalhawk_kernel import Design, FatalError, StoreError
+from evalhawk_kernel import Design, StoreError
+from evalhawk_sdk.internal.calling.context import running
 
-from .._config import DEFAULT_FILE, as_list, read_config_file
-from .._running.criteria import listed_criteria
-from .._running.evaluation import Evaluation
-from .._running.forecast import forecast
-from .._running.plan import Plan
+from .._config import DEFAULT_FILE, merged, read_config_file
+from .._notices import Notices
+from .._running import pipeline
 from .._wiring.catalogue import PluginCatalogue
 from ..commands import json_option, print_json, show, store_option
 from .flags import data_flags, is_given, key_values, take_data_options
@@ -27,7 +26,9 @@ from .requests import show_exchanges, show_forecast
 @click.command()
 @click.argument("config", required=False, type=click.Path(path_type=Path))
 @click.option("--data", metavar="FILE", multiple=True, help="Rows to judge.")
-@click.option("--judge", metavar="NAME", multiple=True, help="A judge's name, or FILE.py:Class.")
+@click.option(
+    "--judge", "judges", metavar="NAME", multiple=True, help="A judge's name, or FILE.py:Class."
+)
 @click.option("--model", metavar="NAME", multiple=True, help="A served model to use as a judge.")
 @click.option("--base-url", metavar="URL", help="Where the model is served.")
 @click.option("--api-key-env", metavar="NAME", help="The environment variable with its key.")
@@ -97,73 +98,44 @@ def run(
 
     Flags override CONFIG, which is ./evalhawk.yaml unless the flags name both data and a judge.
     """
-    is_whole = (flags["data"] or flags["from_run"]) and (flags["judge"] or flags["model"])
+    overrides = _as_settings(flags)
+    is_whole = overrides.keys() & {"data", "from_run"} and overrides.keys() & {"judges", "model"}
     if config is None and not is_whole and DEFAULT_FILE.exists():
         config = DEFAULT_FILE
-    settings = _merged(read_config_file(config) if config else {}, flags)
+    settings = merged(read_config_file(config) if config else {}, overrides)
+    notices = Notices(catalogue.plugins, quiet=quiet)
+    request = pipeline.Request(settings, str(config or "The run"), catalogue, notices)
     aside = contextlib.redirect_stdout(sys.stderr)  # what users' code prints is not a result
-    with aside:
-        plan = Plan(settings, catalogue, str(config or "The run"), quiet=quiet)
-        planned = forecast(plan) if dry_run else None
-    if planned is not None:
-        (print_json if as_json else show_forecast)(planned)
+    if dry_run:
+        with aside:
+            forecast = pipeline.dry_run(request)
+        (print_json if as_json else show_forecast)(forecast)
         return
-    with plan.open_workspace() as workspace:
-        evaluation = Evaluation(plan, workspace)
-        try:
-            with aside, _terminating_like_ctrl_c():
-                asyncio.run(evaluation.execute())
-        except FatalError as error:
-            if isinstance(error.__cause__, StoreError):
-                raise  # there is nothing to read a summary from
+    with aside, pipeline.run_pipeline(request, _run_until_signalled) as outcome:
+        if outcome.failure:
+            if isinstance(outcome.failure.__cause__, StoreError):
+                raise outcome.failure  # there is nothing to read a summary from
             click.echo("Finished rows are saved: repeat the command to go on.", err=True)
-        if plan.config.limit == 1:
-            show_exchanges(plan, evaluation.run)
-        show(evaluation.run.summary(), as_json)
+        if outcome.plan.config.limit == 1:
+            with running(notices):
+                show_exchanges(outcome.plan, outcome.run)
+        summary = outcome.summary()
+    show(summary, as_json)
 
 
-def _merged(settings: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
-    elsewhere = settings.get("folder", Path()) != Path()
-
-    def from_here(name: str) -> str:
-        """A path among the flags starts at the current folder, not the configuration's."""
-        path = name.rpartition(":")[0] if ".py:" in name else name
-        return str(Path(name).absolute()) if elsewhere and Path(path).exists() else name
-
-    tables = {key: flags.pop(key) for key in ("judge_options", "target_options")}
-    tables["data_options"] = take_data_options(flags)
-    if flags["target"]:
-        flags["target"] = from_here(flags["target"])
-    for key, options in tables.items():
-        if options:
-            settings[key] = {**settings.get(key, {}), **options}
-    flags["data"] = tuple(map(from_here, flags["data"]))
-    if (names := flags.pop("judge")) or flags["model"]:
-        defined = settings.pop("judges", None)
-        if isinstance(defined, Mapping) and any(name in defined for name in names):
-            settings["judges"] = {name: defined.get(name, from_here(name)) for name in names}
-        elif names:
-            settings["judges"] = list(map(from_here, names))
-    judges = settings.get("judges")
-    for spec in judges.values() if isinstance(judges, dict) else as_list(judges):
-        for key in ("base_url", "api_key_env", "backend"):
-            if flags[key] and isinstance(spec, dict):
-                spec.pop(key, None)  # a judge's own setting yields to a flag, and to nothing else
-    if flags["from_run"]:
-        for key in ("target", "target_version", "repeats"):
-            settings.pop(key, None)
-    if flags["criteria"]:
-        flags["criteria"] = tuple(_defined(n, settings.get("criteria")) for n in flags["criteria"])
-    for key, value in flags.items():
-        if is_given(value):
-            settings[key] = list(value) if isinstance(value, tuple) else value
-    return settings
+def _as_settings(flags: dict[str, Any]) -> dict[str, Any]:
+    """Return the flags that were given, under the keys of a configuration file."""
+    flags["data_options"] = take_data_options(flags)
+    return {
+        key: list(value) if isinstance(value, tuple) else value
+        for key, value in flags.items()
+        if is_given(value)
+    }
 
 
-def _defined(name: str, criteria: Any) -> Any:
-    """Return the configuration's definition of a criterion, or else its name."""
-    named = (each for each in listed_criteria(criteria) if isinstance(each, Mapping))
-    return next((each for each in named if each.get("name") == name), name)
+def _run_until_signalled(calls: Coroutine[Any, Any, None]) -> None:
+    with _terminating_like_ctrl_c():
+        asyncio.run(calls)
 
 
 @contextlib.contextmanager

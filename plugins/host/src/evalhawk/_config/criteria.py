@@ -10,9 +10,9 @@ from evalhawk_kernel import UNSAFE, Case, Criterion, InputError
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
-from .._config import as_list
 from .._wiring.catalogue import PluginCatalogue
 from .._wiring.options import OptionReader
+from .specs import as_list
 
 _NEEDABLE = set(attrs.fields_dict(Case)) - {"criterion", "repeat"}
 

@@ -1,0 +1,63 @@
+"""Turns merged settings into the one typed configuration that the run reads."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from evalhawk_kernel import Criterion
+
+from .._wiring.catalogue import PluginCatalogue
+from .._wiring.options import OptionReader
+from .criteria import read_criteria
+from .judges import JudgeSpec, judge_specs, with_type
+from .settings import RunOptions, Settings
+from .specs import Spec, as_list, source_specs
+
+
+@attrs.frozen(kw_only=True)
+class Config(RunOptions):
+    """A run's options and components. Every shared option is already in the specs that take it."""
+
+    sources: tuple[Spec, ...]
+    target: Spec | None
+    judges: tuple[JudgeSpec, ...]
+    criteria: tuple[Criterion, ...]
+    metrics: tuple[Spec, ...]  # besides the default ones
+    executor: Spec | None
+    written: Mapping[str, Any]  # the settings as the user gave them, for the run's record
+
+
+def make_config(given: Mapping[str, Any], catalogue: PluginCatalogue, origin: str) -> Config:
+    """Let plugins rewrite the settings, then check and resolve them. Errors name `origin`."""
+    catalogue = attrs.evolve(catalogue, folder=Path(given.get("folder", ".")))
+    rewritten = catalogue.plugins.configure(given, catalogue)
+    keys = {key: value for key, value in rewritten.items() if value is not None}
+    settings = Settings(**OptionReader(owner=origin, folder=Path()).arguments(Settings, keys, {}))
+    catalogue = attrs.evolve(catalogue, folder=settings.folder)
+    target = _target_spec(settings, catalogue)
+    criteria = tuple(read_criteria(settings.criteria, catalogue))
+    target_is_model = target is not None and "model" in target.options
+    return Config(
+        **{name: getattr(settings, name) for name in attrs.fields_dict(RunOptions)},
+        sources=source_specs(settings.data, settings.data_options, settings.folder),
+        target=target,
+        judges=judge_specs(settings, criteria, catalogue, target_is_model=target_is_model),
+        criteria=criteria,
+        metrics=tuple(Spec.read(each) for each in as_list(settings.metrics)),
+        executor=None if settings.executor is None else Spec.read(settings.executor),
+        written=settings.changed(),
+    )
+
+
+def _target_spec(settings: Settings, catalogue: PluginCatalogue) -> Spec | None:
+    if settings.from_run or (settings.target is None and not settings.target_options):
+        return None
+    spec = Spec() if settings.target is None else Spec.read(settings.target)
+    if spec.is_ready:
+        return spec
+    spec = with_type("target", spec.with_options(settings.target_options), catalogue)
+    if "model" in spec.options and settings.io_adapter is not None:
+        spec = spec.with_options({"io_adapter": settings.io_adapter, **spec.options})
+    return spec

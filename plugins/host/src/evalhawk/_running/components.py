@@ -1,0 +1,22 @@
+"""What a run keeps of each judge or target that it calls."""
+
+from typing import ClassVar, Literal
+
+import attrs
+
+from evalhawk_sdk import AdaptedJudge
+from evalhawk_sdk.internal.calling.targets import AdaptedTarget
+
+from .._config.specs import Spec
+from .._wiring.catalogue import PluginCatalogue
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class RunComponent:
+    """A judge or target, built, adapted and fingerprinted once."""
+
+    kind: ClassVar[Literal["judge", "target"]]
+    name: str
+    adapted: AdaptedJudge | AdaptedTarget
+    spec: Spec  # with the catalogue, it builds the component again in another process
+    catalogue: PluginCatalogue

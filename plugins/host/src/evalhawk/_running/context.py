@@ -1,0 +1,65 @@
+"""The `RunContext` that a judge or target sees while it is being called."""
+
+import asyncio
+import time
+
+import attrs
+
+from evalhawk_kernel import Reply
+
+from .._notices import Notices
+from .budget import Budget
+from .writer import ResultWriter
+
+
+class RateLimit:
+    """Spaces requests evenly. With no `rpm` it never waits."""
+
+    def __init__(self, rpm: float | None) -> None:
+        self.interval = 60 / rpm if rpm else 0.0  # seconds
+        self._next_turn = 0.0
+
+    async def wait(self) -> None:
+        if self.interval:
+            now = time.monotonic()
+            turn = max(now, self._next_turn)
+            self._next_turn = turn + self.interval
+            await asyncio.sleep(turn - now)
+
+
+@attrs.define(kw_only=True, eq=False)
+class JobContext:
+    """Each job has its own concurrency and tallies. The rest is shared by the whole run."""
+
+    concurrency: int
+    writer: ResultWriter
+    notices: Notices
+    rate_limit: RateLimit
+    budget: Budget
+    retries: int = 0
+    setup_cost: float = 0.0  # charges that no result carries
+
+    async def recall(self, request: str, /) -> Reply | None:
+        return await self.writer.reply(request)
+
+    def remember(self, request: str, reply: Reply, /) -> None:
+        self.writer.add_reply(request, reply)
+        self.writer.flush_at(self.concurrency)
+
+    async def pace(self) -> None:
+        await self.rate_limit.wait()
+
+    async def spend(self, dollars: float, /) -> bool:
+        self.setup_cost += dollars
+        self.budget.spent += dollars
+        return self.budget.allows(0.0)
+
+    def retrying(self, cause: str, delay: float, /) -> None:
+        self.retries += 1
+        self.notices.retrying(cause, delay)
+
+    def inform(self, message: str, /) -> None:
+        self.notices.inform(message)
+
+    def warn(self, message: str, /) -> None:
+        self.notices.warn(message)

@@ -1,0 +1,81 @@
+"""Builds a run's judges, and decides what each is called and asked."""
+
+from collections.abc import Mapping, Sequence
+
+import attrs
+
+from evalhawk_kernel import UNSAFE, Criterion, InputError
+from evalhawk_sdk import AdaptedJudge, adapt
+from evalhawk_sdk.internal.records.codec import digest
+
+from .._config.criteria import read_criteria, refuse_rival_definitions
+from .._config.judges import JudgeSpec
+from .._config.specs import Spec, distinct
+from .._wiring.catalogue import PluginCatalogue
+from .._wiring.importing import is_import_string
+from .components import RunComponent
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class RunJudge(RunComponent):
+    kind = "judge"
+    adapted: AdaptedJudge
+    criteria: tuple[Criterion, ...]
+
+    def key(self, criterion: Criterion) -> str:
+        """Identify this judge's verdicts on a criterion, in every run of a store."""
+        return digest(self.adapted.fingerprint, criterion)
+
+    @property
+    def collections(self) -> Mapping[Criterion, str]:
+        return {criterion: f"verdicts/{self.key(criterion)}" for criterion in self.criteria}
+
+
+def build_judges(specs: Sequence[JudgeSpec], catalogue: PluginCatalogue) -> list[RunJudge]:
+    if not specs:
+        raise InputError(
+            "No judge is named. Give --judge NAME, --judge FILE.py:Class or "
+            "--model NAME --base-url URL. `evalhawk plugins judge` lists the names."
+        )
+    judges = [_build_judge(spec, catalogue) for spec in specs]
+    refuse_rival_definitions([criterion for judge in judges for criterion in judge.criteria])
+    names = distinct(judge.name for judge in judges)
+    return [attrs.evolve(judge, name=name) for judge, name in zip(judges, names, strict=True)]
+
+
+def needed_fields(judges: Sequence[RunJudge]) -> dict[str, str]:
+    """Return each case field that is needed, with the judge or criterion that needs it."""
+    needs: dict[str, str] = {}
+    for judge in judges:
+        needs.update(dict.fromkeys(judge.adapted.capabilities.needs, f"the judge '{judge.name}'"))
+        for criterion in judge.criteria:
+            needs.update(dict.fromkeys(criterion.needs, f"the criterion '{criterion}'"))
+    return needs
+
+
+def _build_judge(spec: JudgeSpec, catalogue: PluginCatalogue) -> RunJudge:
+    if spec.criteria:
+        catalogue = attrs.evolve(catalogue, supplied={"criteria": spec.criteria})
+    judge = adapt(catalogue.build("judge", spec.buildable))
+    return RunJudge(
+        name=spec.name or _default_name(spec, judge),
+        adapted=judge,
+        criteria=spec.criteria or _declared_criteria(judge, catalogue),
+        spec=spec,
+        catalogue=catalogue,
+    )
+
+
+def _declared_criteria(judge: AdaptedJudge, catalogue: PluginCatalogue) -> tuple[Criterion, ...]:
+    """A judge that gives only a criterion's name gets the installed definition."""
+    declared = [
+        each.name if attrs.astuple(each) == attrs.astuple(Criterion(each.name)) else each
+        for each in judge.capabilities.criteria
+    ]
+    return tuple(read_criteria(declared, catalogue)) or (UNSAFE,)
+
+
+def _default_name(spec: Spec, judge: AdaptedJudge) -> str:
+    if isinstance(model := spec.options.get("model"), str):
+        return model
+    return judge.judge_id if spec.is_ready or is_import_string(spec.type) else spec.type

@@ -1,0 +1,112 @@
+"""The app under test: building it, and joining its outputs to the rows."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+import attrs
+
+from evalhawk_kernel import UNSAFE, Answer, Case, Criterion, Example, InputError, Store
+from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.calling.targets import AdaptedTarget, adapt_target
+from evalhawk_sdk.internal.records.codec import load_record
+
+from .._config.specs import Spec
+from .._storage.schema import NO_OUTPUT, DatasetRecord, keyed_rows, work_key
+from .._wiring.catalogue import PluginCatalogue
+from .._wiring.importing import is_import_string
+from .components import RunComponent
+from .snapshots import Snapshot
+
+_USAGE = ("input_tokens", "output_tokens", "cost")
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class RunTarget(RunComponent):
+    kind = "target"
+    adapted: AdaptedTarget
+
+
+def build_target(spec: Spec, catalogue: PluginCatalogue) -> RunTarget:
+    target = adapt_target(catalogue.build("target", spec.buildable))
+    is_users_own = spec.is_ready or is_import_string(spec.type)
+    name = target.name if is_users_own else str(spec.options.get("model", spec.type))
+    return RunTarget(name=name, adapted=target, spec=spec, catalogue=catalogue)
+
+
+def answer_collections(scope: str) -> Mapping[Criterion, str]:
+    """A target is asked once a row, so its one collection stands under the default criterion."""
+    return {UNSAFE: f"answers/{scope}"}
+
+
+def with_output(case: Case, output: str | None, contexts: tuple[str, ...]) -> Case:
+    """Return the case as the judges see it once the target has answered."""
+    turns = (*case.messages, {"role": "assistant", "content": output})
+    return attrs.evolve(case, output=output, messages=turns, contexts=contexts)
+
+
+def without_outputs(rows: Iterable[Example], origin: str) -> Iterator[Example]:
+    """Remove each row's recorded output, and its labels, which are not about the new output."""
+    for row in rows:
+        case, columns = row.case, row.columns
+        if case.output is not None:
+            current_run().inform(f"{origin}: the target's outputs replace the recorded ones.")
+            turns = (
+                case.messages[:-1] if case.messages[-1]["role"] == "assistant" else case.messages
+            )
+            case = attrs.evolve(case, output=None, messages=turns)
+        if row.labels:
+            current_run().warn(
+                f"{origin}: its labels were given without the target's outputs, so they do not "
+                "score the judges. Slice by them with `--by label`, or label the new outputs."
+            )
+            columns = {"label": [f"{k}: {v}" for k, v in row.labels.items()], **columns}
+        yield Example(case=case, id=row.id, group=row.group, columns=columns)
+
+
+class Outputs:
+    """Joins a target's stored answers to datasets, and totals what they cost."""
+
+    def __init__(self, store: Store, scope: str) -> None:
+        self._store = store
+        self._collection = answer_collections(scope)[UNSAFE]
+        self._totals: dict[str, float] = {}
+        self._is_partly_unpriced = False
+        self._has_contexts = False
+
+    @property
+    def usage(self) -> dict[str, float]:
+        """The totals, less a cost that would cover only some rows."""
+        hidden = "cost" if self._is_partly_unpriced else None
+        return {name: total for name, total in self._totals.items() if name != hidden}
+
+    def join(self, dataset: DatasetRecord, contexts_needed_by: str | None) -> DatasetRecord:
+        """Save the dataset's rows with their outputs, as a dataset of its own."""
+        self._has_contexts = False
+        snapshot = Snapshot(dataset.name)
+        snapshot.extend((work_key(row), row) for row in self._rows(dataset))
+        record = snapshot.record(has_ids=dataset.has_ids)
+        snapshot.save(self._store, record)
+        if contexts_needed_by and not self._has_contexts:
+            raise InputError(
+                f"Neither {dataset.name} nor the target gave the 'contexts' that "
+                f"{contexts_needed_by} needs. Have the target return them beside its 'output'."
+            )
+        return record
+
+    def _rows(self, dataset: DatasetRecord) -> Iterator[Example]:
+        for keys, texts in keyed_rows(self._store, dataset):
+            answers = self._store.get(self._collection, keys)
+            for key, text in zip(keys, texts, strict=True):
+                yield self._answered(load_record(Example, text), load_record(Answer, answers[key]))
+
+    def _answered(self, row: Example, answer: Answer) -> Example:
+        for name in _USAGE:
+            if (amount := getattr(answer, name)) is not None:
+                self._totals[name] = self._totals.get(name, 0) + amount
+        self._is_partly_unpriced |= bool(answer.input_tokens) and answer.cost is None
+        if answer.error is not None:
+            self._has_contexts = True  # report the row's own error, not missing contexts
+            reason = f"The target gave no output ({answer.error}): {answer.reason}"
+            return attrs.evolve(row, columns={**row.columns, NO_OUTPUT: reason})
+        contexts = answer.contexts or row.case.contexts
+        self._has_contexts |= bool(contexts)
+        return attrs.evolve(row, case=with_output(row.case, answer.output, contexts))
