@@ -21,6 +21,7 @@ class Config(RunOptions):
     """A run's options and components. Every shared option is already in the specs that take it."""
 
     sources: tuple[Spec, ...]
+    skip_bad_rows: bool  # a row that lacks what a judge needs is left out, and stops nothing
     target: Spec | None
     judges: tuple[JudgeSpec, ...]
     criteria: tuple[Criterion, ...]
@@ -34,7 +35,8 @@ def make_config(given: Mapping[str, Any], catalogue: PluginCatalogue, origin: st
     catalogue = attrs.evolve(catalogue, folder=Path(given.get("folder", ".")))
     rewritten = catalogue.plugins.configure(given, catalogue)
     keys = {key: value for key, value in rewritten.items() if value is not None}
-    settings = Settings(**OptionReader(owner=origin, folder=Path()).arguments(Settings, keys, {}))
+    reader = OptionReader(owner=origin, folder=Path())
+    settings = Settings(**reader.arguments(Settings, keys, {}))
     catalogue = attrs.evolve(catalogue, folder=settings.folder)
     target = _target_spec(settings, catalogue)
     criteria = tuple(read_criteria(settings.criteria, catalogue))
@@ -42,6 +44,9 @@ def make_config(given: Mapping[str, Any], catalogue: PluginCatalogue, origin: st
     return Config(
         **{name: getattr(settings, name) for name in attrs.fields_dict(RunOptions)},
         sources=source_specs(settings.data, settings.data_options, settings.folder),
+        skip_bad_rows=_skips_bad_rows(
+            **reader.arguments(_skips_bad_rows, settings.data_options, {})
+        ),
         target=target,
         judges=judge_specs(settings, criteria, catalogue, target_is_model=target_is_model),
         criteria=criteria,
@@ -49,6 +54,10 @@ def make_config(given: Mapping[str, Any], catalogue: PluginCatalogue, origin: st
         executor=None if settings.executor is None else Spec.read(settings.executor),
         written=settings.changed(),
     )
+
+
+def _skips_bad_rows(skip_bad_rows: bool = False, **_: Any) -> bool:
+    return skip_bad_rows
 
 
 def _target_spec(settings: Settings, catalogue: PluginCatalogue) -> Spec | None:

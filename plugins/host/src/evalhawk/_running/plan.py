@@ -101,7 +101,7 @@ def _read(source: Source, plan: Plan) -> Dataset:
         each.name for each in plan.components if "image" not in each.adapted.capabilities.modalities
     ]
     screening = Screening(
-        source.origin, needs, text_only, by=config.by, skip_bad_rows=source.skip_bad_rows
+        source.origin, needs, text_only, by=config.by, skip_bad_rows=config.skip_bad_rows
     )
     dataset = read_dataset(source, rows, screening, config)
     if (first := screening.first) is not None:
