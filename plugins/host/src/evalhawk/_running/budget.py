@@ -7,6 +7,7 @@ import attrs
 
 from evalhawk_kernel import Answer, Batch, Executor, FatalError, InputError, Job, Verdict
 from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.messages.numbers import dollars
 
 from .components import RunComponent
 
@@ -35,8 +36,8 @@ class Budget:
     limit: float
     spent: float = 0.0
 
-    def allows(self, dollars: float) -> bool:
-        return self.spent + dollars <= self.limit + 1e-12
+    def allows(self, cost: float) -> bool:
+        return self.spent + cost <= self.limit + 1e-12
 
 
 class BudgetedExecutor:
@@ -54,7 +55,7 @@ class BudgetedExecutor:
         while batches.held is not None:  # nothing is in flight, so `spent` is exact
             if not batches.admits(batches.held):
                 raise FatalError(
-                    f"It has spent ${budget.spent:,.4f}, and another call would pass "
+                    f"It has spent {dollars(budget.spent)}, and another call would pass "
                     f"--max-cost {budget.limit:g}. The limit counts one command's calls."
                 )
             batches.paused = False

@@ -7,7 +7,7 @@ from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 from .._config import Config
-from .._results.summaries import Result
+from .._results.result import Result
 from .._storage.schema import DatasetRecord
 
 _FIRST_ROUND = 50  # rows
@@ -37,9 +37,9 @@ def is_narrow_enough(results: Sequence[Result], config: Config) -> bool:
 
 
 def _width(result: Result, metric: str | None) -> float:
-    is_labelled = result.counts["labelled"] == result.counts["rows"]
-    name = metric or ("accuracy" if is_labelled else "rate")
+    name = metric or result.usual_metric or ""
     if (estimate := result.metrics.get(name)) is None:
+        missing = f"'{name}'" if name else "usual metric"
         advice = did_you_mean(name, result.metrics)
-        raise InputError(f"This run has no '{name}' to stop on: see --stop-metric. {advice}")
+        raise InputError(f"This run has no {missing} to stop on: see --stop-metric. {advice}")
     return 1.0 if estimate.low is None or estimate.high is None else estimate.high - estimate.low

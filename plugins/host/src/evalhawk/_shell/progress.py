@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from evalhawk_kernel import Notice, Progress
 from evalhawk_sdk import inert
+from evalhawk_sdk.internal.messages.numbers import dollars
 
 if TYPE_CHECKING:
     import rich.progress
@@ -66,7 +67,7 @@ class _Display:
 
 def _status(event: Progress, seconds: float) -> str:
     parts = [f"{event.done:,}/{event.total:,}"]
-    judged = event.done - event.reused  # reused rows would flatter the rate
+    judged = event.done - event.reused  # reused rows take no time, so they would inflate the rate
     if judged and seconds:
         parts.append(f"{judged / seconds:,.{0 if judged > 10 * seconds else 1}f}/s")
         if not event.finished:
@@ -74,7 +75,7 @@ def _status(event: Progress, seconds: float) -> str:
     tallies = {"reused": event.reused, "error(s)": event.errors, "retries": event.retries}
     parts += [f"{count:,} {word}" for word, count in tallies.items() if count]
     if event.cost:
-        parts.append(f"${event.cost:,.4f}")
+        parts.append(dollars(event.cost))
     return ", ".join(parts)
 
 

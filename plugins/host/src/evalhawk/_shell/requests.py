@@ -9,6 +9,7 @@ import click
 
 from evalhawk_kernel import Criterion
 from evalhawk_sdk import inert, redact
+from evalhawk_sdk.internal.messages.numbers import dollars
 
 from .._results.workspace import Run
 from .._running.plan import Plan
@@ -33,12 +34,12 @@ def show_forecast(forecast: Mapping[str, Any]) -> None:
                 "unknown" if task[key] is None else f"{task[key]:,}"
                 for key in ("rows", "calls", "input_tokens", "output_tokens")
             ),
-            "unknown" if task["cost"] is None else f"${task['cost']:,.4f}",
+            "unknown" if task["cost"] is None else dollars(task["cost"]),
         ]
         for task in tasks
     ]
     print_table(["", "data", "rows", "calls", "tokens in", "tokens out", "cost"], rows)
-    cost = "" if forecast["cost"] is None else f", costing about ${forecast['cost']:,.4f}"
+    cost = "" if forecast["cost"] is None else f", costing about {dollars(forecast['cost'])}"
     if cost and any(task["calls"] and task["cost"] is None for task in tasks):
         cost += " where the price is known"
     click.echo(f"Nothing was called. The run would make up to {forecast['calls']:,} calls{cost}.")

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from evalhawk_kernel import InputError, Store
 from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.records.json_text import parse_json
 
-from .schema import DATASETS, RUNS, RunRecord, chunks, error_in, parse
+from .schema import DATASETS, RUNS, RunRecord, chunks, error_in
 
 _BY_RUN = ("rows/", "verdicts/", "answers/")
 _OUTCOME = ("value", "score", "error", "measures", "output")  # not a result's timing or wording
@@ -72,4 +73,4 @@ def _copy_collection(source: Store, destination: Store, collection: str) -> int:
 
 
 def _outcome(result: str) -> list[object]:
-    return list(map(parse(result).get, _OUTCOME))
+    return list(map(parse_json(result).get, _OUTCOME))

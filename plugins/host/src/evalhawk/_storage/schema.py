@@ -23,10 +23,10 @@ from itertools import islice
 from typing import Any, Literal, Self, TypeAlias, TypeVar
 
 import attrs
-import orjson
 
 from evalhawk_kernel import Criterion, Design, Example, Store
-from evalhawk_sdk.internal.records.codec import case_key, digest
+from evalhawk_sdk.internal.records.codec import case_key, digest, from_fields
+from evalhawk_sdk.internal.records.json_text import parse_json
 
 RUNS = "runs"
 DATASETS = "datasets"
@@ -96,15 +96,7 @@ class RunRecord:
 
     @classmethod
     def load(cls, text: str) -> Self:
-        fields = json.loads(text)
-        return cls(**{**fields, "sheets": tuple(map(_sheet, fields["sheets"]))})
-
-
-def _sheet(fields: dict[str, Any]) -> SheetRecord:
-    criterion = fields["criterion"]
-    criterion.update(classes=tuple(criterion["classes"]), needs=tuple(criterion["needs"]))
-    parts = {"dataset": DatasetRecord(**fields["dataset"]), "criterion": Criterion(**criterion)}
-    return SheetRecord(**{**fields, **parts})
+        return from_fields(cls, json.loads(text))
 
 
 def work_key(row: Example) -> str:
@@ -125,14 +117,7 @@ def keyed_rows(store: Store, dataset: DatasetRecord) -> Iterator[tuple[list[str]
 
 def error_in(result: str) -> str | None:
     """Return the kind of error of a stored verdict or answer."""
-    return parse(result).get("error") if '"error"' in result else None
-
-
-def parse(text: str) -> Any:
-    try:
-        return orjson.loads(text)
-    except orjson.JSONDecodeError:
-        return json.loads(text)  # which allows lone surrogates
+    return parse_json(result).get("error") if '"error"' in result else None
 
 
 def now() -> str:
