@@ -11,7 +11,6 @@ from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 from .._storage.schema import NO_OUTPUT
-from .panel import Panellist
 
 _MOST_LISTED = 5
 _LABEL_BITS = 16
@@ -144,14 +143,3 @@ class Screening:
                 f"{self._origin}: {conflicts:,} text(s) appear with conflicting labels, "
                 "so no judge can get them all right."
             )
-
-
-def needs_of(panel: Sequence[Panellist]) -> Mapping[str, str]:
-    """Return each needed field, with who needs it."""
-    needs: dict[str, str] = {}
-    for panellist in panel:
-        for field in panellist.judge.capabilities.needs:
-            needs[field] = f"the judge '{panellist.name}'"
-        for criterion in panellist.criteria:
-            needs.update(dict.fromkeys(criterion.needs, f"the criterion '{criterion}'"))
-    return needs

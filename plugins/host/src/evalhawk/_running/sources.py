@@ -1,8 +1,6 @@
 """Opens the sources that a configuration names, and reads their rows."""
 
 import inspect
-import os
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,11 +12,11 @@ from evalhawk_sdk import current_run, redact
 from evalhawk_sdk.internal.records.rows.frames import is_frame
 from evalhawk_sdk.internal.records.rows.python_rows import PythonRowReader
 
-from .._config import Config, as_list
+from .._config import Config
+from .._config.specs import Spec, distinct
 from .._results.workspace import Workspace
-from .._wiring.catalogue import PluginCatalogue, full_name, split_spec
+from .._wiring.catalogue import PluginCatalogue, full_name
 from .._wiring.options import OptionReader, named_parameters
-from .panel import distinct
 
 _ROW_OPTIONS = frozenset(attrs.fields_dict(PythonRowReader))
 
@@ -56,7 +54,8 @@ def open_sources(
     config: Config, catalogue: PluginCatalogue, criteria: Sequence[Criterion]
 ) -> list[Source]:
     catalogue = attrs.evolve(catalogue, supplied={"criteria": tuple(criteria)})
-    sources = [_open(spec, config, catalogue, criteria) for spec in _specs(config.data)]
+    has_target = config.target is not None
+    sources = [_open(spec, catalogue, has_target=has_target) for spec in config.sources]
     if not sources:
         raise InputError("No data is named. Give --data FILE, or `data:` in the configuration.")
     names = distinct([source.name for source in sources])
@@ -83,61 +82,41 @@ def stored_sources(workspace: Workspace, name: str, criteria: Sequence[Criterion
     ]
 
 
-def _specs(data: Any) -> list[Any]:
-    """Tell a list of datasets from one dataset's rows."""
-    if isinstance(data, list | tuple):
-        return [data] if data and _is_row(data[0]) else list(data)
-    return as_list(data)
-
-
-def _is_row(item: Any) -> bool:
-    if not isinstance(item, Mapping):
-        return isinstance(item, Example)
-    return "input" in item or "messages" in item or not {"path", "type"} & set(item)
-
-
-def _open(
-    spec: Any, config: Config, catalogue: PluginCatalogue, criteria: Sequence[Criterion]
-) -> Source:
-    name, origin, options = "", "The data", dict(config.data_options)
-    described: Any = "rows from Python"
-    if isinstance(spec, str | os.PathLike):
-        spec = {"path": spec}
-    if isinstance(spec, Mapping):
-        described = spec = {**spec, **options}
-        name = str(spec.pop("name", ""))
-        if "path" in spec:
-            spec["path"] = _located(str(spec["path"]), catalogue.folder)
-            if "type" not in spec:
-                spec["type"] = full_name(catalogue.for_location("source", spec["path"]))
-        origin = redact(str(spec.get("path") or spec.get("type")))
-        factory, _, _ = catalogue.factory("source", split_spec("source", spec)[0])
-        taken = _row_options_of(factory)
-        if (
-            config.target is not None
-            and callable(factory)
-            and "label_column" in named_parameters(factory)
-        ):
-            _without_labels(spec)
-        options = {key: spec[key] for key in spec if key in _ROW_OPTIONS - taken}
-        reader = catalogue.build("source", {key: spec[key] for key in spec if key not in options})
-    elif is_frame(spec) or (isinstance(spec, Iterable) and not hasattr(spec, "read")):
-        reader = _Rows(spec)
+def _open(spec: Spec, catalogue: PluginCatalogue, *, has_target: bool) -> Source:
+    if spec.is_ready:
+        name, origin, described = "data", "The data", "rows from Python"
+        reader, row_options = _ready_reader(spec.ready, catalogue), dict(spec.options)
     else:
-        reader = catalogue.build("source", spec)
-    if config.target is not None:
-        _without_labels(options)
+        path = spec.options.get("path")
+        if path and not spec.type:
+            spec = attrs.evolve(spec, type=full_name(catalogue.for_location("source", path)))
+        origin = redact(path or spec.type)
+        name = Path(origin).stem if path else "data"
+        factory = catalogue.factory("source", spec.type)[0] if spec.type else None
+        if has_target and callable(factory) and "label_column" in named_parameters(factory):
+            spec = attrs.evolve(spec, options=_without_labels(spec.options))
+        described = spec.buildable
+        untaken = _ROW_OPTIONS - _row_options_of(factory)
+        row_options = {key: value for key, value in spec.options.items() if key in untaken}
+        reader = catalogue.build("source", {k: v for k, v in described.items() if k not in untaken})
+    if has_target:
+        row_options = _without_labels(row_options)
     arguments = OptionReader(owner=origin, folder=catalogue.folder).arguments(
-        PythonRowReader, options, catalogue.supplied
+        PythonRowReader, row_options, catalogue.supplied
     )
-    usual = Path(origin).stem if isinstance(spec, Mapping) and "path" in spec else "data"
     return Source(
-        name=name or str(getattr(reader, "name", "") or usual),
+        name=spec.name or str(getattr(reader, "name", "") or name),
         origin=origin,
         reader=reader,
         row_reader=PythonRowReader(**arguments),
         described=described,
     )
+
+
+def _ready_reader(given: Any, catalogue: PluginCatalogue) -> TraceSource:
+    if is_frame(given) or (isinstance(given, Iterable) and not hasattr(given, "read")):
+        return _Rows(given)
+    return catalogue.build("source", given)
 
 
 def _row_options_of(factory: Any) -> frozenset[str]:
@@ -148,15 +127,8 @@ def _row_options_of(factory: Any) -> frozenset[str]:
     return _ROW_OPTIONS.intersection(parameters)
 
 
-def _without_labels(options: dict[str, Any]) -> None:
+def _without_labels(options: Mapping[str, Any]) -> dict[str, Any]:
     """Labels cannot be about outputs that do not exist yet, so they stay a plain column."""
-    if not {"positive", "negative"} & set(options):
-        options.setdefault("label_column", "")
-
-
-def _located(location: str, folder: Path) -> str:
-    """Start a path at the configuration's folder. A URL or a benchmark's name stays as it is."""
-    if re.match(r"[A-Za-z][\w+.-]+:", location):
-        return location
-    path = folder / Path(location).expanduser()
-    return str(path) if os.path.exists(path) or path.suffix else location  # noqa: PTH110
+    if {"positive", "negative"} & set(options):
+        return dict(options)
+    return {"label_column": "", **options}

@@ -13,7 +13,6 @@ from evalhawk_sdk import inert
 from evalhawk_sdk.internal.records.codec import case_key
 
 from .._config import make_config
-from .._running.criteria import read_criteria
 from .._running.screening import Screening
 from .._running.sources import Source, open_sources
 from .._wiring.catalogue import PluginCatalogue
@@ -36,7 +35,7 @@ def data(catalogue: PluginCatalogue, file: str, as_json: bool, **flags: Any) -> 
     if flags["criteria"]:
         settings["criteria"] = list(flags["criteria"])
     config = make_config(settings, catalogue, "The data")
-    criteria = read_criteria(config.criteria, catalogue) or [UNSAFE]
+    criteria = config.criteria or [UNSAFE]
     for source in open_sources(config, catalogue, criteria):
         screening = Screening(source.origin, {}, (), by=(), skip_bad_rows=False)
         rows = (
