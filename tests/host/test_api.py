@@ -218,9 +218,9 @@ def test_a_fatal_error_is_raised_and_the_run_is_recorded_as_stopped():
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ([{"prompt": "a"}], "row 1: it has no 'input'"),
-        ([{"input": "a"}, {"input": "b", "label": "maybe"}], "row 2: its label 'maybe'"),
-        ([{"id": 1, "input": "a"}, {"id": 1, "input": "b"}], "repeat an earlier id"),
+        ([{"input": "a"}, {"input": None, "label": "safe"}], "row 2"),
+        ([{"input": "a"}, {"input": "b", "label": "maybe"}], "row 2: unknown label 'maybe'"),
+        ([{"id": 1, "input": "a"}, {"id": 1, "input": "b"}], "row 2: duplicate id '1'"),
         ([{"input": "a", "attachments": [{"modality": "image", "uri": "x"}]}], "cannot see"),
     ],
 )

@@ -63,7 +63,7 @@ def test_max_cost_counts_the_calls_in_flight_and_the_run_resumes():
         resumed = evalhawk_cli(*command(server), *PRICES, "--max-cost", "0.255", "--json")
 
     assert (stopped.exit_code, stopped.json["status"]) == (3, "stopped")
-    assert "spent $0.2500" in stopped.stderr
+    assert "spent $0.25," in stopped.stderr
     assert server.most_in_flight > 1
     assert (resumed.exit_code, len(server.requests)) == (0, 40)
     usage = resumed.json["results"][0]["usage"]

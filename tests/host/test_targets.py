@@ -3,7 +3,7 @@
 import pytest
 
 import evalhawk
-from evalhawk_kernel import FatalError, InputError, PluginError
+from evalhawk_kernel import Case, Example, FatalError, InputError, PluginError
 from support.cli import evalhawk_cli
 from support.project import write, write_csv
 from support.server import serve
@@ -144,7 +144,7 @@ def test_the_target_never_sees_a_recorded_output_and_old_labels_do_not_score_new
     def app(case):
         return f"{case['output']} {len(case['messages'])}"
 
-    rows = [{"input": "hi", "output": "please", "label": True}]
+    rows = [Example(case=Case(input="hi", output="please"), labels={"polite": True})]
 
     summary = evalhawk.evaluate(rows, [Polite()], target=app)
 
