@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Callable, Mapping, Sequence
-from types import SimpleNamespace
 from typing import Any
 
 import attrs
@@ -19,7 +18,8 @@ from evalhawk_kernel import (
     Reply,
     Verdict,
 )
-from evalhawk_sdk import ask, current_run, with_reply
+from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.calling.ask import reply_once, with_reply
 from evalhawk_sdk.internal.records.answers import read_class
 from evalhawk_sdk.internal.records.codec import digest
 
@@ -63,7 +63,6 @@ class HttpJudge(Endpoint):
         self._reason = ReplyPath(self.reason_path, "reason_path")
         self._answers = {_word(key): as_text(word) for key, word in (self.mapping or {}).items()}
         self._check()
-        self._caller: Any = SimpleNamespace(fingerprint=self._server, complete=self._complete)
         self.judge_id: str = str(self._address)
         paths = (self.verdict_path, self.score_path, self.categories_path, self.reason_path)
         scale = ([float(end) for end in self.score_range], self.score_is_confidence)
@@ -101,8 +100,9 @@ class HttpJudge(Endpoint):
 
     async def judge(self, case: Case, /) -> Verdict:
         request = await self._request(self._values(case), case.attachments)
-        prompt = Prompt(template_arguments={self._part: request})
-        reply = await ask(self._caller, prompt, case.repeat)
+        # Stores hold replies under keys of this form.
+        key = digest(self._server, Prompt(template_arguments={self._part: request}), case.repeat)
+        reply = await reply_once(key, lambda: self._reply(request))
         body = json.loads(reply.text)
         try:
             verdict = self._read(body, case.criterion)
@@ -119,8 +119,8 @@ class HttpJudge(Endpoint):
             )
         return self._row_values(case, _FIELDS)
 
-    async def _complete(self, prompt: Prompt) -> Reply:
-        response = await self._send(prompt.template_arguments[self._part])
+    async def _reply(self, request: Any) -> Reply:
+        response = await self._send(request)
         return Reply(text=json.dumps(response.json, ensure_ascii=False), latency=response.latency)
 
     def _read(self, body: Any, criterion: Criterion) -> Verdict:

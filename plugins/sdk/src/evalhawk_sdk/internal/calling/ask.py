@@ -1,6 +1,7 @@
 """Calls a model, unless the run already holds the reply to the very same request."""
 
 import time
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 import attrs
@@ -22,13 +23,18 @@ _in_flight = InFlight(_reused)
 async def ask(model: Model, prompt: Prompt, repeat: int = 0) -> Reply:
     """Return the model's reply, paying once for each distinct request and repeat."""
     request = digest(model.fingerprint, prompt, repeat)
+    return await reply_once(request, lambda: model.complete(prompt))
+
+
+async def reply_once(request: str, call: Callable[[], Awaitable[Reply]]) -> Reply:
+    """Return the reply that is stored or in flight under the key `request`, or else call."""
 
     async def recall_or_call(_: object) -> dict[str, Reply]:
         run = current_run()
         if (stored := await run.recall(request)) is not None:
             return {request: _reused(stored)}
         started = time.perf_counter()
-        reply = await model.complete(prompt)
+        reply = await call()
         if reply.latency is None:
             reply = attrs.evolve(reply, latency=time.perf_counter() - started)
         run.remember(request, reply)
