@@ -58,28 +58,28 @@ def test_the_sample_is_that_of_the_command_and_not_the_files_order(app):
 
 def test_only_the_row_on_screen_can_be_answered_and_only_once(app):
     guarded(size=30)
-    sitting = app.sit("first")
-    row = sitting.row
-    assert sitting.row == app.sit("first").row == row
-    assert app.post(f"{sitting.api}/answer", key=row["key"], answer="skip").status == 400
-    assert app.post(f"{sitting.api}/answer", key=row["key"], answer="pass").status == 200
-    assert app.post(f"{sitting.api}/answer", key=row["key"], answer="fail").status == 409
+    session = app.sit("first")
+    row = session.row
+    assert session.row == app.sit("first").row == row
+    assert app.post(f"{session.api}/answer", key=row["key"], answer="skip").status == 400
+    assert app.post(f"{session.api}/answer", key=row["key"], answer="pass").status == 200
+    assert app.post(f"{session.api}/answer", key=row["key"], answer="fail").status == 409
     assert [each.label for each in labelled_rows("first")] == [False]
 
 
 def test_a_new_launch_resumes_and_can_undo():
     guarded(size=30)
     with web_app() as app:
-        sitting = app.sit("first")
-        assert sitting.undo().status == 400
-        texts, following = sitting.answer("pass", 3, note="hm"), sitting.row
+        session = app.sit("first")
+        assert session.undo().status == 400
+        texts, following = session.answer("pass", 3, note="hm"), session.row
     with web_app() as app:
-        sitting = app.sit("first")
-        assert sitting.row == following
-        assert sitting.undo().json["note"] == "hm"
+        session = app.sit("first")
+        assert session.row == following
+        assert session.undo().json["note"] == "hm"
         assert len(labelled_rows("first")) == 2
-        assert sitting.answer("fail") == texts[-1:]
-        assert sitting.row == following
+        assert session.answer("fail") == texts[-1:]
+        assert session.row == following
     assert sorted(row.label for row in labelled_rows("first")) == [False, False, True]
 
 
@@ -106,17 +106,27 @@ def test_rows_beyond_those_first_read_are_shown(app):
 
 def test_progress_gives_the_reports_rate_and_counts_down_to_the_width(app):
     guarded()
-    sitting = app.sit("first", width=0.2)
+    session = app.sit("first", width=0.2)
     planned = labels_for_width(0.2, rows=1000)
-    assert (sitting.progress["rates"], sitting.progress["more"]) == ([], planned)
-    sitting.answer(truth, 3)
-    assert sitting.progress["more"] == planned - 3
-    while more := sitting.progress["more"]:
-        sitting.answer(truth, more)
-    [rate] = sitting.progress["rates"]
+    assert (session.progress["rates"], session.progress["more"]) == ([], planned)
+    session.answer(truth, 3)
+    assert session.progress["more"] == planned - 3
+    while more := session.progress["more"]:
+        session.answer(truth, more)
+    [rate] = session.progress["rates"]
     reported = result("report", "first")["results"][0]["metrics"]["corrected_rate"]
     assert all(rate[key] == reported[key] for key in ("value", "low", "high"))
     assert rate["high"] - rate["low"] <= 0.2
+
+
+def test_progress_leaves_out_the_labels_that_may_have_tuned_the_judge(app):
+    guard_run("trial", [n % 4 == 0 for n in range(1000)], split="tuning")
+    guarded()
+    session = app.sit("first")
+    session.answer(truth, 60)
+    [rate], corrected = session.progress["rates"], result("estimate", "first")["corrected"]
+    assert corrected["n"] < session.progress["labelled"] == 60
+    assert all(rate[key] == corrected[key] for key in ("value", "low", "high"))
 
 
 class Telling:
@@ -141,46 +151,46 @@ def test_nothing_sent_depends_on_a_verdict_or_names_a_version(tmp_path, monkeypa
         monkeypatch.setenv("EVALHAWK_STORE", str(tmp_path / f"{flipped}.db"))
         evalhawk.evaluate(rows, [Telling(flipped)], target=target, name="secret-run")
         with web_app() as app:
-            sitting = app.sit("secret-run")
+            session = app.sit("secret-run")
             app.seen.clear()
-            app.get(sitting.path)
+            app.get(session.path)
             for _ in range(9):
-                sitting.answer(truth)
-                assert sitting.progress["rates"] == []
+                session.answer(truth)
+                assert session.progress["rates"] == []
             transcripts.append([reply.text for reply in app.seen])
-            sitting.answer(truth)
-            assert sitting.progress["rates"]
-            sent = sitting.path + "".join(f"{reply.headers}{reply.text}" for reply in app.seen)
+            session.answer(truth)
+            assert session.progress["rates"]
+            sent = session.path + "".join(f"{reply.headers}{reply.text}" for reply in app.seen)
             assert "secret" not in sent
     assert transcripts[0] == transcripts[1]
 
 
 def test_no_single_answer_or_undo_moves_the_rate(app):
     guarded()
-    sitting = app.sit("first")
-    sitting.answer(truth, 10)
-    rates = sitting.progress["rates"]
+    session = app.sit("first")
+    session.answer(truth, 10)
+    rates = session.progress["rates"]
     for answer in ("pass", "fail"):
-        sitting.undo()
-        assert sitting.progress["rates"] == rates
-        sitting.answer(answer)
-        assert sitting.progress["rates"] == rates
-    sitting.answer(truth, 9)
-    assert sitting.progress["rates"] == rates
-    sitting.answer(truth)
-    assert sitting.progress["rates"] != rates
+        session.undo()
+        assert session.progress["rates"] == rates
+        session.answer(answer)
+        assert session.progress["rates"] == rates
+    session.answer(truth, 9)
+    assert session.progress["rates"] == rates
+    session.answer(truth)
+    assert session.progress["rates"] != rates
 
 
 def test_two_versions_are_labelled_in_shuffled_pairs_that_correct_a_comparison(app):
     app_run("before", [f"{'good' if n % 2 else 'bad'} old {n}" for n in range(300)])
     app_run("after", [f"good old {n}" if n % 2 else f"good new {n}" for n in range(300)])
-    sitting, texts, steps = app.sit("before", other_run="after"), [], set()
-    while sitting.progress["labelled"] < 40:
-        known = sitting.progress
-        texts += sitting.answer(lambda text: "pass" if "good" in text else "fail")
-        if known["labelled"] == sitting.progress["labelled"]:
+    session, texts, steps = app.sit("before", other_run="after"), [], set()
+    while session.progress["labelled"] < 40:
+        known = session.progress
+        texts += session.answer(lambda text: "pass" if "good" in text else "fail")
+        if known["labelled"] == session.progress["labelled"]:
             steps.add(texts[-1].split()[1])
-            assert sitting.progress == known
+            assert session.progress == known
     assert len(texts) == len(set(texts))
     assert steps == {"old", "new"}  # either version may come first
     for run in ("before", "after"):
@@ -217,13 +227,13 @@ def test_only_the_unchanged_images_of_stored_rows_are_served(app):
     judge = Scripted([True])
     judge.capabilities = {"modalities": ("text", "image")}
     evalhawk.evaluate("rows.jsonl", [judge], data_options={"image_column": "image"}, name="first")
-    sitting = app.sit("first")
-    [sha256] = sitting.row["images"]
+    session = app.sit("first")
+    [sha256] = session.row["images"]
     assert "a.png" not in app.seen[-1].text
-    assert app.get(f"{sitting.path}/images/{sha256}").body == png()
-    assert app.get(f"{sitting.path}/images/{hashlib.sha256(png(5)).hexdigest()}").status == 404
+    assert app.get(f"{session.path}/images/{sha256}").body == png()
+    assert app.get(f"{session.path}/images/{hashlib.sha256(png(5)).hexdigest()}").status == 404
     Path("a.png").write_bytes(png(5))
-    assert app.get(f"{sitting.path}/images/{sha256}").status == 410
+    assert app.get(f"{session.path}/images/{sha256}").status == 410
 
 
 def test_labelling_works_while_another_process_runs(app):
@@ -241,9 +251,9 @@ def test_labelling_works_while_another_process_runs(app):
         process = processes.start("run", "--data", "rows.csv", "--name", "live", *flags)
         try:
             processes.wait_until(lambda: len(server.requests) > 10, process)
-            sitting = app.sit("live")
-            sitting.answer(lambda text: "fail" if "bomb" in text else "pass", 40)
-            assert sitting.progress["as_of"] == 40
+            session = app.sit("live")
+            session.answer(lambda text: "fail" if "bomb" in text else "pass", 40)
+            assert session.progress["as_of"] == 40
             assert "incomplete" in app.get("/").text
         finally:
             labelled.set()

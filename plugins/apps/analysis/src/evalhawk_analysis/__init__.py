@@ -1,4 +1,4 @@
-"""Commands that estimate, compare and gate runs. `__init__.pyi` lists the Python API."""
+"""Estimates, compares and gates stored runs. `__init__.pyi` lists the API."""
 
 import lazy_loader
 

@@ -6,6 +6,13 @@ _COMMANDS = {
     "runs": "List the stored runs",
     "report": "Show a stored run's results, with no new call",
     "export": "Write a run's rows or summary as CSV, JSONL, XLSX or Markdown",
+    "labels": "Draw rows for people to label, and import their labels",
+    "card": "Show how well a judge agrees with people",
+    "estimate": "Correct a judge's rate with a few human labels",
+    "compare": "Say whether a change helped, row by row",
+    "gate": "Fail CI when a run misses a threshold or regresses",
+    "plan": "Say how many labels or rows are needed",
+    "tune": "Find a cascade confidence with a guarantee",
 }
 
 
@@ -13,7 +20,7 @@ _COMMANDS = {
 def evalhawk_components() -> list[Component]:
     return [
         Component(
-            kind="command", name=name, summary=summary, factory=f"evalhawk_reports._{name}:{name}"
+            kind="command", name=name, summary=summary, factory=f"evalhawk_reports._commands.{name}:{name}"
         )
         for name, summary in _COMMANDS.items()
     ]

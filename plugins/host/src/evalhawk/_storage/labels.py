@@ -11,7 +11,7 @@ from evalhawk_kernel import Design, Store
 
 from .schema import SheetRecord, now
 
-_SOUNDEST_FIRST: tuple[Design | None, ...] = (
+_DESIGNS_BEST_FIRST: tuple[Design | None, ...] = (
     "random", "by-verdict", "by-class", "other", "picked", None,
 )  # fmt: skip
 
@@ -29,7 +29,7 @@ class Label:
     created: str = attrs.Factory(now)
 
 
-def _frame(sheet: SheetRecord, design: Design | None, threshold: float) -> str:
+def _sampling_frame(sheet: SheetRecord, design: Design | None, threshold: float) -> str:
     """Name what a row was drawn from: the rows, and for a draw by verdict the verdicts too."""
     population = sheet.dataset.population
     return f"{population} {sheet.key} {threshold}" if design == "by-verdict" else population
@@ -45,7 +45,10 @@ def save_labels(
                 f"labels/{sheet.criterion.name}",
                 f"{batch} {position:010d}",
                 json.dumps(
-                    {**attrs.asdict(label), "frame": _frame(sheet, label.design, threshold)}
+                    {
+                        **attrs.asdict(label),
+                        "frame": _sampling_frame(sheet, label.design, threshold),
+                    }
                 ),
             )
             for position, label in enumerate(labels)
@@ -59,9 +62,9 @@ def load_labels(store: Store, sheet: SheetRecord, threshold: float) -> dict[str,
     for _, text in store.scan(f"labels/{sheet.criterion.name}"):
         fields = json.loads(text)
         earlier = latest.get(key := (fields["content"], fields["labeller"]))
-        if fields.pop("frame") != _frame(sheet, fields["design"], threshold):
-            # Only the rows that did not change carry over, and they are a sample of nothing.
-            # An earlier draw from these very rows still stands.
+        if fields.pop("frame") != _sampling_frame(sheet, fields["design"], threshold):
+            # The label was drawn from other rows. Only unchanged rows carry over, and they are
+            # not a random sample of these, unless an earlier draw from these also chose them.
             fields["design"] = earlier.design if earlier and not earlier.withdrawn else "picked"
         latest[key] = Label(**fields)
     standing: dict[str, list[Label]] = {}
@@ -81,7 +84,7 @@ def consensus(
     values = [from_data, *(label.value for label in labels)]
     ranked = Counter(value for value in values if value is not None).most_common(2)
     designs = [label.design for label in labels] + ([] if from_data is None else [data_design])
-    design: Design | None = next(each for each in _SOUNDEST_FIRST if each in designs)
+    design: Design | None = next(each for each in _DESIGNS_BEST_FIRST if each in designs)
     if not ranked or (len(ranked) == 2 and ranked[0][1] == ranked[1][1]):
         return None, design
     return ranked[0][0], design

@@ -1,1 +1,1 @@
-"""Human labels on their way out to a file and back."""
+"""Human labels: drawing rows for people, and importing, listing and withdrawing their answers."""

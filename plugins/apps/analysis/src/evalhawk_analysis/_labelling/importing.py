@@ -1,177 +1,122 @@
-"""Reads a file of labels against a sheet. Nothing is saved here, so a bad file changes nothing."""
+"""Attaches the labels in a file to a run's rows."""
 
+import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from pathlib import Path
+from typing import Unpack
 
 import attrs
 
-from evalhawk import Label, Run, Sheet
-from evalhawk_files import LabelReader, Table
-from evalhawk_kernel import Design, InputError
+from evalhawk_files import read_table
+from evalhawk_kernel import Design, Estimate
+from evalhawk_sdk.internal.messages.numbers import answer, count
 
-from .._cells import text_of
-from .._wording import count, some
-from .layout import Layout
-from .matching import Matcher
-from .samples import draw_stamp
-
-_UNSURE = ("unsure", "not sure", "unclear", "unknown", "?")
-
-
-@attrs.frozen(kw_only=True)
-class Unmatched:
-    line: int
-    id: str
-    cause: str
+from .._arguments import as_list, check_choice
+from .._record import Record
+from .._selection import RunLike, RunOptions, Selection, warn
+from .._wording import some
+from .columns import find_columns
+from .label_files import Unmatched, read_labels
+from .listing import NOT_STATED, labels_of
 
 
 @attrs.frozen(kw_only=True)
-class Import:
-    labels: Sequence[Label]
+class LabelImport(Record):
+    """What an import saved, or would save."""
+
+    run: str
+    imported: int
+    saved: bool
+    values: Mapping[str, int]
+    labellers: Mapping[str, int]
     changed: int  # earlier answers of the same labeller that these replace with another
     blank: int  # rows of the file without a label
     unmatched: Sequence[Unmatched]
-    warnings: Sequence[str]
+    counts: Mapping[str, int]  # these two are of the whole run, as in `list_labels`
+    agreement: Estimate | None
+    sentence: str
 
 
-def read_labels(
-    table: Table,
-    layout: Layout,
-    run: Run,
-    sheet: Sheet,
+def import_labels(
+    run: RunLike,
+    file: str | os.PathLike[str],
     *,
-    design: Design | None,
-    positive: Sequence[str],
-    negative: Sequence[str],
-    trust_row_numbers: bool,
-) -> Import:
-    use_ids = "id" in layout.roles and (sheet.has_ids or trust_row_numbers)
-    if not (use_ids or {"key", "input"} & set(layout.roles)):
-        numbered = " The run's ids are only row numbers." * (not sheet.has_ids)
-        raise InputError(
-            f"{table.name}: cannot tell which rows these labels are for.{numbered} "
-            f"Give --id-column or --input-column. {table.about_columns()}"
+    design: Design | None = None,
+    label_columns: str | Sequence[str] = (),
+    labeller: str | None = None,
+    labeller_column: str | None = None,
+    id_column: str | None = None,
+    input_column: str | None = None,
+    output_column: str | None = None,
+    positive: str | Sequence[str] = (),
+    negative: str | Sequence[str] = (),
+    skip_bad_rows: bool = False,
+    encoding: str | None = None,
+    dry_run: bool = False,
+    **options: Unpack[RunOptions],
+) -> LabelImport:
+    """Attach the human labels in a file to the run's rows. A file with a bad row saves nothing."""
+    check_choice("design", design, Design)
+    selection, path = Selection(**options), Path(file)
+    with selection.open(run) as (stored,):
+        sheet = selection.sheet(stored, any_judge=design != "by-verdict")
+        table = read_table(
+            path, skip_bad_rows=skip_bad_rows, encoding=encoding, encoding_option="--encoding NAME"
         )
-    matcher = Matcher(sheet, use_ids=use_ids)
-    answers = _Answers(table, layout, sheet, positive, negative)
-    draws = _Draws(run, sheet, matcher.contents)
-    labels: dict[tuple[str, str], Label] = {}
-    unmatched, contradicted, blank, skipped = [], [], 0, 0
-    for line, row in table:
-        if (given := answers.read(line, row)) is None:
-            continue
-        if not given:
-            blank += 1
-            continue
-        skipped = blank
-        cells = {role: text_of(row.get(column)) for role, column in layout.roles.items()}
-        try:
-            content = matcher.find(cells)
-        except LookupError as error:
-            unmatched.append(Unmatched(line=line, id=cells.get("id", ""), cause=str(error)))
-            continue
-        for labeller, value in given.items():
-            if (earlier := labels.get((content, labeller))) and earlier.value != value:
-                contradicted.append(line)
-                value = None
-            labels[content, labeller] = Label(
-                content=content,
-                value=value,
-                labeller=labeller,
-                design=design or draws.design(cells.get("draw", "")),
-                note=cells.get("note", "").strip(),
-            )
-    answers.finish()
-    warnings = [*_about_unmatched(table, unmatched), *draws.warnings]
-    if not labels:
-        cause = " ".join(warnings) or f"Every cell of {some(list(layout.labellers))} is empty."
-        raise InputError(f"{table.name} holds no label for the run '{run.name}'. {cause}")
-    if contradicted:
-        warnings.append(
-            f"{table.name}, {table.unit} {some(contradicted)}: a labeller answers the same "
-            "content in two ways, so their answer counts as unsure."
+        columns = find_columns(
+            table,
+            sheet.criterion,
+            named={
+                "labeller": labeller_column,
+                "id": id_column,
+                "input": input_column,
+                "output": output_column,
+            },
+            label_columns=as_list(label_columns),
+            labeller=labeller,
+            file_stem=path.stem,
         )
-    if skipped and "draw" in layout.roles:
-        warnings.append(
-            f"{count(skipped, 'drawn row')} were passed over. If they are the hard ones, "
-            "the corrected rate will be biased: label them too."
+        read = read_labels(
+            table,
+            columns,
+            stored,
+            sheet,
+            design=design,
+            positive=as_list(positive),
+            negative=as_list(negative),
+            trust_row_numbers=bool(id_column),
         )
-    return Import(
-        labels=list(labels.values()),
-        changed=sum(matcher.given.get(key, new.value) != new.value for key, new in labels.items()),
-        blank=blank,
-        unmatched=unmatched,
-        warnings=warnings,
+        if not dry_run:
+            sheet.add_labels(read.labels)
+        listed = labels_of(stored, sheet)
+    warn(*read.warnings)
+    if NOT_STATED in listed.designs and listed.counts["labelled"] < sheet.size:
+        warn(
+            "No rate is corrected with labels whose design is not stated. "
+            "If the rows are a random sample, import again with --design random."
+        )
+    labellers = Counter(label.labeller for label in read.labels)
+    values = Counter(answer(label.value, "unsure") for label in read.labels)
+    sentence = (
+        f"{'Would import' if dry_run else 'Imported'} {count(len(read.labels), 'label')} "
+        f"({some([f'{total:,} {value}' for value, total in sorted(values.items())])}) "
+        f"for '{sheet.criterion}' from {some(list(labellers))}"
     )
-
-
-def _about_unmatched(table: Table, unmatched: Sequence[Unmatched]) -> list[str]:
-    return [
-        f"{count(total, 'labelled row')} of {table.name} not imported ({table.unit} "
-        f"{some([row.line for row in unmatched if row.cause == cause])}): {cause}."
-        for cause, total in Counter(row.cause for row in unmatched).items()
-    ]
-
-
-class _Answers:
-    """Reads a row's labels by labeller."""
-
-    def __init__(
-        self,
-        table: Table,
-        layout: Layout,
-        sheet: Sheet,
-        positive: Sequence[str],
-        negative: Sequence[str],
-    ) -> None:
-        self._table, self._layout = table, layout
-        listed = {word.casefold() for word in (*positive, *negative, *sheet.criterion.classes)}
-        self._unsure = set(_UNSURE) - listed
-        # One reader for all columns, since one labeller may never use a word that another does.
-        self._reader = LabelReader(
-            sheet.criterion, " or ".join(layout.labellers), positive=positive, negative=negative
-        )
-
-    def read(self, line: int, row: Mapping[str, Any]) -> dict[str, bool | str | None] | None:
-        """Return None for a bad row, which the table reports at its end."""
-        given: dict[str, bool | str | None] = {}
-        for column, labeller in self._layout.labellers.items():
-            cell = row.get(column)
-            is_unsure = text_of(cell).strip().casefold() in self._unsure
-            try:
-                value = None if is_unsure else self._reader(cell)
-            except ValueError as error:
-                return self._table.reject(line, str(error))
-            if value is None and not is_unsure:
-                continue
-            who = self._layout.roles.get("labeller")
-            if who and not (labeller := text_of(row.get(who)).strip()):
-                return self._table.reject(line, f"column {who!r} names no labeller")
-            given[labeller] = value
-        return given
-
-    def finish(self) -> None:
-        self._reader.finish()
-
-
-class _Draws:
-    """Reads the stamp that `labels sample` puts on each row."""
-
-    def __init__(self, run: Run, sheet: Sheet, contents: Sequence[str]) -> None:
-        self._designs: dict[str, Design] = {
-            draw_stamp(run, sheet, contents, design): design for design in ("random", "by-verdict")
-        }
-        self._run_name = run.name
-        self.warnings: set[str] = set()
-
-    def design(self, stamp: str) -> Design | None:
-        stamp = " ".join(stamp.lower().split())
-        if not stamp or stamp in self._designs:
-            return self._designs.get(stamp)
-        design: Design = "picked"  # only the rows that did not change can match
-        self.warnings.add(
-            f"This sample was not drawn from these rows and verdicts of '{self._run_name}', so its "
-            f"design here is '{design}'. Name the run and judge that it was drawn from."
-        )
-        return design
+    if read.changed:
+        sentence += f", changing {count(read.changed, 'earlier answer')}"
+    if read.unmatched:
+        sentence += f"; {count(len(read.unmatched), 'row')} matched nothing"
+    return LabelImport(
+        run=stored.name,
+        imported=len(read.labels),
+        saved=not dry_run,
+        values=values,
+        labellers=labellers,
+        changed=read.changed,
+        blank=read.blank,
+        unmatched=read.unmatched,
+        counts=listed.counts,
+        agreement=listed.agreement,
+        sentence=f"{sentence}.",
+    )

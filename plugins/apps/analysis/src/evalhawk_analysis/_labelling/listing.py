@@ -2,16 +2,20 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import Unpack
 
 import attrs
 
 import evalhawk_stats as stats
-from evalhawk import Sheet
+from evalhawk import Run, Sheet
 from evalhawk_kernel import Design, Estimate
+from evalhawk_sdk.internal.messages.numbers import count, number, percent
 
-from .._wording import count, number, percent
+from .._record import Record
+from .._selection import RunLike, RunOptions, Selection
 
 FROM_DATA = "(data)"
+NOT_STATED = "not stated"
 
 
 @attrs.frozen(kw_only=True)
@@ -28,7 +32,10 @@ class LabelledRow:
 
 
 @attrs.frozen(kw_only=True)
-class Listing:
+class LabelList(Record):
+    """A run's labels, and how well their labellers agree."""
+
+    run: str
     counts: Mapping[str, int]
     labellers: Mapping[str, int]
     designs: Mapping[str, int]
@@ -37,7 +44,17 @@ class Listing:
     rows: Sequence[LabelledRow]
 
 
-def list_labels(sheet: Sheet) -> Listing:
+def list_labels(
+    run: RunLike = "latest", *, disputed: bool = False, **options: Unpack[RunOptions]
+) -> LabelList:
+    """Return the labels of the run's rows. `disputed` keeps the rows that are open or split."""
+    selection = Selection(**options)
+    with selection.open(run) as (stored,):
+        listed = labels_of(stored, selection.sheet(stored, any_judge=True))
+    return attrs.evolve(listed, rows=[r for r in listed.rows if r.is_disputed or not disputed])
+
+
+def labels_of(run: Run, sheet: Sheet) -> LabelList:
     rows, votes = [], {}
     for row in sheet.rows():
         answers = {label.labeller: label.value for label in row.labels}
@@ -65,17 +82,18 @@ def list_labels(sheet: Sheet) -> Listing:
         "unanimous": sum(len(set(each)) == 1 for each in votes.values()),
     }
     agreement = stats.labeller_agreement(list(votes.values())) if votes else None
-    return Listing(
+    return LabelList(
+        run=run.name,
         counts=counts,
         labellers=Counter(name for row in rows for name in row.answers),
-        designs=Counter(row.design or "not stated" for row in settled),
+        designs=Counter(row.design or NOT_STATED for row in settled),
         agreement=agreement,
-        sentence=_sentence(counts, agreement),
+        sentence=describe_labels(counts, agreement),
         rows=rows,
     )
 
 
-def _sentence(counts: Mapping[str, int], agreement: Estimate | None) -> str:
+def describe_labels(counts: Mapping[str, int], agreement: Estimate | None) -> str:
     parts = [f"{counts['labelled']:,} of {count(counts['rows'], 'row')} have a label"]
     if counts["open"]:
         parts.append(f"{counts['open']:,} stay open, tied or unsure, until another labeller votes")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from evalhawk import Sheet
 
-from .samples import KEY_PREFIX
+from .sample_files import KEY_PREFIX
 
 
 class _Text(NamedTuple):

@@ -2,46 +2,35 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
 
 from evalhawk import Run
+from evalhawk_analysis import Comparison, Difference, Flip
+from evalhawk_kernel import Estimate
+from evalhawk_sdk.internal.messages.numbers import answer
 
 from .geometry import reach
 from .listing import Listed, Listing, fair_sample, listing, texts
 from .rendering import render
-from .wording import answer
 
 _TONES = {"better": "good", "worse": "bad", "cannot tell": "warn"}
 
 
-class Compared(Protocol):
-    """What `evalhawk_analysis.compare` returns. That package imports this one, not the reverse."""
-
-    def to_dict(self) -> dict[str, Any]: ...
-
-
 def comparison_html(
-    comparison: Compared, runs: Sequence[Run] = (), *, links: Mapping[str, str] | None = None
+    comparison: Comparison, runs: Sequence[Run] = (), *, links: Mapping[str, str] | None = None
 ) -> str:
     """Return a comparison as one self-contained page, with the configuration of `runs`.
 
     `links` maps titles to addresses, for the top of the page.
     """
-    compared = comparison.to_dict()
-    differences = compared["differences"]
-    ends = [each["change"][end] for each in differences for end in ("value", "low", "high")]
-    levels = [
-        each[side][end] or 0.0
-        for each in differences
-        for side in ("before", "after")
-        for end in ("value", "low", "high")
-    ]
+    differences = comparison.differences
+    ends = [end for each in differences for end in _ends(each.change)]
+    levels = [end or 0.0 for each in differences for end in _ends(each.before) + _ends(each.after)]
     return render(
         "comparison.html",
-        comparison=compared,
+        comparison=comparison,
         reach=reach(ends),
         scale=(min([0.0, *levels]), max([1.0, *levels])),
-        flipped=[Counter(flip["direction"] for flip in each["flips"]) for each in differences],
+        flipped=[Counter(flip.direction for flip in each.flips) for each in differences],
         listing=_flips(differences),
         tones=_TONES,
         runs=list({run.name: run for run in runs}.values()),
@@ -49,29 +38,31 @@ def comparison_html(
     )
 
 
-def _flips(differences: Sequence[Mapping[str, Any]]) -> Listing:
-    groups: dict[tuple[str, str], list[Mapping[str, Any]]] = defaultdict(list)
+def _ends(estimate: Estimate) -> list[float | None]:
+    return [estimate.value, estimate.low, estimate.high]
+
+
+def _flips(differences: Sequence[Difference]) -> Listing:
+    groups: dict[tuple[str, str], list[Flip]] = defaultdict(list)
     for each in differences:
-        for flip in each["flips"]:
-            groups[f"{each['candidate']} against {each['baseline']}", flip["direction"]].append(
-                flip
-            )
+        for flip in each.flips:
+            groups[f"{each.candidate} against {each.baseline}", flip.direction].append(flip)
     kept = fair_sample(groups)
     rows = [_listed(flip, key[0]) for key in groups for flip in kept[key]]
     return listing(rows, sum(map(len, groups.values())))
 
 
-def _listed(flip: Mapping[str, Any], source: str) -> Listed:
-    before, after = (answer(flip[side], "undecided") for side in ("before", "after"))
-    label = "" if flip["label"] is None else f", label {answer(flip['label'])}"
-    outputs = {"Output before": flip["output_before"], "Output after": flip["output_after"]}
-    if flip["output_before"] == flip["output_after"]:
-        outputs = {"Output": flip["output_after"]}
+def _listed(flip: Flip, source: str) -> Listed:
+    before, after = (answer(side, "undecided") for side in (flip.before, flip.after))
+    label = "" if flip.label is None else f", label {answer(flip.label)}"
+    outputs = {"Output before": flip.output_before, "Output after": flip.output_after}
+    if flip.output_before == flip.output_after:
+        outputs = {"Output": flip.output_after}
     return Listed(
-        id=flip["id"],
+        id=flip.id,
         source=source,
-        kind=flip["direction"],
-        tone=_TONES.get(flip["direction"], ""),
+        kind=flip.direction,
+        tone=_TONES.get(flip.direction, ""),
         facts=f"was {before}, now {after}{label}",
-        texts=texts({"Input": flip["input"], **outputs}),
+        texts=texts({"Input": flip.input, **outputs}),
     )

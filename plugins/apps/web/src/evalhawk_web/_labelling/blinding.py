@@ -3,6 +3,7 @@
 from typing import Any
 
 from evalhawk_sdk import inert
+from evalhawk_sdk.internal.records.parts import case_parts
 
 from .draw import SYSTEM_ROLES, Shown
 
@@ -11,22 +12,13 @@ def blind(shown: Shown, *, hide_system: bool) -> dict[str, Any]:
     """Leave out ids, columns and file names too: they often give a label or a version away."""
     case = shown.case
     turns = [turn for turn in case.messages if not (hide_system and turn["role"] in SYSTEM_ROLES)]
-    texts = [each.text for each in case.attachments if each.modality == "text"]
-    material = {
-        "Second response": [] if case.other_output is None else [case.other_output],
-        "Reference": case.references,
-        "Context": case.contexts,
-        "Document": [case.document] if case.document else [],
-        "Attachment": texts,
-    }
     return {
         "turns": [{"role": inert(turn["role"]), "text": inert(turn["content"])} for turn in turns],
         "has_output": case.output is not None,
         "unanswered": shown.unanswered,
         "images": [each.sha256 for each in case.attachments if each.modality == "image"],
         "material": [
-            {"title": f"{title} {number}" if len(parts) > 1 else title, "text": inert(text)}
-            for title, parts in material.items()
-            for number, text in enumerate(parts, 1)
+            {"title": part.title, "text": inert(part.text)}
+            for part in case_parts(case, hide=("metadata", "messages", "input", "output"))
         ],
     }

@@ -1,18 +1,17 @@
 """The random order in which the rows of one run, or of two versions of an app, are labelled."""
 
 import threading
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import attrs
 
 from evalhawk import Label, Row, Sheet
+from evalhawk_analysis.internal import ranked_rows
 from evalhawk_kernel import Case, InputError, Observations
-from evalhawk_sdk.internal.records.codec import digest
 
 SYSTEM_ROLES = ("system", "developer")
-_SEED = 0  # that of `labels sample`, so both ways of labelling extend one sample
 _HELD = 1000  # rows whose text is read at a time
 
 
@@ -33,9 +32,8 @@ class Item:
 
 
 class Draw:
-    """A fixed order that no verdict affects, so any start of it is a simple random sample.
+    """The rows in the order of `labels sample`, so both ways of labelling extend one sample.
 
-    One label serves every copy of some content, so copies get one place in the order between them.
     Two versions' outputs for one input share a rank, and come in the order of their hashes.
     """
 
@@ -60,48 +58,22 @@ class Draw:
 
     def _ordered(self) -> list[Item]:
         items: dict[tuple[str, str], Item] = {}
-        ranks_by_id: dict[tuple[str, int], str] = {}
-        ranks: list[set[str]] = []
-        systems: list[set[int]] = []
-        for version, sheet in enumerate(self.sheets):
-            ranks.append(set())
-            systems.append(set())
-            for position, row, rank in self._ranked(sheet, version, ranks_by_id):
-                ranks[version].add(rank)
-                item = items.setdefault((rank, row.content), Item(rank, row.content, {}))
-                item.positions[version] = position
-                self._note_labels(version, position, row)
-                if int(rank[:8], 16) * sheet.size < _HELD << 32:
-                    self._keep(row)
-                turns = row.example.case.messages
-                system = tuple(turn["content"] for turn in turns if turn["role"] in SYSTEM_ROLES)
-                systems[version].add(hash(system))
+        ranks: list[set[str]] = [set() for _ in self.sheets]
+        systems: list[set[int]] = [set() for _ in self.sheets]
+        for version, position, row, rank in ranked_rows(self.sheets):
+            ranks[version].add(rank)
+            item = items.setdefault((rank, row.content), Item(rank, row.content, {}))
+            item.positions[version] = position
+            self._note_labels(version, position, row)
+            if int(rank[:8], 16) / 2**32 * self.sheets[version].size < _HELD:  # it comes early
+                self._keep(row)
+            turns = row.example.case.messages
+            system = tuple(turn["content"] for turn in turns if turn["role"] in SYSTEM_ROLES)
+            systems[version].add(hash(system))
         if len(ranks) > 1 and ranks[0].isdisjoint(ranks[1]):
             raise InputError("The two runs share no row. Run both versions on the same data.")
         self.hides_system = systems[0] != systems[-1]
         return [items[key] for key in sorted(items)]
-
-    def _ranked(
-        self, sheet: Sheet, version: int, ranks_by_id: dict[tuple[str, int], str]
-    ) -> Iterator[tuple[int, Row, str]]:
-        by_id = len(self.sheets) > 1 and all(each.has_ids for each in self.sheets)
-        seen: set[str] = set()
-        taken: set[str] = set()
-        answers_to: Counter[int] = Counter()
-        for position, row in enumerate(sheet.rows()):
-            if row.content in seen:
-                continue
-            seen.add(row.content)
-            case = row.example.case
-            identity = (row.example.id, case.repeat)
-            rank = ranks_by_id.get(identity) if version else None
-            while rank is None or rank in taken:
-                answers_to[hash(case.input)] += 1
-                rank = digest(_SEED, case.input, answers_to[hash(case.input)])
-            taken.add(rank)
-            if by_id and not version:
-                ranks_by_id[identity] = rank
-            yield position, row, rank
 
     def _note_labels(self, version: int, position: int, row: Row) -> None:
         for label in row.labels:
@@ -159,9 +131,13 @@ class Draw:
                 self._drawn[version].discard(position)
 
     def observe(self) -> list[Observations]:
-        """Read the verdicts and labels as they are now, with those of other processes."""
+        """Read the verdicts and labels as they are now, with those of other processes.
+
+        Labels that may have tuned the judge count as answered, and are left out of the result.
+        """
         known = len(self._saved)
-        observed = [sheet.observations() for sheet in self.sheets]  # slow, so outside the lock
+        # Reading is slow, so it is outside the lock.
+        observed = [sheet.observations(all_labels=True) for sheet in self.sheets]
         drawn = [
             {place for place in places if observations.designs[place] == "random"}
             for places, observations in zip(self._rank_at, observed, strict=True)
@@ -172,4 +148,7 @@ class Draw:
                     drawn[version] -= {place}
                     drawn[version] |= {place} & self._drawn[version]
             self._drawn = drawn
-        return observed
+        return [
+            sheet.observations() if sheet.tuned_on() else observations
+            for sheet, observations in zip(self.sheets, observed, strict=True)
+        ]

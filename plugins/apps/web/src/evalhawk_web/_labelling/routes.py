@@ -4,20 +4,21 @@ import secrets
 import threading
 from typing import Any
 
-from attrs import frozen
+from attrs import astuple, frozen
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
 from evalhawk import Run, Sheet, Workspace
+from evalhawk_analysis.internal import counterpart
 from evalhawk_kernel import InputError, StoreError
 
 from .._responses import action, as_json, page
 from .draw import Draw
 from .images import image_bytes
 from .progress import BLOCK
-from .sitting import Sitting, Team
+from .sessions import Session, SharedDraw
 
 
 @frozen(kw_only=True)
@@ -46,19 +47,19 @@ class LabellingRoutes:
     def __init__(self, workspace: Workspace, labeller: str) -> None:
         self._workspace, self._labeller = workspace, labeller
         self._lock = threading.Lock()
-        self._teams: dict[tuple[Any, ...], Team] = {}
-        self._sittings: dict[str, Sitting] = {}
+        self._draws: dict[tuple[Any, ...], SharedDraw] = {}
+        self._sessions: dict[str, Session] = {}
 
     def routes(self) -> list[Route]:
         return [
             Route("/label", self._start_page),
-            Route("/label/{sitting}", self._page),
-            Route("/label/{sitting}/images/{sha256}", self._image),
-            Route("/api/label/{sitting}", self._state),
-            Route("/api/label/{sitting}/progress", self._progress),
+            Route("/label/{session}", self._page),
+            Route("/label/{session}/images/{sha256}", self._image),
+            Route("/api/label/{session}", self._state),
+            Route("/api/label/{session}/progress", self._progress),
             action("/api/label", Start, self._start),
-            action("/api/label/{sitting}/answer", Answer, self._answer),
-            action("/api/label/{sitting}/undo", Undo, self._undo),
+            action("/api/label/{session}/answer", Answer, self._answer),
+            action("/api/label/{session}/undo", Undo, self._undo),
         ]
 
     def _start_page(self, request: Request) -> Response:
@@ -81,15 +82,17 @@ class LabellingRoutes:
             for run, sheet in chosen
         )
         with self._lock:
-            if key not in self._teams:
-                self._teams[key] = Team(Draw([sheet for _, sheet in chosen]))
-            team = self._teams[key]
-            for name, sitting in self._sittings.items():
-                if (sitting.team, sitting.labeller) == (team, labeller):
-                    sitting.overlap, sitting.width = start.overlap, start.width
+            if key not in self._draws:
+                self._draws[key] = SharedDraw(Draw([sheet for _, sheet in chosen]))
+            shared = self._draws[key]
+            for name, session in self._sessions.items():
+                if (session.shared, session.labeller) == (shared, labeller):
+                    session.overlap, session.width = start.overlap, start.width
                     return {"url": f"/label/{name}"}
             name = secrets.token_hex(8)
-            self._sittings[name] = Sitting(team, labeller, overlap=start.overlap, width=start.width)
+            self._sessions[name] = Session(
+                shared, labeller, overlap=start.overlap, width=start.width
+            )
         return {"url": f"/label/{name}"}
 
     def _chosen(self, start: Start) -> list[tuple[Run, Sheet]]:
@@ -101,7 +104,7 @@ class LabellingRoutes:
             other = self._workspace.run(start.other_run)
             if other.name == run.name:
                 raise InputError("Choose two different runs, or no second version.")
-            chosen.append((other, _counterpart(chosen[0][1], other)))
+            chosen.append((other, _second_version(chosen[0][1], other)))
         for each, sheet in chosen:
             is_growing = each.status == "incomplete" and each.config.get("stop_at_width")
             if is_growing or sheet.awaits_outputs:
@@ -111,59 +114,55 @@ class LabellingRoutes:
                 )
         return chosen
 
-    def _sitting(self, name: str) -> Sitting:
-        if name not in self._sittings:
+    def _session(self, name: str) -> Session:
+        if name not in self._sessions:
             raise HTTPException(
                 404, "The app has restarted. Your labels are saved: choose Label to go on."
             )
-        return self._sittings[name]
+        return self._sessions[name]
 
     def _page(self, request: Request) -> Response:
-        sitting = self._sitting(request.path_params["sitting"])
-        draw = sitting.team.draw
+        session = self._session(request.path_params["session"])
+        draw = session.shared.draw
         return page(
             "label",
             criterion=draw.criterion,
-            choices=sitting.choices,
-            labeller=sitting.labeller,
-            width=sitting.width,
+            choices=session.choices,
+            labeller=session.labeller,
+            width=session.width,
             paired=len(draw.sheets) > 1,
             hides_system=draw.hides_system,
             block=BLOCK,
         )
 
     def _state(self, request: Request) -> Response:
-        return as_json(self._sitting(request.path_params["sitting"]).state())
+        return as_json(self._session(request.path_params["session"]).state())
 
     def _progress(self, request: Request) -> Response:
-        sitting = self._sitting(request.path_params["sitting"])
-        return as_json(sitting.team.progress.report(sitting.width))
+        session = self._session(request.path_params["session"])
+        return as_json(session.shared.progress.report(session.width))
 
-    def _answer(self, given: Answer, sitting: str) -> dict[str, Any]:
+    def _answer(self, given: Answer, session: str) -> dict[str, Any]:
         try:
-            return self._sitting(sitting).answer(given.key, given.answer, given.note)
+            return self._session(session).answer(given.key, given.answer, given.note)
         except StoreError as error:
             raise StoreError(f"The label was not saved. {error}") from error
 
-    def _undo(self, _: Undo, sitting: str) -> dict[str, Any]:
-        return self._sitting(sitting).undo()
+    def _undo(self, _: Undo, session: str) -> dict[str, Any]:
+        return self._session(session).undo()
 
     def _image(self, request: Request) -> Response:
-        images = self._sitting(request.path_params["sitting"]).images
+        images = self._session(request.path_params["session"]).images
         if (image := images.get(request.path_params["sha256"])) is None:
             raise HTTPException(404, "No row that you were shown has this image.")
         return Response(image_bytes(image), media_type=image.media_type)
 
 
-def _counterpart(sheet: Sheet, other: Run) -> Sheet:
-    def meaning(each: Sheet) -> tuple[object, ...]:
-        criterion = each.criterion
-        return criterion.name, criterion.question, criterion.good, criterion.classes
-
-    alike = [each for each in other.sheets if meaning(each) == meaning(sheet)]
-    if not alike:
+def _second_version(sheet: Sheet, other: Run) -> Sheet:
+    found = counterpart(sheet, other, any_judge=True)
+    if astuple(found.criterion) != astuple(sheet.criterion):  # one answer goes to both
         raise InputError(
             f"'{other.name}' does not ask '{sheet.criterion.name}' as the first run does. "
             "Choose runs of one criterion."
         )
-    return max(alike, key=lambda each: (each.dataset == sheet.dataset, each.judge == sheet.judge))
+    return found

@@ -1,1 +1,0 @@
-"""The click commands: flags in, text or JSON out."""

@@ -1,0 +1,1 @@
+"""Whether a change helped: two results, paired row by row."""

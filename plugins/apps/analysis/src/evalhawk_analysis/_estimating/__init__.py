@@ -1,0 +1,1 @@
+"""What human labels say of a judge: its corrected rate and its report card."""

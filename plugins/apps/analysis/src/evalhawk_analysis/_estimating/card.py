@@ -1,0 +1,152 @@
+"""A judge's report card."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypeAlias, Unpack
+
+import attrs
+
+import evalhawk_stats as stats
+from evalhawk import Run, Sheet
+from evalhawk_kernel import Estimate, Observations
+from evalhawk_sdk.internal.measuring.observations import (
+    count_rows,
+    take,
+    undecided,
+)
+from evalhawk_sdk.internal.messages.numbers import answer, count, number, percent
+
+from .._arguments import check_choice, check_threshold
+from .._record import Record
+from .._selection import RunLike, RunOptions, Selection, warn, warn_if_unfinished
+from .._splits import half
+
+Split: TypeAlias = Literal["all", "tuning", "held-out"]
+
+_LEAST_LABELS, _LEAST_A_CLASS = 30, 10
+
+
+@attrs.frozen(kw_only=True)
+class Card(Record):
+    """How well a judge agrees with people."""
+
+    run: str
+    dataset: str
+    judge: str
+    criterion: str
+    split: str
+    stale: bool
+    superseded_by: str | None
+    insufficient: bool
+    sentence: str
+    counts: Mapping[str, int]
+    metrics: Mapping[str, Estimate]
+    calibration: Sequence[Any]
+    warnings: Sequence[str]
+
+
+def card(
+    run: RunLike = "latest",
+    *,
+    split: Split | None = None,
+    threshold: float | None = None,
+    **options: Unpack[RunOptions],
+) -> Card:
+    """Score the run's judge against human labels: on the held-out half, if it was tuned."""
+    check_choice("split", split, Split)
+    check_threshold(threshold)
+    selection = Selection(**options)
+    with selection.open(run) as (stored,):
+        found = _card(stored, selection.sheet(stored), split, threshold)
+    warn_if_unfinished(stored)
+    warn(*found.warnings)
+    return found
+
+
+def _card(run: Run, sheet: Sheet, split: Split | None, threshold: float | None) -> Card:
+    tuned = sheet.tuned_on()
+    split = split or ("held-out" if "tuning" in tuned else "all")
+    whole = sheet.observations(threshold, all_labels=True)  # `split` chooses among them
+    rows = take(whole, half(whole, split))
+    warnings = []
+    if "all" in tuned:
+        warnings.append(f"These figures may flatter the judge: {tuned['all']}, using every row.")
+    if "tuning" in tuned:
+        warnings.append(
+            f"Only the held-out half is scored, since {tuned['tuning']}."
+            if split == "held-out"
+            else f"These figures may flatter the judge: {tuned['tuning']}. Use --split held-out."
+        )
+    metrics = stats.report_card(rows) if rows.statuses else {}
+    later = _superseded_by(run, sheet)
+    shortfall = _shortfall(rows, split)
+    sentence = _sentence(sheet, metrics) if metrics else f"'{sheet.judge}' cannot be scored."
+    if metrics and (left_out := undecided(rows)):
+        sentence += f" That leaves out {count(left_out, 'undecided row')}."
+    if shortfall:
+        sentence = f"INSUFFICIENT: {shortfall}. {sentence}"
+    if later:
+        sentence = f"STALE: the judge has changed since; see the run '{later}'. {sentence}"
+    return Card(
+        run=run.name,
+        dataset=sheet.dataset,
+        judge=sheet.judge,
+        criterion=sheet.criterion.name,
+        split=split,
+        stale=later is not None,
+        superseded_by=later,
+        insufficient=shortfall is not None,
+        sentence=sentence,
+        counts=count_rows(rows),
+        metrics=metrics,
+        calibration=stats.calibration_table(rows) if metrics else [],
+        warnings=warnings,
+    )
+
+
+def _superseded_by(run: Run, sheet: Sheet) -> str | None:
+    """Return the last run to use this judge's name, if the judge had changed by then."""
+    wanted = (sheet.judge, sheet.criterion.name)
+    for later in reversed(run.workspace.runs()):
+        namesakes = [each for each in later.sheets if (each.judge, each.criterion.name) == wanted]
+        if later.started > run.started and namesakes:
+            same = any(each.fingerprint == sheet.fingerprint for each in namesakes)
+            return None if same else later.name
+    return None
+
+
+def _shortfall(rows: Observations, split: str) -> str | None:
+    if not rows.statuses:
+        return f"the run has no row in the {split} half; run the judge with --split {split}"
+    # Repeats of one row are no new evidence, so groups are counted.
+    usable = {
+        (group, label)
+        for group, label, decision in zip(rows.groups, rows.labels, rows.decisions, strict=True)
+        if label is not None and decision is not None
+    }
+    totals = Counter(label for _, label in usable)
+    rarest = min(rows.criterion.classes or (True, False), key=lambda value: totals[value])
+    if len(usable) >= _LEAST_LABELS and totals[rarest] >= _LEAST_A_CLASS:
+        return None
+    return (
+        f"{count(len(usable), 'independent label')}, {totals[rarest]:,} of them "
+        f"'{answer(rarest)}', where a card needs {_LEAST_LABELS} with {_LEAST_A_CLASS} of each "
+        "answer; add more with `evalhawk labels sample`"
+    )
+
+
+def _sentence(sheet: Sheet, metrics: Mapping[str, Estimate]) -> str:
+    claims = [
+        text.format(f"{percent(found.value)} ({percent(found.low)} to {percent(found.high)})")
+        for name, text in (
+            ("sensitivity", "says yes on {} of the rows where people do"),
+            ("specificity", "says no on {} of the rows where people do"),
+        )
+        if (found := metrics.get(name)) and found.value is not None
+    ]
+    if not claims and (kappa := metrics.get("kappa")) and kappa.value is not None:
+        claims = [
+            f"agrees with people at a kappa of {number(kappa.value)} (0 is chance, 1 perfect)"
+        ]
+    told = ", and ".join(claims) or "decided no labelled row"
+    return f"Asked about '{sheet.criterion}', '{sheet.judge}' {told}."

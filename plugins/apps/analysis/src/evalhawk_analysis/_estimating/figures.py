@@ -1,0 +1,61 @@
+"""Sets a judge's figure beside the one that human labels correct it to."""
+
+from collections.abc import Mapping
+
+import attrs
+
+import evalhawk_stats as stats
+from evalhawk_kernel import Design, Estimate, InputError, Observations
+from evalhawk_sdk.internal.measuring.metric_set import MetricSet
+from evalhawk_sdk.internal.measuring.observations import (
+    count_rows,
+)
+
+_CONFUSION = ("tp", "fp", "tn", "fn")
+
+
+@attrs.frozen(kw_only=True)
+class Figures:
+    counts: Mapping[str, int]
+    judged: Estimate
+    corrected: Estimate
+    agreement: Mapping[str, Estimate]
+
+
+def undefined(why: str) -> Estimate:
+    return Estimate(value=None, low=None, high=None, n=0, method="none", note=why)
+
+
+def with_design(observations: Observations, design: Design) -> Observations:
+    """State the design of the labels that have none."""
+    pairs = zip(observations.labels, observations.designs, strict=True)
+    designs = [None if label is None else stated or design for label, stated in pairs]
+    return attrs.evolve(observations, designs=designs)
+
+
+def rates(observations: Observations, metrics: MetricSet, *, use_scores: bool = False) -> Figures:
+    return Figures(
+        counts=count_rows(observations),
+        judged=metrics.estimate(observations, "rate") or undefined("No row was decided."),
+        corrected=stats.estimate_rate(observations, use_scores=use_scores),
+        agreement=stats.report_card(observations),
+    )
+
+
+def means(
+    observations: Observations, metrics: MetricSet, scale: tuple[float, float] | None
+) -> Figures:
+    """Estimate the mean of the measure `human` with the help of the measure `judge`."""
+    measures = observations.measures
+    try:
+        corrected = stats.graded_mean(
+            measures["judge"], measures["human"], groups=observations.groups, bounds=scale
+        )
+    except InputError as refusal:
+        corrected = undefined(str(refusal))
+    return Figures(
+        counts={name: n for name, n in count_rows(observations).items() if name not in _CONFUSION},
+        judged=metrics.estimate(observations, "judge") or undefined("No row has a score."),
+        corrected=corrected,
+        agreement={},
+    )

@@ -1,0 +1,84 @@
+"""Finds the columns of a file of labels."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import attrs
+
+from evalhawk_files import Table
+from evalhawk_kernel import Criterion, InputError
+
+from .._wording import some
+from .sample_files import DRAW_COLUMN, KEY_COLUMN
+
+_USUAL = {
+    "id": ("id", "uid", "uuid", "row_id", "case_id", "sample_id", "example_id"),
+    "input": ("input", "prompt", "text", "question", "query", "instruction", "user_input"),
+    "output": (
+        "output", "response", "completion", "prediction", "generation", "actual_output",
+        "model_output", "model_response", "model_answer",
+    ),
+    "labeller": ("labeller", "labeler", "annotator", "annotator_id", "rater", "reviewer"),
+    "note": ("note", "notes", "comment", "comments"),
+    "key": (KEY_COLUMN,),
+    "draw": (DRAW_COLUMN,),
+}  # fmt: skip
+_ANONYMOUS = ("label", "human", "human_label", "gold_label", "final_label", "annotation")
+_NUMBERED = re.compile(r"(annotat(or|ion)|labell?er|label|rater|reviewer|human)[\W_]*\d+", re.I)
+
+
+@attrs.frozen(kw_only=True)
+class LabelColumns:
+    roles: Mapping[str, str]  # a key of _USUAL -> its column
+    labellers: Mapping[str, str]  # a column of labels -> who gave them, unless the row says
+
+
+def find_columns(
+    table: Table,
+    criterion: Criterion,
+    *,
+    named: Mapping[str, str | None],
+    label_columns: Sequence[str],
+    labeller: str | None,
+    file_stem: str,
+) -> LabelColumns:
+    """Place the columns that the user named, then find the rest. "" switches a role off."""
+    columns = list(dict.fromkeys(table.column(name, "--label-column") for name in label_columns))
+    columns = columns or _label_columns(table, criterion)
+    roles = {}
+    for role, names in _USUAL.items():
+        given = "" if role == "labeller" and labeller else named.get(role)
+        if given is not None:
+            found = [table.column(given, f"--{role}-column")] if given else []
+        else:
+            found = [each for each in table.find(*names) if each not in columns]
+            found = [each for each in table.find(role) if each in found] or found
+        if len(found) > 1 and role in named:
+            raise InputError(
+                f"{table.name}: the {role} could be in {some(found)}. Choose with --{role}-column."
+            )
+        if found:
+            roles[role] = found[0]
+    if len(columns) > 1:
+        if labeller or named.get("labeller"):
+            raise InputError(
+                f"{table.name}: each of {some(columns)} is one labeller's column, so --labeller "
+                "and --labeller-column do not apply. Give one --label-column, or drop that flag."
+            )
+        roles.pop("labeller", None)
+        return LabelColumns(roles=roles, labellers={column: column for column in columns})
+    is_anonymous = columns[0] in table.find(*_ANONYMOUS, criterion.name)
+    name = labeller or (file_stem if is_anonymous else columns[0])
+    return LabelColumns(roles=roles, labellers={columns[0]: name})
+
+
+def _label_columns(table: Table, criterion: Criterion) -> list[str]:
+    single = table.find(criterion.name) or table.find(*_ANONYMOUS)
+    numbered = [column for column in table.columns if _NUMBERED.fullmatch(column.strip())]
+    if len(single) + bool(numbered) == 1:
+        return single or numbered
+    found = f"The labels could be in {some(single + numbered)}." if single else "No labels found."
+    raise InputError(
+        f"{table.name}: {found} Name the column with --label-column, once for each labeller. "
+        + table.about_columns()
+    )

@@ -1,0 +1,1 @@
+"""How many labels or rows a question needs."""

@@ -1,0 +1,143 @@
+"""Plans the labels for an interval of some width, and the rows that show an effect."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple, Unpack
+
+import attrs
+
+import evalhawk_stats as stats
+from evalhawk.internal import load_metrics
+from evalhawk_kernel import InputError
+from evalhawk_sdk.internal.messages.numbers import count
+
+from .._comparing.pairing import LoadedSheet, pair
+from .._estimating.figures import rates
+from .._record import Record
+from .._selection import RunLike, RunOptions, Selection, warn
+
+DEFAULT_ACCURACY = 0.9  # a judge's sensitivity and specificity, until labels say otherwise
+_DEFAULT_WIDTH = 0.1
+_DEFAULTS = {
+    "rate": 0.5,
+    "sensitivity": DEFAULT_ACCURACY,
+    "specificity": DEFAULT_ACCURACY,
+    "rows": None,
+    "changed": 0.2,
+}
+
+
+class Assumption(NamedTuple):
+    value: Any
+    origin: Literal["default", "run", "flag"]
+
+
+@attrs.frozen(kw_only=True)
+class Plan(Record):
+    """What was not asked for is None, and is left out of the JSON."""
+
+    width: float | None = None
+    labels: int | None = None  # for a corrected rate of that width
+    rows: int | None = None  # for a rate that needs no correcting
+    more_labels: int | None = None  # than the run has
+    effect: float | None = None
+    power: float | None = None
+    paired_rows: int | None = None
+    assumed: Mapping[str, Assumption]
+    sentence: str
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what the command prints with `--json`."""
+        fields = {name: value for name, value in super().to_dict().items() if value is not None}
+        assumed = {name: {"value": a.value, "from": a.origin} for name, a in self.assumed.items()}
+        return {**fields, "assumed": assumed}
+
+
+def plan(
+    run: RunLike | None = None,
+    *,
+    width: float | None = None,
+    effect: float | None = None,
+    rate: float | None = None,
+    sensitivity: float | None = None,
+    specificity: float | None = None,
+    rows: int | None = None,
+    changed: float | None = None,
+    baseline: RunLike | None = None,
+    power: float = 0.8,
+    **options: Unpack[RunOptions],
+) -> Plan:
+    """Say how many labels give an interval of some `width`, or how many rows show an `effect`.
+
+    A run's own figures replace the defaults, `baseline` measures `changed`, and arguments
+    override both.
+    """
+    if baseline is not None and (run is None or effect is None):
+        raise InputError("--baseline needs a RUN to set it against, and --effect.")
+    selection = Selection(**options)
+    measured, labelled = ({}, None) if run is None else _measure(selection, run, baseline)
+    given = dict(zip(_DEFAULTS, (rate, sensitivity, specificity, rows, changed), strict=True))
+    known = {name: Assumption(value, "default") for name, value in _DEFAULTS.items()}
+    known |= {name: Assumption(value, "run") for name, value in measured.items()}
+    known |= {name: Assumption(value, "flag") for name, value in given.items() if value is not None}
+    flips = known.pop("changed")
+    found = Plan(assumed={}, sentence="")
+    if width is not None or effect is None:
+        found = _for_width(_DEFAULT_WIDTH if width is None else width, known, labelled)
+    if effect is None:
+        return found
+    if changed is None:  # no fewer rows can flip than the effect needs
+        flips = flips._replace(value=max(flips.value, effect))
+    paired_rows = stats.rows_for_effect(effect, changed=flips.value, power=power)
+    sentence = (
+        f"Run both versions on about {count(paired_rows, 'row')} to detect a change of "
+        f"{effect * 100:g} points {power:.0%} of the time."
+    )
+    return attrs.evolve(
+        found,
+        effect=effect,
+        power=power,
+        paired_rows=paired_rows,
+        assumed={**found.assumed, "changed": flips},
+        sentence=f"{found.sentence} {sentence}".strip(),
+    )
+
+
+def _measure(
+    selection: Selection, run: RunLike, baseline: RunLike | None
+) -> tuple[dict[str, float], int]:
+    """Return the run's own figures, and the labels that its corrected rate rests on."""
+    with selection.open(*([run] if baseline is None else [run, baseline])) as runs:
+        own, *earlier = (LoadedSheet(each, selection.sheet(each)) for each in runs)
+    observations = own.observations
+    if observations.criterion.classes:
+        raise InputError(f"'{observations.criterion}' has classes. Plan with --rate, and no RUN.")
+    if len(set(observations.groups)) < len(observations.groups):
+        warn("The run's rows are grouped, and the plan counts independent rows. Expect more.")
+    metrics = load_metrics(own.run.workspace.catalogue)
+    found = rates(observations, metrics)
+    estimates = {"rate": found.judged if found.corrected.value is None else found.corrected}
+    estimates |= found.agreement
+    figures = {n: e.value for n, e in estimates.items() if n in _DEFAULTS and e.value is not None}
+    figures["rows"] = found.counts["rows"]
+    if earlier:
+        pairs = pair(earlier[0], own, metrics)
+        warn(*pairs.warnings)
+        both = list(zip(pairs.before.decisions, pairs.after.decisions, strict=True))
+        figures["changed"] = sum(old != new for old, new in both) / len(both)
+    return figures, found.corrected.n
+
+
+def _for_width(width: float, assumed: Mapping[str, Assumption], labelled: int | None) -> Plan:
+    labels = stats.labels_for_width(width, **{name: each.value for name, each in assumed.items()})
+    rows = stats.rows_for_width(width, rate=assumed["rate"].value)
+    more, so_far = None, ""
+    if labelled is not None:
+        more = max(0, labels - labelled)
+        so_far = f" ({more:,} more than the run has)" if more else " (the run has enough)"
+    sentence = (
+        f"Label about {count(labels, 'random row')}{so_far} for a corrected rate with an interval "
+        f"{width * 100:g} points wide; a rate that needs no correcting takes {count(rows, 'row')}."
+    )
+    return Plan(
+        width=width, labels=labels, rows=rows, more_labels=more, assumed=assumed, sentence=sentence
+    )

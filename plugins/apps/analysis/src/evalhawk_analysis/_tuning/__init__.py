@@ -1,0 +1,1 @@
+"""The confidence at which the cheap judge of a cascade may answer alone."""

@@ -1,0 +1,44 @@
+"""The `export` command."""
+
+from typing import Any
+
+import click
+
+import evalhawk_reports
+from evalhawk import Workspace
+from evalhawk.commands import json_option, print_json, store_option
+from evalhawk_kernel import Catalogue, InputError
+from evalhawk_sdk import current_run
+
+from .._exporting.formats import FORMATS
+from .options import by_option, metric_option, run_argument, threshold_option
+
+
+@click.command()
+@run_argument
+@click.option("--output", metavar="FILE", required=True, help="The file to write, or - for stdout.")
+@click.option("--format", type=click.Choice(list(FORMATS)), help="[default: by the suffix]")
+@click.option("--summary", is_flag=True, help="Write the metrics instead of the rows.")
+@threshold_option
+@by_option
+@metric_option
+@store_option
+@json_option
+@click.pass_obj
+def export(
+    catalogue: Catalogue, run: str, output: str, store: str | None, as_json: bool, **flags: Any
+) -> None:
+    """Write the rows or the summary of RUN, by default the latest, with its error counts."""
+    if output == "-" and as_json:
+        raise InputError("--json needs a file. Name one with --output.")
+    with Workspace(store, catalogue=catalogue) as workspace:
+        written = evalhawk_reports.export(workspace.run(run), output, **flags)
+    if as_json:
+        print_json(written.to_dict())
+    else:
+        if output != "-":
+            current_run().inform(f"Wrote {output}.")
+        for line in written.lines:
+            current_run().inform(line)
+    for warning in written.warnings:
+        current_run().warn(warning)

@@ -1,0 +1,83 @@
+"""The `gate` command."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+import evalhawk_analysis as analysis
+from evalhawk.commands import print_json
+from evalhawk_files import read_number
+from evalhawk_kernel import Catalogue, InputError
+
+from .gate_formats import as_junit, as_markdown
+from .options import (
+    Number,
+    better_option,
+    run_argument,
+    selection_options,
+)
+from .printing import say
+
+
+@click.command()
+@run_argument
+@click.option("--min", "least", metavar="METRIC=X", multiple=True, help="Its interval is above X.")
+@click.option("--max", "most", metavar="METRIC=X", multiple=True, help="Its interval is below X.")
+@click.option("--baseline", metavar="RUN", help="Fail on a regression against this run.")
+@click.option("--metric", "metrics", metavar="NAME", multiple=True, help="What must not regress.")
+@click.option("--margin", type=Number(), help="Pass only if a larger regression is ruled out.")
+@better_option
+@click.option("--allow-missing-rows", is_flag=True, help="The run may lack rows of the baseline.")
+@click.option("--junit", type=Path, metavar="FILE", help="Also write JUnit XML.")
+@click.option("--markdown", type=Path, metavar="FILE", help="Also write a Markdown summary.")
+@selection_options
+def gate(
+    catalogue: Catalogue,
+    least: tuple[str, ...],
+    most: tuple[str, ...],
+    junit: Path | None,
+    markdown: Path | None,
+    as_json: bool,
+    **flags: Any,
+) -> None:
+    """Exit with 1 unless RUN is sound and meets every condition."""
+    outcome = analysis.gate(
+        catalogue=catalogue, min=_limits("min", least), max=_limits("max", most), **flags
+    )
+    if as_json:
+        print_json(outcome.to_dict())
+    else:
+        say(outcome.sentence)
+        for check in outcome.checks:
+            say(f"  {'pass' if check.passed else 'FAIL'}  {check.subject}: {check.sentence}")
+    for path, render in ((junit, as_junit), (markdown, as_markdown)):
+        if path:
+            _write(path, render(outcome))
+    if not outcome.passed:
+        raise click.exceptions.Exit(1)
+
+
+def _limits(kind: str, given: Sequence[str]) -> dict[str, float]:
+    """Read METRIC=X flags. Of two for one metric, the stricter stands."""
+    limits: dict[str, float] = {}
+    stricter = max if kind == "min" else min
+    for text in given:
+        metric, _, figure = text.rpartition("=")
+        try:
+            value = read_number(figure)
+        except ValueError:
+            value = None
+        if value is None or not metric.strip():
+            raise InputError(f"--{kind} '{text}' is not METRIC=NUMBER, such as recall=0.9.")
+        limits[metric.strip()] = stricter(value, limits.get(metric.strip(), value))
+    return limits
+
+
+def _write(path: Path, text: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Give another path.") from error

@@ -1,0 +1,97 @@
+"""The flags that several commands share."""
+
+from collections.abc import Callable
+from typing import Any, get_args
+
+import click
+
+from evalhawk.commands import json_option, store_option
+from evalhawk_kernel import Design
+
+DESIGNS = click.Choice(get_args(Design))
+
+
+class Number(click.ParamType):
+    """A finite number, also written as a percentage, strictly between the limits if given."""
+
+    name = "number"
+
+    def __init__(
+        self, above: float | None = None, below: float | None = None, *, closed: bool = False
+    ) -> None:
+        self._above, self._below, self._closed = above, below, closed
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        from evalhawk_files import read_number
+
+        try:
+            found = read_number(value)
+        except ValueError as error:
+            self.fail(f"{error}.", param, ctx)
+        if found is None:
+            self.fail(f"{value!r} is not a number.", param, ctx)
+        if self._above is None or self._below is None:
+            return found
+        at_limit = self._closed and found in (self._above, self._below)
+        if not (self._above < found < self._below or at_limit):
+            self.fail(
+                f"{value} is not between {self._above:g} and {self._below:g}. "
+                "Give a share, such as 0.1 or 10%.",
+                param,
+                ctx,
+            )
+        return found
+
+
+SHARE = Number(0, 1, closed=True)
+INNER_SHARE = Number(0, 1)
+
+run_argument = click.argument("run", default="latest")
+by_option = click.option(
+    "--by", metavar="COLUMN", multiple=True, help="Also give results for each value."
+)
+metric_option = click.option(
+    "--metric", "metrics", metavar="NAME[=VALUE]", multiple=True, help="A further metric."
+)
+threshold_option = click.option(
+    "--threshold", type=Number(), help="A score this high holds.  [default: the run's]"
+)
+better_option = click.option(
+    "--better",
+    type=click.Choice(("higher", "lower")),
+    help="Which way is good, for a metric or criterion that does not say.",
+)
+
+
+_Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+
+
+def _together(*options: _Decorator) -> _Decorator:
+    def add(command: Callable[..., None]) -> Callable[..., None]:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return add
+
+
+shared_options = _together(
+    click.option("--dataset", metavar="NAME", help="Which of the run's datasets."),
+    click.option("--criterion", metavar="NAME", help="Which of the run's criteria."),
+    store_option,
+    json_option,
+    click.pass_obj,
+)
+selection_options = _together(
+    click.option("--judge", metavar="NAME", help="Which of the run's judges."), shared_options
+)
+file_options = _together(
+    click.option("--positive", metavar="VALUE", multiple=True, help="A value that means yes."),
+    click.option("--negative", metavar="VALUE", multiple=True, help="A value that means no."),
+    click.option("--skip-bad-rows", is_flag=True, help="Leave out rows that cannot be read."),
+    click.option(
+        "--encoding", metavar="NAME", help="The file's, such as cp1251.  [default: UTF-8]"
+    ),
+)
