@@ -22,7 +22,8 @@ from evalhawk_kernel import (
     Reply,
     Verdict,
 )
-from evalhawk_sdk import current_run, with_reply
+from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.calling.ask import with_reply
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 from evalhawk_sdk.internal.records.codec import digest
 
