@@ -162,7 +162,7 @@ def test_a_check_reads_the_named_field_alone(field):
     assert check("contains", values=["hay"], field=field).judge(case).value is False
 
 
-@pytest.mark.parametrize("name", ["schema.json"])
+@pytest.mark.parametrize("name", ["schema.json", "schema.yaml"])
 def test_a_schema_file_is_read_in_the_named_encoding(name, tmp_path):
     path = tmp_path / name
     path.write_text('{"const": "да"}', encoding="cp1251")

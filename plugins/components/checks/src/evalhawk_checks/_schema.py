@@ -57,7 +57,7 @@ def _read(given: Mapping[str, Any] | Path, encoding: str | None) -> dict[str, An
     if not isinstance(given, Mapping):
         path = Path(given)
         if path.suffix.lower() in (".yaml", ".yml"):
-            schema = read_yaml(path)
+            schema = read_yaml(path, encoding=encoding, option="the `encoding` option")
         else:
             with open_text(path, encoding=encoding) as file:
                 try:

@@ -3,7 +3,6 @@
 import os
 import sqlite3
 import threading
-import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ import attrs
 
 from evalhawk_kernel import Verdict
 from evalhawk_sdk import cache_path, redact, without_secrets
+from evalhawk_sdk.internal.files.wal import enter_wal
 from evalhawk_sdk.internal.records.codec import digest, dump_record, load_record
 
 _APPLICATION_ID = 0x45484331  # "EHC1"; another format takes another id and file name
@@ -104,24 +104,12 @@ def _prepare(sql: sqlite3.Connection) -> None:
     if owner != _APPLICATION_ID:
         if owner or tables:
             raise sqlite3.DatabaseError("it is another kind of database, and was left untouched")
-        _enter_wal(sql)
+        enter_wal(sql, _BUSY_SECONDS)
         with sql:
             sql.execute("BEGIN IMMEDIATE")
             sql.execute(_TABLE)
             sql.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
     sql.execute("PRAGMA synchronous = NORMAL")
-
-
-def _enter_wal(sql: sqlite3.Connection) -> None:
-    """Processes that start together race here, and this pragma does not wait for a lock."""
-    for _ in range(_BUSY_SECONDS * 100):
-        try:
-            sql.execute("PRAGMA journal_mode = WAL").fetchall()
-            return
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
-                raise
-        time.sleep(0.01)
 
 
 def _masked(verdict: Verdict) -> Verdict:

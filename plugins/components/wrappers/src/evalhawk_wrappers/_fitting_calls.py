@@ -8,6 +8,7 @@ from itertools import islice
 from evalhawk_kernel import Case, FatalError, InputError, Preview, Reply, Verdict
 from evalhawk_sdk import AdaptedJudge, current_run
 from evalhawk_sdk.internal.calling.members import as_reused, total
+from evalhawk_sdk.internal.messages.numbers import dollars
 from evalhawk_sdk.internal.records.codec import case_key, digest, dump_record, load_record
 
 from ._wrapper import together
@@ -63,7 +64,7 @@ class FittingCalls:
         await together(self._work(waiting) for _ in range(current_run().concurrency))
         if self._is_over_budget:
             raise FatalError(
-                f"Recalibrating '{self._judge.judge_id}' has spent ${self.paid:,.4f} on its "
+                f"Recalibrating '{self._judge.judge_id}' has spent {dollars(self.paid)} on its "
                 "fitting rows, and another call would pass --max-cost."
             )
         answers = [self._answers[self._key(case)] for case in cases]

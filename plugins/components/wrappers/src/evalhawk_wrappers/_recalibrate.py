@@ -20,6 +20,7 @@ from evalhawk_kernel import (
 )
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.calling.members import with_members
+from evalhawk_sdk.internal.messages.numbers import count, dollars
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 from evalhawk_sdk.internal.records.codec import digest
 
@@ -123,7 +124,9 @@ class Recalibrate(Wrapper):
         self._need_both(criterion, (row.labels[criterion] for row in labelled), "")
         for field in (*self._inner.capabilities.needs, *criterion.needs):
             if lacking := sum(row.case[field] is None for row in labelled):
-                raise InputError(f"{lacking} row(s) of {self._data.name} lack '{field}'. Add it.")
+                raise InputError(
+                    f"{self._data.name} lacks '{field}' in {count(lacking, 'row')}. Add it."
+                )
         self._rows, self._folds = rows, Folds(rows, self._data.group_column)
         self._labels[criterion] = {
             (row.labels[criterion], self._folds.related_to(row.case)) for row in labelled
@@ -159,13 +162,13 @@ class Recalibrate(Wrapper):
         )
         verdicts = await self._calls.answer([case for case, _ in labelled], len(criteria))
         if paid := self._calls.paid - paid_before:
-            current_run().inform(f"Fitting {self.judge_id} cost ${paid:.4f}")
+            current_run().inform(f"Fitting {self.judge_id} cost {dollars(paid)}")
         answered = [(*row, verdict) for row, verdict in zip(labelled, verdicts, strict=True)]
         if failed := [
             (case, verdict) for case, _, verdict in answered if verdict.error == "failed"
         ]:
             raise FatalError(  # a map without them would differ from run to run
-                f"{len(failed):,} call(s) failed on {self._data.name}, first on "
+                f"{count(len(failed), 'call')} failed on {self._data.name}, first on "
                 f"{failed[0][0].input[:60]!r}: {failed[0][1].reason} Run again to retry only "
                 "those, or take their rows out."
             )

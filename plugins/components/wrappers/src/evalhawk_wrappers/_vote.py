@@ -10,6 +10,7 @@ import attrs
 from evalhawk_kernel import AnyJudge, Case, InputError, Preview, Verdict
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.calling.members import member_error
+from evalhawk_sdk.internal.messages.numbers import answer
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 from ._wrapper import Wrapper, checked_number, member_measures, together
@@ -70,7 +71,9 @@ class Vote(Wrapper):
         errors = [role for role, verdict in members.items() if verdict.error]
         count = self._majority if self._rule == "majority" else self._any_or_all
         choice, settled = count(votes, errors)
-        reason = ", ".join(f"{role}: {_shown(members[role], vote)}" for role, vote in votes.items())
+        reason = ", ".join(
+            f"{role}: {answer(vote, members[role].status)}" for role, vote in votes.items()
+        )
         measures = {"member_errors": len(errors) / len(members)}
         if len(cast := [vote for vote in votes.values() if vote is not None]) > 1:
             measures["unanimous"] = float(len(set(cast)) == 1)
@@ -135,9 +138,3 @@ def _weights(
         role: Fraction(str(checked_number(f"The weight of '{role}'", weight, 1e-9, 1e9)))
         for role, weight in zip(roles, listed, strict=True)
     }
-
-
-def _shown(verdict: Verdict, vote: _Choice | None) -> str:
-    if isinstance(vote, bool):
-        return "yes" if vote else "no"
-    return vote or verdict.status
