@@ -13,7 +13,18 @@ import evalhawk_stats as stats
 from evalhawk_kernel import InputError
 from support.observations import measure, observe
 
-NAMES = [name for name in stats.COMPARABLE if name != "corrected_rate"]
+NAMES = [
+    "rate",
+    "accuracy",
+    "recall",
+    "fpr",
+    "fnr",
+    "precision",
+    "f1",
+    "mcc",
+    "auroc",
+    "mean_score",
+]
 RNG = np.random.default_rng(0)
 LABELS = RNG.random(300) < 0.4
 OLD, NEW = ((RNG.random(300) + skill * LABELS) / (1 + skill) for skill in (0.2, 0.8))
@@ -75,7 +86,7 @@ def test_any_small_run_gets_an_ordered_interval_or_a_reason(rows):
         scores = [nan if each is None else 0.2 + 0.6 * each for each in decisions]
         designs = [None if label is None else "by-verdict" for label in labels]
         sides.append(observe(decisions, labels, scores, groups, designs=designs))
-    estimates = [stats.compare(*sides, name) for name in stats.COMPARABLE]
+    estimates = [stats.compare(*sides, name) for name in [*NAMES, "corrected_rate"]]
     for found in (*estimates, *stats.report_card(sides[0]).values(), stats.estimate_rate(sides[0])):
         assert found.note if found.value is None else found.low <= found.value <= found.high
 

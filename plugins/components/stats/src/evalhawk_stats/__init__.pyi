@@ -4,7 +4,6 @@ from ._calibration import calibration_table as calibration_table
 from ._cascade import CascadeCertificate as CascadeCertificate
 from ._cascade import CascadeStep as CascadeStep
 from ._cascade import certify_cascade as certify_cascade
-from ._comparison import COMPARABLE as COMPARABLE
 from ._comparison import compare as compare
 from ._correction import estimate_rate as estimate_rate
 from ._curves import CurvePoint as CurvePoint

@@ -10,20 +10,6 @@ from ._label_metrics import Confusion, Ranking
 from ._quantiles import LEVEL
 from ._report_card import Agreement
 
-COMPARABLE = (
-    "rate",
-    "corrected_rate",
-    "accuracy",
-    "recall",
-    "fpr",
-    "fnr",
-    "precision",
-    "f1",
-    "mcc",
-    "auroc",
-    "mean_score",
-)
-
 
 def compare(
     before: Observations, after: Observations, metric: str = "rate", *, level: float = LEVEL
