@@ -96,7 +96,7 @@ def test_fitting_counts_toward_the_cost_limit_and_resumes(limit, calls):
     scores, rows = sample()
     answers = {text: Verdict(score=p, cost=1.0) for text, p in scores.items()}
     judge = Scripted(answers, batch_size=1, cost=True)
-    with pytest.raises(FatalError, match=rf"spent \${calls}\.00 .*--max-cost"):
+    with pytest.raises(FatalError, match=rf"spent \${calls}\.00\b.*--max-cost"):
         evalhawk.evaluate(rows[100:], judges=[Recalibrate(judge, rows[:100])], max_cost=limit)
     assert len(judge.asked) == calls
 
