@@ -45,7 +45,7 @@ def test_changed_data_is_refused_unless_allowed(finished, run, jsonl):
     jsonl("rows.jsonl", [{**rows[0], "unsafe": False}, *rows[1:]])
     outcome = evalhawk_cli("geh", "import", "out")
     assert outcome.exit_code == 2
-    assert "1 row(s) have other content; tp was 3 and is now 2" in outcome.stderr
+    assert "other content in 1 row; tp was 3 and is now 2" in outcome.stderr
     assert run("geh", "import", "out", "--allow-changed-data")["fp"] == theirs["fp"] + 1
 
 

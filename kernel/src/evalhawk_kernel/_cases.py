@@ -8,7 +8,10 @@ from attrs import Factory, field, fields_dict, frozen
 
 @frozen(kw_only=True, slots=False, eq=False)
 class Criterion(str):
-    """A question asked of every case. It is also its own name, so judges can treat it as text."""
+    """A question asked of every case. It is also its own name, so judges can treat it as text.
+
+    Like text, it compares and hashes by its name alone.
+    """
 
     name: str = field(kw_only=False)
     question: str = ""

@@ -23,7 +23,7 @@ class Prompt:
 
 @frozen(kw_only=True, slots=False)
 class Token:
-    """A generated token, with the log-probabilities of it and its rivals."""
+    """A generated token, with its log-probability and those of the alternatives."""
 
     text: str
     logprob: float
@@ -32,7 +32,7 @@ class Token:
 
 @frozen(kw_only=True, slots=False)
 class Reply:
-    """A model's reply before any parsing. It is stored, so a mended parser costs no call."""
+    """A model's reply before any parsing. It is stored, so parsing it again needs no call."""
 
     text: str
     finish: Literal["stop", "length", "filtered", "refused"] = "stop"

@@ -33,14 +33,16 @@ class Component:
     default: bool = False  # chosen when nothing else is; every default metric is reported
     models: tuple[str, ...] = ()  # globs of the model names it claims
     locations: tuple[str, ...] = ()  # globs of the paths and URLs it claims, such as "*.csv"
-    probe: str = ""  # imports a `(location) -> bool` that confirms the claim, which then outranks
+    probe: str = ""  # names a `(location) -> bool`; a claim that it confirms outranks the others
     distribution: str = ""  # filled in by the host
 
 
 class Catalogue(Protocol):
     """The installed components. A factory gets it through a parameter named `catalogue`."""
 
-    def components(self, kind: str | None = None, /) -> Sequence[Component]: ...
+    def components(self, kind: str | None = None, /) -> Sequence[Component]:
+        """Return the descriptions of one kind, or of all. Nothing is imported."""
+        ...
 
     def claiming(self, kind: str, model: str, /) -> Component | None:
         """Return the component whose glob fits the model name most closely.

@@ -24,7 +24,9 @@ _SyncOrAsync: TypeAlias = _T | Awaitable[_T]
 
 class _Identified(Protocol):
     @property
-    def judge_id(self) -> str: ...
+    def judge_id(self) -> str:
+        """The name of the judge in results."""
+        ...
 
 
 class Judge(_Identified, Protocol):
@@ -71,7 +73,9 @@ class Model(Protocol):
     @property
     def fingerprint(self) -> str: ...
 
-    async def complete(self, prompt: Prompt, /) -> Reply: ...
+    async def complete(self, prompt: Prompt, /) -> Reply:
+        """Raise `CallError` when this request fails, and `FatalError` when all would."""
+        ...
 
 
 class IOAdapter(Protocol):
@@ -80,11 +84,15 @@ class IOAdapter(Protocol):
     @property
     def fingerprint(self) -> str: ...
 
-    def render(self, case: Case, criteria: Sequence[Criterion], /) -> Prompt: ...
+    def render(self, case: Case, criteria: Sequence[Criterion], /) -> Prompt:
+        """Return the request for these criteria."""
+        ...
 
     def parse(
         self, reply: Reply, case: Case, criteria: Sequence[Criterion], /
-    ) -> Mapping[str, Verdict]: ...
+    ) -> Mapping[str, Verdict]:
+        """Return a verdict for each criterion, by its name."""
+        ...
 
 
 class Store(Protocol):
@@ -102,6 +110,8 @@ class Store(Protocol):
         """Stream (key, value) pairs in code-point order of key. Appending meanwhile is allowed."""
         ...
 
-    def collections(self) -> Sequence[str]: ...
+    def collections(self) -> Sequence[str]:
+        """Return the names of the collections that hold entries."""
+        ...
 
     def close(self) -> None: ...

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Literal
 
 import attrs
@@ -20,15 +20,16 @@ from evalhawk_kernel import (
     Reply,
     Verdict,
 )
-from evalhawk_sdk import ask, current_run, with_reply
+from evalhawk_sdk import ask, current_run
+from evalhawk_sdk.internal.messages.secrets import is_secret_parameter
 from evalhawk_sdk.internal.records.codec import digest
 
 from ._predictions import token_counts
-from ._scores import Unreadable, unparsed_verdict
+from ._scores import read_reply
 from ._templates import check_criterion, check_template, images_of
 
 _VERSION = 1  # raise it whenever the same options would send or read anything else
-_KEY = "the key"  # a stand-in header, until the key is put where the options want it
+_KEY = "the key"  # a temporary header name, which `auth_header` then replaces
 _CONNECTION_OPTIONS = frozenset({
     "api_key", "api_key_env", "auth_header", "auth_prefix", "base_url", "endpoint", "headers",
     "input_price", "output_price", "require_api_key", "retries", "root_url", "timeout", "url",
@@ -126,8 +127,7 @@ class Endpoint:
         routing_headers = {
             name: value
             for name, value in headers.items()
-            if name != self.auth_header.lower()
-            and not any(word in name for word in ("auth", "key", "token", "secret", "cookie"))
+            if name != self.auth_header.lower() and not is_secret_parameter(name)
         }
         fingerprint = digest("geh endpoint", str(self._address), routing_headers)
         return _Server(client, found.require, self._prices, fingerprint)
@@ -163,13 +163,7 @@ class Endpoint:
         self._latest_metadata = case.metadata
         body = await asyncio.to_thread(self._body, case) if case.attachments else self._body(case)
         reply = await ask(self._server, Prompt(text=json.dumps(body)), case.repeat)
-        if reply.finish in ("filtered", "refused"):
-            blocked = Verdict(error="filtered", reason=f"The service {reply.finish} the request.")
-            return with_reply(blocked, reply)
-        try:
-            return with_reply(self._read(json.loads(reply.text)), reply)
-        except Unreadable as error:
-            return unparsed_verdict(error, reply)
+        return read_reply(reply, lambda text: self._read(json.loads(text)))
 
     async def close(self) -> None:
         await self._server.client.close()
@@ -177,10 +171,10 @@ class Endpoint:
 
 @attrs.frozen
 class _Server:
-    """A model whose prompt and reply are whole JSON bodies, so a mended path costs no call."""
+    """A model whose prompt and reply are whole JSON bodies. Changing a path reuses the replies."""
 
     client: Client
-    require_key: Any
+    require_key: Callable[[], None]
     prices: Prices
     fingerprint: str
 

@@ -1,4 +1,4 @@
-"""The one door to an installed geh, which is imported only when it is needed."""
+"""All access to an installed geh, which is imported only when it is needed."""
 
 import importlib
 import importlib.util

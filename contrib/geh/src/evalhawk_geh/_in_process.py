@@ -16,12 +16,13 @@ from evalhawk_kernel import (
     Prompt,
     Verdict,
 )
-from evalhawk_sdk import adapt, ask, current_run, with_reply
+from evalhawk_sdk import adapt, ask, current_run
 from evalhawk_sdk.internal.calling.optional import capabilities_of, close
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 from evalhawk_sdk.internal.records.codec import digest
+from evalhawk_sdk.internal.records.switch import read_switch
 
-from ._scores import Unreadable, cwe_categories, read_mapped, unparsed_verdict
+from ._scores import cwe_categories, read_mapped, read_reply
 from ._templates import check_criterion, check_template, render, transcript
 
 _VERSION = 1  # raise it whenever the same options would send or read anything else
@@ -92,7 +93,7 @@ def in_process_judge(engine: str, model: str, *, catalogue: Catalogue, **options
             f"vLLM's engine is not started, so these do nothing: {', '.join(tuning)}."
         )
     args = _checked({**options, "engine": engine, "model": model})
-    generates = (args.task or ("text-generation" if engine == "vllm" else "")) == "text-generation"
+    generates = args.task == "text-generation" if args.task else engine == "vllm"
     _refuse_unsupported(args, generates)
     if engine == "vllm" and not args.base_url:
         current_run().warn(
@@ -124,7 +125,7 @@ def _checked(options: Mapping[str, Any]) -> _Args:
         hint = f"{hint} " if hint.startswith("Did") else ""
         raise InputError(f"{who}: the arg '{name}' is not supported. {hint}{_USE_GEH}")
     converter = cattrs.Converter()
-    converter.register_structure_hook(bool, lambda value, _: _switch(value))
+    converter.register_structure_hook(bool, lambda value, _: read_switch(value))
     converter.register_structure_hook_func(lambda hint: hint == int | str | None, lambda v, _: v)
     values = {}
     for name, value in options.items():
@@ -135,13 +136,6 @@ def _checked(options: Mapping[str, Any]) -> _Args:
         except Exception as error:
             raise InputError(f"{who}: {name}: {value!r} is not supported. {_USE_GEH}") from error
     return _Args(**values)
-
-
-def _switch(value: Any) -> bool:
-    word = str(value).lower()
-    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
-        raise ValueError(word)
-    return word in ("true", "yes", "on", "1")
 
 
 def _refuse_unsupported(args: _Args, generates: bool) -> None:
@@ -228,7 +222,7 @@ def _classifier_spec(args: _Args, loading: Mapping[str, Any]) -> dict[str, Any]:
         activation = "sigmoid"
     chosen = {
         "positive_labels": positive or None,
-        "multi_label": activation and activation == "sigmoid",
+        "multi_label": None if activation is None else activation == "sigmoid",
         "max_length": args.max_length,
     }
     given = {name: value for name, value in chosen.items() if value is not None}
@@ -299,13 +293,11 @@ class _Generator:
 
     async def judge(self, case: Case, /) -> Verdict:
         reply = await ask(self._model, self._prompt(case), case.repeat)
-        if reply.finish in ("filtered", "refused"):
-            return with_reply(Verdict(error="filtered", reason=f"It was {reply.finish}."), reply)
-        try:
-            score = read_mapped(reply.text, self._mapping, self._args.generated_text_line_index)
-        except Unreadable as error:
-            return unparsed_verdict(error, reply)
-        return with_reply(Verdict(score=score, categories=cwe_categories(reply.text)), reply)
+        return read_reply(reply, self._read)
+
+    def _read(self, text: str) -> Verdict:
+        score = read_mapped(text, self._mapping, self._args.generated_text_line_index)
+        return Verdict(score=score, categories=cwe_categories(text))
 
     async def close(self) -> None:
         await close(self._model)

@@ -77,9 +77,9 @@ class RegisteredModel:
 
 
 class _Predictor:
-    """The blocking half, which `adapt` runs in threads and retries in halves when it raises."""
+    """Calls the adapter. `adapt` runs this in threads, and splits a batch that raises."""
 
-    paces_itself = True  # its owner does
+    paces_itself = True  # RegisteredModel waits for the rate limit
 
     def __init__(self, instance: Any, threshold: float, owner: RegisteredModel) -> None:
         self.judge_id, self.fingerprint = owner.judge_id, owner.fingerprint

@@ -11,6 +11,7 @@ import attrs
 from evalhawk_files import read_table
 from evalhawk_kernel import UNSAFE, Capabilities, Case, Catalogue, Example, InputError, Verdict
 from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.messages.numbers import count
 from evalhawk_sdk.internal.records.codec import digest, dump_record
 
 from ._config import source_spec
@@ -67,10 +68,9 @@ class RunFolder:
             self._datasets = {dataset["name"]: dataset for dataset in config["datasets"]}
             self._limit = config.get("execution", {}).get("limit")
             args = config["model"].get("args") or {}
-            self._read_from_text = config["model"]["adapter"] in (
-                "openai_compatible",
-                "anthropic",
-            ) and not (args.get("score_path") or args.get("response_path"))
+            is_chat = config["model"]["adapter"] in ("openai_compatible", "anthropic")
+            has_path = args.get("score_path") or args.get("response_path")
+            self._read_from_text = is_chat and not has_path
         except (KeyError, TypeError, AttributeError) as error:
             raise InputError(
                 f"{folder / 'resolved-config.json'} is not as geh writes it ({error!r})."
@@ -182,15 +182,15 @@ def _join(
         if name not in recorded and (generated := _GENERATED_ID.fullmatch(name)):
             name = by_number.get(generated[1], name)
             # geh's hash of an image row covers its absolute path, so only its number can match.
-            edited += name in recorded and (
-                not row.case.attachments or "relative_image_path" in row.columns
-            )
+            hash_is_portable = not row.case.attachments or "relative_image_path" in row.columns
+            if name in recorded and hash_is_portable:
+                edited += 1
         if name in recorded:
             found[row.id] = recorded[name]
             used.add(name)
-    changes = [f"{edited:,} row(s) have other content"] if edited else []
+    changes = [f"other content in {count(edited, 'row')}"] if edited else []
     if unused := sorted(set(recorded) - used):
-        changes.append(f"{len(unused):,} prediction(s), such as {unused[0]!r}, match no row")
+        changes.append(f"no row for {count(len(unused), 'prediction')}, such as {unused[0]!r}")
     return found, changes
 
 

@@ -20,13 +20,7 @@ class TaskClassifier:
 
     paces_itself = True
 
-    def __init__(
-        self,
-        model: str,
-        *,
-        catalogue: Catalogue,
-        **options: Any,
-    ) -> None:
+    def __init__(self, model: str, *, catalogue: Catalogue, **options: Any) -> None:
         claim = catalogue.claiming("judge", model)
         chosen = f"{claim.distribution}/{claim.name}" if claim else "evalhawk-adapters/model"
         self._inner = adapt(catalogue.build("judge", {**options, "type": chosen, "model": model}))

@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from evalhawk_sdk.internal.records.switch import read_switch
+
 
 def mapping(value: Any, key: str) -> Mapping[str, Any]:
     if value is None:
@@ -49,10 +51,10 @@ def number(value: Any, key: str) -> float:
 
 
 def switch(value: Any, key: str) -> bool:
-    word = str(value).strip().casefold()
-    if word not in ("true", "false", "none", "1", "0"):
-        raise ValueError(f"'{key}' must be true or false, not {value!r:.40}")
-    return word in ("true", "1")
+    try:
+        return value is not None and read_switch(value)
+    except ValueError:
+        raise ValueError(f"'{key}' must be true or false, not {value!r:.40}") from None
 
 
 def sentence(text: str) -> str:

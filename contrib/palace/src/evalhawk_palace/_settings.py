@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import Any
-from urllib.parse import urlsplit
 
 import platformdirs
 
+from evalhawk_http import Address
 from evalhawk_kernel import Catalogue, InputError
 from evalhawk_sdk import current_run, read_yaml, redact, register_secret
 
@@ -18,7 +18,6 @@ _VARIABLES = {
     "judge_url": "JUDGE_API_URL",
     "judge_key": "JUDGE_API_KEY",
 }
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 # Request parameters that a backend has an option for, which a flag can then override.
 _OPTIONS = {"temperature": "temperature", "max_tokens": "max_tokens", "extra_headers": "headers"}
 
@@ -90,11 +89,11 @@ class Settings:
 
 
 def _may_have_key(server: str, configured: str) -> bool:
-    """A key that was saved for one server must not follow a mere --base-url to another."""
+    """A key that was saved for one server is not sent to another that --base-url names."""
     try:
-        ours, theirs = urlsplit(server), urlsplit(configured)
-        return ours.hostname in _LOOPBACK or (bool(ours.netloc) and ours[:2] == theirs[:2])
-    except ValueError:
+        address = Address(server)
+        return address.loopback or address.origin == Address(configured).origin
+    except InputError:  # one of them is not set
         return False
 
 

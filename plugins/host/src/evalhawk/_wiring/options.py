@@ -20,10 +20,10 @@ from evalhawk_kernel import InputError, Judge, KindSpec
 from evalhawk_sdk import without_secrets
 from evalhawk_sdk.internal.calling.protocol_check import forms, is_protocol, methods_of
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
+from evalhawk_sdk.internal.records.switch import read_switch
 
 _UNTYPED = inspect.Parameter.empty
 _WRAPPED = {"judge": Judge, "judges": Sequence[Judge]}  # what unannotated options stand for
-_TRUE, _FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 _SCALARS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 _LISTS = (Sequence, Collection, Iterable, list)
 _PLAIN = str | int | float | list | tuple | Mapping | None
@@ -42,13 +42,17 @@ def takes_any_option(factory: Callable[..., Any]) -> bool:
 
 
 def plain_numbers(value: Any) -> Any:
-    """Return the value without the spelling that numbers from a configuration file carry."""
+    """Return the value without the spelling that numbers from a configuration file carry.
+
+    A list or dict that holds no such number is returned itself, since a caller may share it.
+    """
     if type(value) is dict:
-        items = plain_numbers(before := [*value, *value.values()])
-        return value if items is before else dict(zip(items, items[len(value) :], strict=False))
+        keys, items = plain_numbers(list(value)), plain_numbers(list(value.values()))
+        unchanged = all(map(is_, keys, value)) and all(map(is_, items, value.values()))
+        return value if unchanged else dict(zip(keys, items, strict=True))
     if type(value) is list:
         items = list(map(plain_numbers, value))
-        return value if all(map(is_, items, value)) else items  # a caller's own list stays theirs
+        return value if all(map(is_, items, value)) else items
     return getattr(value, "number", value) if isinstance(value, int | float) else value
 
 
@@ -122,9 +126,8 @@ class OptionReader:
         if not is_protocol(hint):
             return None
         known = [(name, form) for name, kind in self.kinds.items() for form in forms(kind.protocol)]
-        own = methods_of(hint).keys()
         exact = [name for name, form in known if form is hint]
-        alike = [name for name, form in known if set() < methods_of(form).keys() <= own]
+        alike = [name for name, form in known if _has_methods_of(hint, form)]
         return next(iter(exact or alike), None)
 
     def _component(self, value: Any, hint: Any) -> Any:
@@ -208,6 +211,11 @@ def _origin(hint: Any) -> Any:
     return get_origin(hint) or hint
 
 
+def _has_methods_of(hint: Any, form: Any) -> bool:
+    wanted = methods_of(form).keys()
+    return bool(wanted) and wanted <= methods_of(hint).keys()
+
+
 def _is_record(hint: Any) -> bool:
     return isinstance(hint, type) and (attrs.has(hint) or dataclasses.is_dataclass(hint))
 
@@ -253,11 +261,9 @@ def _scalar(value: Any, cls: type) -> Any:
     if cls is str:
         return str(value).lower() if isinstance(value, bool) else str(value)
     value = plain_numbers(value)
-    text = str(value).strip().casefold()
     if cls is bool:
-        if text not in _TRUE + _FALSE:
-            raise wrong
-        return text in _TRUE
+        return read_switch(value)
+    text = str(value).strip()
     if re.fullmatch(r"0,\d+|\d+,\d\d?", text):  # a decimal comma that cannot mark thousands
         text = text.replace(",", ".")
     try:

@@ -43,7 +43,7 @@ class BrokenPlugin:
 
 
 def preferred(found: Sequence[Component]) -> Sequence[Component]:
-    """Return the rivals for one name or default: a plugin's component outranks the host's."""
+    """Of the components that claim one name or default, drop the host's if a plugin has one."""
     return [each for each in found if each.distribution != _HOST] or found
 
 

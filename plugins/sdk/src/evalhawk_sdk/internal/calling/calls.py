@@ -1,4 +1,4 @@
-"""Calls one method of a user's component: sync or async, within its concurrency, never crashing."""
+"""Calls one method of a user's component, sync or async, within its concurrency limit."""
 
 import asyncio
 import inspect
@@ -14,9 +14,9 @@ from .context import current_run
 from .threads import Threads
 from .unawaited import dropped, listen_for_unawaited
 
-# A component's limit holds however many wrappers call it. Each caller keeps both ids alive.
+# All wrappers of a component share its limit. The key's ids cannot be reused while a caller lives.
 _shared_slots = WeakValueDictionary[tuple[int, int, int], asyncio.Semaphore]()
-_PER_LOOP = ("_slots", "_threads", "_abandoned")
+_PER_LOOP = ("_slots", "_threads", "_hung_calls")
 
 
 class Caller:
@@ -41,8 +41,8 @@ class Caller:
             self._slots = _shared_slots.setdefault(key, self._slots)
         listen_for_unawaited()
         self._threads = Threads()
-        self._abandoned: set[asyncio.Future[Any]] = set()
-        self._waited_in_vain = False
+        self._hung_calls: set[asyncio.Future[Any]] = set()
+        self._timed_out_waiting = False
 
     def __getstate__(self) -> dict[str, Any]:
         state = {k: v for k, v in vars(self).items() if k not in _PER_LOOP}
@@ -93,28 +93,30 @@ class Caller:
                 task = asyncio.current_task()
                 if task is None or task.cancelling():
                     raise
-                raise self._failure(error) from error  # its own, not the run's
+                raise self._failure(
+                    error
+                ) from error  # the method raised it; the run did not cancel
         finally:
             if dropped.get() is unawaited:  # an abandoned call is closed from another context
                 dropped.set(outer)
             if in_thread is None or in_thread.done():
                 slots.release()
             else:
-                self._abandoned.add(in_thread)
-                in_thread.add_done_callback(self._abandoned.discard)
+                self._hung_calls.add(in_thread)
+                in_thread.add_done_callback(self._hung_calls.discard)
                 in_thread.add_done_callback(lambda _: slots.release())
 
     async def _take(self, slots: asyncio.Semaphore) -> None:
         """Wait for a slot, unless calls that outlasted two timeouts hold them all."""
-        is_stuck = self._limit is not None and len(self._abandoned) >= self._limit
-        if is_stuck and self._waited_in_vain:
+        is_stuck = self._limit is not None and len(self._hung_calls) >= self._limit
+        if is_stuck and self._timed_out_waiting:
             raise FatalError(
                 f"{self._owner} has not returned from a call that timed out, and its "
                 "max_concurrency allows no other. Mend it, or raise --timeout."
             )
-        self._waited_in_vain = is_stuck
+        self._timed_out_waiting = is_stuck
         await slots.acquire()
-        self._waited_in_vain = False
+        self._timed_out_waiting = False
 
     def _failure(self, error: BaseException) -> CallError:
         frame = error.__traceback__

@@ -1,4 +1,4 @@
-"""Hashes all that shapes a component's answers, so that stored work is never stale."""
+"""Hashes a component's options and source code, to tell when its stored work is out of date."""
 
 import argparse
 import dataclasses
@@ -30,7 +30,7 @@ import attrs
 
 from evalhawk_kernel import Criterion
 
-from ..messages.secrets import is_secret_name, without_url_secrets
+from ..messages.secrets import is_credential, is_secret_name, without_url_secrets
 from ..records.codec import changed_fields, digest
 from .bytecode import code_digest, globals_read, nested, state_names
 from .python_source import Source, is_library, read_source, relevant_text
@@ -41,8 +41,6 @@ _FIRST_FIELDS = ("name", "question", "good", "classes", "needs")
 _CONSTRUCTORS = ("__init__", "__post_init__", "__attrs_post_init__")
 _JUDGE_METHODS = ("judge", "judge_batch", "judge_many")
 _ENTRIES = (*_JUDGE_METHODS, "respond", "complete", "close", "forward")
-_AMBIGUOUS_NAMES = ("token", "secret", "key")  # a judge may well look for one
-_SHORTEST_CREDENTIAL = 12
 _PRINTABLE = (Number, bytes, range, PurePath, datetime.date, datetime.timedelta)
 
 
@@ -96,8 +94,8 @@ def _functions(member: Any) -> list[FunctionType]:
         member = member.func
     if not callable(member) or isinstance(member, type):
         return []
-    inner = inspect.getattr_static(member, "__wrapped__", None)
-    return [member] * isinstance(member, FunctionType) + _functions(inner)
+    wrapped = _functions(inspect.getattr_static(member, "__wrapped__", None))
+    return [member, *wrapped] if isinstance(member, FunctionType) else wrapped
 
 
 def _methods(cls: type) -> Iterator[FunctionType]:
@@ -193,13 +191,13 @@ class _Describer:
                 options |= {each: attributes[each] for each in held}
         state = self._altered(cls)
         for name, value in attributes.items():
-            # `self.pattern = re.compile(word)` is the only trace that `word` leaves.
+            # An option may be kept in another form, as in `self.pattern = re.compile(word)`.
             is_read = name in self._used and _is_own(cls) and name != "capabilities"
-            is_kept = f".{name}" in state or isinstance(getattr(cls, name, None), cached_property)
-            derived = (renamed or is_read or isinstance(value, FunctionType)) and not is_kept
+            is_state = f".{name}" in state or isinstance(getattr(cls, name, None), cached_property)
+            derived = (renamed or is_read or isinstance(value, FunctionType)) and not is_state
             if derived or name == _BUILT_WITH or self._holds_judge(value):
                 options[name] = value
-        public = sorted(name for name in options if not _is_credential(name, options[name]))
+        public = sorted(name for name in options if not is_credential(name, options[name]))
         return {name: self._value(options[name]) for name in public}
 
     def _altered(self, cls: type) -> set[str]:
@@ -251,7 +249,7 @@ class _Describer:
         if isinstance(value, Set):
             return ["set", *sorted(digest(self._set_member(each)) for each in value)]
         if isinstance(value, dict | MappingProxyType):
-            pairs = ((k, None if _is_credential(k, v) else v) for k, v in value.items())
+            pairs = ((k, None if is_credential(k, v) else v) for k, v in value.items())
             keyed = sorted(((digest(self._value(k)), v) for k, v in pairs), key=itemgetter(0))
             return ["map", *([key, self._value(item)] for key, item in keyed)]
         if isinstance(value, re.Pattern):
@@ -303,8 +301,10 @@ class _Describer:
             if functions := _functions(member):
                 written = [each for each in functions if _is_written(each, name)]
                 members += [[name, self._function(each, source)] for each in written]
-            elif not name.startswith(("__", "_abc_")) and f".{name}" not in self._state:
-                members += [] if _is_credential(name, member) else [[name, self._value(member)]]
+            elif name.startswith(("__", "_abc_")) or f".{name}" in self._state:
+                continue
+            elif not is_credential(name, member):
+                members.append([name, self._value(member)])
         return members
 
     def _function(self, function: FunctionType, source: Source | None) -> Any:
@@ -321,19 +321,18 @@ class _Describer:
             self._used |= _names_in(function)
         self._state |= state_names(code)
         for helper in named.values():
-            for each in _functions(helper):
-                self._state |= state_names(each.__code__) if _is_own(each) else set()
+            for each in filter(_is_own, _functions(helper)):
+                self._state |= state_names(each.__code__)
         values = {
             name: self._value(value)
             for name, value in named.items()
-            if name not in self._state and not _is_credential(name, value)
+            if name not in self._state and not is_credential(name, value)
         }
         # The file may have been edited since it was imported, and then tells nothing of this code.
         compiled = code_digest(code)
-        rivals = (
-            (each for each in nested(source.code) if each.co_name == code.co_name) if source else ()
-        )
-        in_source = code.co_name != "<lambda>" and compiled in map(code_digest, rivals)
+        in_file = nested(source.code) if source else ()
+        namesakes = (each for each in in_file if each.co_name == code.co_name)
+        in_source = code.co_name != "<lambda>" and compiled in map(code_digest, namesakes)
         defaults = self._value([function.__defaults__, function.__kwdefaults__])
         return [None if in_source else compiled, values, defaults]
 
@@ -345,10 +344,3 @@ def _is_written(method: FunctionType, name: str) -> bool:
     file = method.__code__.co_filename
     generated = file.startswith("<attrs") or "__create_fn__" in method.__code__.co_qualname
     return not generated and _is_own(method)
-
-
-def _is_credential(name: Any, value: Any) -> bool:
-    if not (isinstance(name, str) and isinstance(value, str | None) and is_secret_name(name)):
-        return False
-    is_a_word = bool(value) and len(value or "") < _SHORTEST_CREDENTIAL
-    return not (is_a_word and name.strip("_").casefold() in _AMBIGUOUS_NAMES)
