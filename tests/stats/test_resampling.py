@@ -74,6 +74,15 @@ def test_auprc_is_compared():
     assert 0 < found.low < found.value == pytest.approx(new - old)
 
 
+def test_withholding_the_scores_of_hard_rows_wins_no_auprc():
+    before = wrong_on(30)
+    scores = [float(said) for said in before.decisions]
+    withheld = [np.nan] * 30 + scores[30:]
+    found = stats.compare(wrong_on(30, scores=scores), wrong_on(30, scores=withheld), "auprc")
+
+    assert found.low < 0 < found.value
+
+
 @pytest.mark.parametrize("classes", [(), ("a", "b", "c")])
 def test_every_built_in_estimate_is_described(classes):
     others = [build("agreement"), build("recall-at-fpr"), build("precision-at-prevalence", 0.1)]

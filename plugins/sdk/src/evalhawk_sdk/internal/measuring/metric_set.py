@@ -108,9 +108,8 @@ class MetricSet:
         ):
             return found
 
-        def statistic(rows: Observations) -> float | None:
-            found = _call(metric, "measure", rows).get(name)
-            return found and found.value
+        def statistic(rows: Observations) -> Estimate | None:
+            return _call(metric, "measure", rows).get(name)
 
         return resampled_difference(statistic, before, after, level)
 

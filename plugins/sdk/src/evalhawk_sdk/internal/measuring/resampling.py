@@ -18,7 +18,7 @@ _FEWEST_GROUPS = 5
 _RESAMPLES = (50, 300)  # the fewest and the most
 _ROW_BUDGET = 1_000_000  # large runs are resampled less often, and the interval allows for it
 
-Statistic: TypeAlias = Callable[[Observations], float | None]
+Statistic: TypeAlias = Callable[[Observations], Estimate | None]
 _Pair: TypeAlias = tuple[Observations, Observations]
 
 
@@ -49,11 +49,29 @@ def resampled_difference(
     if not all(limits):
         return attrs.evolve(found, note="Too few independent rows define it to give an interval.")
     ends = [value, *(end for each in limits for end in each)]
-    return attrs.evolve(found, low=min(ends), high=max(ends))
+    found = attrs.evolve(found, low=min(ends), high=max(ends))
+    # A metric may leave out decided rows too, as AUPRC does those without a score.
+    old, new = (_range(statistic(side)) for side in complete)
+    down, up = min(new) - max(old) - value, max(new) - min(old) - value
+    if not (down or up):
+        return found
+    return attrs.evolve(
+        found,
+        low=min(ends) + down,
+        high=max(ends) + up,
+        worst=(value if found.worst is None else found.worst) + down,
+        best=(value if found.best is None else found.best) + up,
+        note=f"{found.note} The interval allows for decided rows that it leaves out.".strip(),
+    )
+
+
+def _range(found: Estimate | None) -> list[float]:
+    values = (found.value, found.worst, found.best) if found else ()
+    return [each for each in values if each is not None]
 
 
 def _change(statistic: Statistic, pair: _Pair) -> float | None:
-    old, new = map(statistic, pair)
+    old, new = (found and found.value for found in map(statistic, pair))
     return new - old if old is not None and new is not None and math.isfinite(new - old) else None
 
 
