@@ -17,7 +17,6 @@ from evalhawk_kernel import Reply, Verdict
 from ..records.answers import AnswerType, Value, rival_words
 from .logprobs import score_at
 from .replies import REASONING_TAGS
-from .replies import strip_reasoning as strip_reasoning
 
 Questions: TypeAlias = Mapping[str, AnswerType]  # by tag
 
