@@ -9,7 +9,7 @@ import attrs
 import pytest
 from docs.command_page import PAGE, text
 
-from evalhawk._config import Config
+from evalhawk._config import Settings
 from support.needs import ROOT
 from support.pages import PAGES, blocks
 from support.project import write
@@ -27,7 +27,7 @@ def test_the_command_page_is_what_help_prints():
     assert PAGE.read_text("utf-8") == text(), "Run tests/docs/command_page.py"
 
 
-@pytest.mark.parametrize("key", [key for key in attrs.fields_dict(Config) if key != "folder"])
+@pytest.mark.parametrize("key", [key for key in attrs.fields_dict(Settings) if key != "folder"])
 def test_every_configuration_key_is_documented(key):
     assert f"`{key}`" in (ROOT / "docs/reference/configuration.md").read_text("utf-8")
 

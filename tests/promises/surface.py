@@ -19,7 +19,7 @@ from pathlib import Path
 import attrs
 
 import evalhawk
-from evalhawk._config import Config
+from evalhawk._config import Settings
 
 PROMISED = Path(__file__).with_name("surface.txt").read_text("utf-8").splitlines()
 
@@ -83,7 +83,7 @@ def check(line):
     if line.startswith("evalhawk"):
         check_python(line)
     elif kind == "config":
-        assert words[0] in attrs.fields_dict(Config)
+        assert words[0] in attrs.fields_dict(Settings)
     elif kind == "command":
         check_command(words, listed.split())
     else:
