@@ -139,4 +139,6 @@ def test_an_adapter_is_edited_previewed_tried_and_saved(app, page):
     page.click("text=Save adapter")
     shows(page, "#saved", "Saved to")
     assert resolve_adapter("acme-2").adapter.adapt_output("Verdict=block") == "Yes"
-    assert user_file().read_text().endswith(original)
+    header, entry = original.splitlines(keepends=True)
+    assert user_file().read_text().startswith(header)
+    assert user_file().read_text().endswith(entry)
