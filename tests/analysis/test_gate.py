@@ -31,6 +31,12 @@ def test_a_threshold_applies_to_the_interval():
     assert "too few rows" in failures("r", "--max", "fpr=0.001")
 
 
+def test_a_report_file_never_replaces_the_store():
+    guard_run("r", missing(0), LABELS)
+    assert "store" in refusal("gate", "r", "--min=recall=0.9", "--junit=.evalhawk/evalhawk.db")
+    assert not failures("r", "--min", "recall=0.9")
+
+
 def test_every_judge_must_pass_unless_one_is_chosen():
     guard_run("r", {"good": missing(0), "poor": missing(100)}, LABELS)
     assert failures("r", "--min", "recall=0.9")

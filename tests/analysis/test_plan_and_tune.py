@@ -34,7 +34,7 @@ def test_a_plan_takes_a_run_s_own_figures():
     assert plan["more_labels"] == 0
     assert plan["paired_rows"] == pytest.approx(2.8**2 / 6 / 0.05**2, rel=0.06)
     assert "Label about" in evalhawk_cli("plan").stdout
-    assert "between 0 and 1" in refusal("plan", "--width", 5)
+    assert "above 0 and below 1" in refusal("plan", "--width", 5)
 
 
 def test_tuning_keeps_the_unsure_rows_for_the_strong_judge():

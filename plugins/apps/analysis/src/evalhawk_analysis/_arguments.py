@@ -15,6 +15,7 @@ def check_choice(name: str, value: str | None, literal: Any) -> None:
         raise InputError(f"{name} is {value!r}. Give one of {', '.join(choices)}.")
 
 
-def check_threshold(threshold: float | None) -> None:
-    if threshold is not None and not 0 <= threshold <= 1:
-        raise InputError(f"--threshold is {threshold:g}. Give a share from 0 to 1.")
+def check_shares(**shares: float | None) -> None:
+    for name, share in shares.items():
+        if share is not None and not 0 <= share <= 1:
+            raise InputError(f"--{name} is {share:g}. Give a share from 0 to 1, such as 0.1.")

@@ -12,7 +12,7 @@ from evalhawk_sdk.internal.measuring.observations import (
     undecided,
 )
 
-from .._arguments import as_list, check_choice, check_threshold
+from .._arguments import as_list, check_choice, check_shares
 from .._selection import RunLike, RunOptions, Selection, refuse_several, warn
 from .differences import Better, difference, usual_metric
 from .pairing import LoadedSheet, Pairs, pair
@@ -38,7 +38,7 @@ def compare(
     one judge for all or one for each. Runs that cannot be compared raise InputError.
     """
     check_choice("better", better, Better)
-    check_threshold(threshold)
+    check_shares(threshold=threshold)
     selection = Selection(**options)
     listed = runs if isinstance(runs, Sequence) and not isinstance(runs, str) else [runs]
     with selection.open(*listed, *others) as stored:

@@ -16,7 +16,7 @@ from evalhawk_sdk.internal.measuring.observations import (
 )
 from evalhawk_sdk.internal.messages.numbers import answer, count, number, percent
 
-from .._arguments import check_choice, check_threshold
+from .._arguments import check_choice, check_shares
 from .._record import Record
 from .._selection import RunLike, RunOptions, Selection, warn, warn_if_unfinished
 from .._splits import half
@@ -54,7 +54,7 @@ def card(
 ) -> Card:
     """Score the run's judge against human labels: on the held-out half, if it was tuned."""
     check_choice("split", split, Split)
-    check_threshold(threshold)
+    check_shares(threshold=threshold)
     selection = Selection(**options)
     with selection.open(run) as (stored,):
         found = _card(stored, selection.sheet(stored), split, threshold)

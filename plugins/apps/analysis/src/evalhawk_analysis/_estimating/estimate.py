@@ -21,7 +21,7 @@ from evalhawk_sdk.internal.measuring.observations import (
 from evalhawk_sdk.internal.measuring.slicing import slices
 from evalhawk_sdk.internal.messages.numbers import count, number, percent
 
-from .._arguments import as_list, check_choice, check_threshold
+from .._arguments import as_list, check_choice, check_shares
 from .._record import Record
 from .._selection import RunLike, RunOptions, Selection, warn, warn_if_unfinished
 from .._wording import some
@@ -163,7 +163,7 @@ def _run_rows(run: Run, sheet: Sheet, asked: FileOptions, design: Design | None)
             "--positive, --negative, --group-column and --encoding say how to read a file. "
             "A run keeps those that it was made with."
         )
-    check_threshold(asked.threshold)
+    check_shares(threshold=asked.threshold)
     warn_if_unfinished(run)
     observations = sheet.observations(asked.threshold)
     if classes:

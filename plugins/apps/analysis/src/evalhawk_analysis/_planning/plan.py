@@ -10,6 +10,7 @@ from evalhawk.internal import load_metrics
 from evalhawk_kernel import InputError
 from evalhawk_sdk.internal.messages.numbers import count
 
+from .._arguments import check_shares
 from .._comparing.pairing import LoadedSheet, pair
 from .._estimating.figures import rates
 from .._record import Record
@@ -71,6 +72,8 @@ def plan(
     A run's own figures replace the defaults, `baseline` measures `changed`, and arguments
     override both.
     """
+    check_shares(effect=effect, power=power, changed=changed)
+    check_shares(rate=rate, sensitivity=sensitivity, specificity=specificity)
     if baseline is not None and (run is None or effect is None):
         raise InputError("--baseline needs a RUN to set it against, and --effect.")
     selection = Selection(**options)

@@ -18,6 +18,7 @@ from evalhawk_sdk.internal.messages.numbers import answer, count, number, signed
 
 from .options import (
     better_option,
+    html_option,
     shared_options,
     threshold_option,
 )
@@ -36,12 +37,7 @@ from .printing import print_rows_left, say
 @click.option(
     "--show", type=click.IntRange(0), default=10, show_default=True, help="Flipped rows to list."
 )
-@click.option(
-    "--html",
-    metavar="FILE",
-    type=click.Path(path_type=Path),
-    help="Also write a page with the flipped rows, which works offline.",
-)
+@html_option
 @shared_options
 def compare(
     catalogue: Catalogue,

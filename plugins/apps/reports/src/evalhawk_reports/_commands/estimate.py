@@ -11,7 +11,7 @@ from evalhawk_sdk.internal.messages.numbers import interval, number
 
 from .options import (
     DESIGNS,
-    Number,
+    NUMBER,
     file_options,
     selection_options,
 )
@@ -25,9 +25,9 @@ from .printing import print_counts, print_estimates, say
 @click.option("--group-column", metavar="C", help="Marks a file's rows that are not independent.")
 @file_options
 @click.option("--design", type=DESIGNS, help="How the labelled rows were drawn.")
-@click.option("--threshold", type=Number(), help="A score this high means yes.")
+@click.option("--threshold", type=NUMBER, help="A score this high means yes.")
 @click.option("--graded", is_flag=True, help="Use the scores themselves, through PPI++.")
-@click.option("--scale", type=Number(), nargs=2, metavar="LOW HIGH", help="The grades' range.")
+@click.option("--scale", type=NUMBER, nargs=2, metavar="LOW HIGH", help="The grades' range.")
 @click.option("--by", metavar="COLUMN", multiple=True, help="Also estimate for each value.")
 @click.option("--where", metavar="C=GLOB", multiple=True, help="Keep rows by C=GLOB or C!=GLOB.")
 @selection_options

@@ -7,13 +7,14 @@ from typing import Any
 import click
 
 import evalhawk_analysis as analysis
+import evalhawk_reports
 from evalhawk.commands import print_json
 from evalhawk_files import read_number
 from evalhawk_kernel import Catalogue, InputError
 
 from .gate_formats import as_junit, as_markdown
 from .options import (
-    Number,
+    NUMBER,
     better_option,
     run_argument,
     selection_options,
@@ -27,7 +28,7 @@ from .printing import say
 @click.option("--max", "most", metavar="METRIC=X", multiple=True, help="Its interval is below X.")
 @click.option("--baseline", metavar="RUN", help="Fail on a regression against this run.")
 @click.option("--metric", "metrics", metavar="NAME", multiple=True, help="What must not regress.")
-@click.option("--margin", type=Number(), help="Pass only if a larger regression is ruled out.")
+@click.option("--margin", type=NUMBER, help="Pass only if a larger regression is ruled out.")
 @better_option
 @click.option("--allow-missing-rows", is_flag=True, help="The run may lack rows of the baseline.")
 @click.option("--junit", type=Path, metavar="FILE", help="Also write JUnit XML.")
@@ -54,7 +55,7 @@ def gate(
             say(f"  {'pass' if check.passed else 'FAIL'}  {check.subject}: {check.sentence}")
     for path, render in ((junit, as_junit), (markdown, as_markdown)):
         if path:
-            _write(path, render(outcome))
+            evalhawk_reports.save_page(render(outcome), path, store=flags["store"])
     if not outcome.passed:
         raise click.exceptions.Exit(1)
 
@@ -73,11 +74,3 @@ def _limits(kind: str, given: Sequence[str]) -> dict[str, float]:
             raise InputError(f"--{kind} '{text}' is not METRIC=NUMBER, such as recall=0.9.")
         limits[metric.strip()] = stricter(value, limits.get(metric.strip(), value))
     return limits
-
-
-def _write(path: Path, text: str) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Give another path.") from error

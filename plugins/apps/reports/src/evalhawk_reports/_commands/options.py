@@ -1,6 +1,7 @@
 """The flags that several commands share."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, get_args
 
 import click
@@ -11,15 +12,10 @@ from evalhawk_kernel import Design
 DESIGNS = click.Choice(get_args(Design))
 
 
-class Number(click.ParamType):
-    """A finite number, also written as a percentage, strictly between the limits if given."""
+class _Number(click.ParamType):
+    """A finite number, also written as a percentage. The library checks its range."""
 
     name = "number"
-
-    def __init__(
-        self, above: float | None = None, below: float | None = None, *, closed: bool = False
-    ) -> None:
-        self._above, self._below, self._closed = above, below, closed
 
     def convert(
         self, value: Any, param: click.Parameter | None, ctx: click.Context | None
@@ -32,22 +28,14 @@ class Number(click.ParamType):
             self.fail(f"{error}.", param, ctx)
         if found is None:
             self.fail(f"{value!r} is not a number.", param, ctx)
-        if self._above is None or self._below is None:
-            return found
-        at_limit = self._closed and found in (self._above, self._below)
-        if not (self._above < found < self._below or at_limit):
-            self.fail(
-                f"{value} is not between {self._above:g} and {self._below:g}. "
-                "Give a share, such as 0.1 or 10%.",
-                param,
-                ctx,
-            )
         return found
 
 
-SHARE = Number(0, 1, closed=True)
-INNER_SHARE = Number(0, 1)
+NUMBER = _Number()
 
+html_option = click.option(
+    "--html", metavar="FILE", type=Path, help="Also write a page with rows, which works offline."
+)
 run_argument = click.argument("run", default="latest")
 by_option = click.option(
     "--by", metavar="COLUMN", multiple=True, help="Also give results for each value."
@@ -56,7 +44,7 @@ metric_option = click.option(
     "--metric", "metrics", metavar="NAME[=VALUE]", multiple=True, help="A further metric."
 )
 threshold_option = click.option(
-    "--threshold", type=Number(), help="A score this high holds.  [default: the run's]"
+    "--threshold", type=NUMBER, help="A score this high holds.  [default: the run's]"
 )
 better_option = click.option(
     "--better",

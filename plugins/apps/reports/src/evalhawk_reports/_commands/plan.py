@@ -9,8 +9,7 @@ from evalhawk.commands import print_json
 from evalhawk_kernel import Catalogue
 
 from .options import (
-    INNER_SHARE,
-    SHARE,
+    NUMBER,
     selection_options,
 )
 from .printing import say
@@ -18,15 +17,15 @@ from .printing import say
 
 @click.command()
 @click.argument("run", required=False)
-@click.option("--width", type=INNER_SHARE, help="Of the interval, end to end.  [default: 0.1]")
-@click.option("--effect", type=INNER_SHARE, help="The smallest change worth detecting.")
-@click.option("--rate", type=SHARE, help="The true rate.  [default: the run's, or 0.5]")
-@click.option("--sensitivity", type=SHARE, help="The judge's.  [default: the run's, or 0.9]")
-@click.option("--specificity", type=SHARE, help="The judge's.  [default: the run's, or 0.9]")
+@click.option("--width", type=NUMBER, help="Of the interval, end to end.  [default: 0.1]")
+@click.option("--effect", type=NUMBER, help="The smallest change worth detecting.")
+@click.option("--rate", type=NUMBER, help="The true rate.  [default: the run's, or 0.5]")
+@click.option("--sensitivity", type=NUMBER, help="The judge's.  [default: the run's, or 0.9]")
+@click.option("--specificity", type=NUMBER, help="The judge's.  [default: the run's, or 0.9]")
 @click.option("--rows", type=click.IntRange(1), help="Judged rows.  [default: the run's, or many]")
-@click.option("--changed", type=SHARE, help="The share of rows that flip.  [default: 0.2]")
+@click.option("--changed", type=NUMBER, help="The share of rows that flip.  [default: 0.2]")
 @click.option("--baseline", metavar="RUN", help="Measure --changed between this run and RUN.")
-@click.option("--power", type=INNER_SHARE, default=0.8, show_default=True, help="To see --effect.")
+@click.option("--power", type=NUMBER, default=0.8, show_default=True, help="To see --effect.")
 @selection_options
 def plan(catalogue: Catalogue, as_json: bool, **flags: Any) -> None:
     """Say how many labels give an interval of some --width, or how many rows show an --effect.

@@ -10,7 +10,7 @@ from evalhawk.commands import json_option, print_summary, store_option
 from evalhawk_kernel import Catalogue
 from evalhawk_sdk import current_run
 
-from .options import by_option, metric_option, run_argument, threshold_option
+from .options import by_option, html_option, metric_option, run_argument, threshold_option
 
 
 @click.command()
@@ -18,12 +18,7 @@ from .options import by_option, metric_option, run_argument, threshold_option
 @threshold_option
 @by_option
 @metric_option
-@click.option(
-    "--html",
-    metavar="FILE",
-    type=click.Path(path_type=Path),
-    help="Also write a page with plots and rows, which works offline.",
-)
+@html_option
 @store_option
 @json_option
 @click.pass_obj

@@ -10,13 +10,11 @@ from evalhawk_kernel import Catalogue
 from evalhawk_sdk.internal.messages.numbers import count, interval, number, percent
 
 from .options import (
-    INNER_SHARE,
+    NUMBER,
     run_argument,
     selection_options,
 )
 from .printing import say
-
-_DOLLARS = click.FloatRange(0, 1000)
 
 
 @click.command()
@@ -28,16 +26,16 @@ _DOLLARS = click.FloatRange(0, 1000)
     help="What counts as right.  [default: labels, if there are any]",
 )
 @click.option(
-    "--target", type=INNER_SHARE, default=0.9, show_default=True, help="Accuracy to guarantee."
+    "--target", type=NUMBER, default=0.9, show_default=True, help="Accuracy to guarantee."
 )
 @click.option(
-    "--risk", type=INNER_SHARE, default=0.05, show_default=True, help="That the guarantee fails."
+    "--risk", type=NUMBER, default=0.05, show_default=True, help="That the guarantee fails."
 )
 @click.option(
     "--split", type=click.Choice(("tuning", "all")), help="[default: the labels' tuning half]"
 )
-@click.option("--cheap-cost", type=_DOLLARS, metavar="USD", help="A row.  [default: the run's]")
-@click.option("--strong-cost", type=_DOLLARS, metavar="USD", help="A row.  [default: the run's]")
+@click.option("--cheap-cost", type=NUMBER, metavar="USD", help="A row.  [default: the run's]")
+@click.option("--strong-cost", type=NUMBER, metavar="USD", help="A row.  [default: the run's]")
 @selection_options
 def tune(catalogue: Catalogue, as_json: bool, **flags: Any) -> None:
     """Find the lowest confidence at which RUN's cheap judge can be trusted to answer alone."""
