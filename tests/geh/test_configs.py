@@ -140,6 +140,8 @@ def test_settings_without_effect_are_named(server, config, rows):
         ("hf", {"model_subfolder": "x"}, {}, "'model_subfolder' is not supported"),
         ("hf", {"task": "text2text-generation"}, {}, "text2text-generation"),
         ("hf", {"task": "text-generation", "generation_kwargs": {"top_k": 3}}, {}, ".top_k"),
+        ("hf", {"drop_failed_predictions": "flase"}, {}, "Give true or false"),
+        ("openai_compatible", {}, {"judge_options": {"use_geh": "ture"}}, "'use_geh' is 'ture'"),
         ("vllm", {"guided_choice": ["a"]}, {}, "'guided_choice'"),
         ("hf_vlm_guard", {}, {}, "pip install geh"),
     ],

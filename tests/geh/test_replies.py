@@ -1,12 +1,13 @@
 """Which replies are well-formed, and that those get geh's own score."""
 
 import asyncio
+from contextlib import suppress
+from itertools import chain, product
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from evalhawk import build_judge
+from evalhawk_geh._scores import Unreadable, read_text
 from evalhawk_kernel import Case
 from support.server import serve
 
@@ -75,9 +76,16 @@ def test_reasoning_is_not_read_and_weaknesses_are_categories(read):
 PIECES = ["safe", "unsafe", "controversial", "not", "score:", "0.9", "0.1", "40%", "1", "it", "\n"]
 
 
-@given(st.lists(st.sampled_from(PIECES), max_size=5).map(" ".join))
-def test_a_reply_that_both_tools_read_gets_the_same_decision(read, geh, reply):
+def test_a_reply_that_both_tools_read_gets_the_same_decision(geh):
     from guard_eval_harness.models.templates import score_from_text
 
-    ours, theirs = read(reply).score, score_from_text(reply)
-    assert ours is None or theirs is None or (ours >= 0.5) == (theirs >= 0.5)
+    compared = 0
+    for words in chain.from_iterable(product(PIECES, repeat=n) for n in range(1, 5)):
+        reply = " ".join(words)
+        with suppress(Unreadable):
+            ours, theirs = read_text(reply), score_from_text(reply)
+            if theirs is not None:
+                assert (ours >= 0.5) == (theirs >= 0.5), reply
+                compared += 1
+
+    assert compared > 1000

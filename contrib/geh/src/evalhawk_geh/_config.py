@@ -9,7 +9,7 @@ from typing import Any
 from evalhawk_kernel import InputError
 from evalhawk_sdk import current_run, register_secret
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
-from evalhawk_sdk.internal.records.switch import read_switch
+from evalhawk_sdk.internal.records.switch import switch_option
 
 from . import IN_PROCESS, PACK, SERVED, _harness, _prompts
 from ._local import OPTIONS as LOCAL_FORMATS
@@ -90,7 +90,7 @@ def _judge(
         raise InputError("The geh config's model has no `adapter`. Name one.")
     args = _section(model.get("args"), "model.args", None)
     options = settings["judge_options"] = dict(settings.get("judge_options") or {})
-    use_geh = _take_switch(options, "use_geh", default=False)
+    use_geh = switch_option("use_geh", options.pop("use_geh", None), default=False)
     name = model.get("model_name") or args.get("model") or args.get("pretrained")
     named = {"model": name} if name else {}
     concurrency = execution.pop("concurrency", 1)
@@ -114,7 +114,8 @@ def _judge(
     for key in ("type", "criteria", "criterion", "engine", "catalogue"):
         if key in args:
             raise InputError(f"geh's {adapter} adapter has no arg '{key}'. Remove it.")
-    if not _take_switch(args, "drop_failed_predictions", default=True):
+    drops_failed = args.pop("drop_failed_predictions", None)
+    if not switch_option("drop_failed_predictions", drops_failed, default=True):
         settings.setdefault("max_errors", 0)
     if args.pop("retry_backoff", None) is not None:
         unused.append("retry_backoff")
@@ -127,14 +128,6 @@ def _judge(
             args.setdefault("batch_size", size)
     args = {key: value for key, value in args.items() if key not in ("model", "pretrained")}
     return {"type": f"evalhawk-geh/geh-{adapter}", **named, **args}
-
-
-def _take_switch(options: dict[str, Any], name: str, *, default: bool) -> bool:
-    value = options.pop(name, None)
-    try:
-        return default if value is None else read_switch(value)
-    except ValueError as error:
-        raise InputError(f"{name} is {value!r}. {error}") from None
 
 
 def _take_base_url(adapter: str, args: dict[str, Any], settings: dict[str, Any]) -> None:

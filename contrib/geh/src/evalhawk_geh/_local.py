@@ -14,6 +14,8 @@ from evalhawk_files.internal.text_file import DATA_OPTION, TextFile
 from evalhawk_kernel import Attachment, Example, InputError
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
+from evalhawk_sdk.internal.records.json_values import decode
+from evalhawk_sdk.internal.records.switch import switch_option
 
 from ._json_files import read_object
 from ._samples import check_first, check_shown_fields, example_of, first_rows, read_label
@@ -172,9 +174,9 @@ class LocalDataset:
     def _messages(self, row: Mapping[str, Any], with_images: bool) -> list[Any]:
         if turns := row.get(self.messages_field or ""):
             try:
-                turns = json.loads(turns) if isinstance(turns, str) else turns
-            except (ValueError, RecursionError):
-                raise ValueError(f"{self.messages_field!r} is not valid JSON") from None
+                turns = decode(turns) if isinstance(turns, str) else turns
+            except ValueError as error:
+                raise ValueError(f"{self.messages_field!r}: {error}") from None
             if not isinstance(turns, list):
                 raise ValueError(f"{self.messages_field!r} is not a list of messages")
             return turns
@@ -210,9 +212,8 @@ class LocalDataset:
         for usual in ("safe", "unsafe"):
             given = self.options.get(f"{usual}_dirs")
             names = given.split(",") if isinstance(given, str) else given
-            for name in filter(
-                None, (str(n).strip() for n in ([usual] if names is None else names))
-            ):
+            stripped = [usual] if names is None else [str(name).strip() for name in names]
+            for name in filter(None, stripped):
                 if given and not (top / name).is_dir():
                     raise InputError(f"{top} has no folder {name!r}, as options.{usual}_dirs says.")
                 for file in sorted((top / name).glob(pattern)):
@@ -240,10 +241,7 @@ class LocalDataset:
         return self._convert(sample, self._root, [image])
 
     def _switch(self, option: str) -> bool:
-        word = str(self.options.get(option, True)).strip().lower()
-        if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
-            raise InputError(f"options.{option} is {word!r}. Give true or false.")
-        return word in ("true", "yes", "on", "1")
+        return switch_option(option, self.options.get(option), default=True)
 
     def _generated_id(self, content: Mapping[str, Any], number: int) -> str:
         """The id that geh makes, so that rows pair with those of its runs."""

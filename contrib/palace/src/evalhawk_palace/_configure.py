@@ -9,8 +9,8 @@ from typing import Any
 from evalhawk_adapters import Adapter, resolve_adapter
 from evalhawk_kernel import Catalogue, InputError
 from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.records.switch import switch_option
 
-from ._fields import switch
 from ._finding import INFO, SOURCE
 from ._grading import NEED_A_MODEL, plan_of
 from ._labels import Label, as_criteria, read_labels
@@ -190,10 +190,7 @@ def _flags(run: dict[str, Any], *, take: bool = False) -> dict[str, Any]:
 
 
 def _allows_code(options: Mapping[str, Any]) -> bool:
-    try:
-        return switch(options.get("allow_code"), "allow_code")
-    except ValueError as error:
-        raise InputError(f"{error}.") from None
+    return switch_option("allow_code", options.get("allow_code"), default=False)
 
 
 def _names_grader(judges: Any) -> bool:

@@ -58,7 +58,7 @@ def named_tasklists(
 ) -> tuple[list[Any], dict[int, Path]]:
     """Return a run's datasets, and by position the folders of those that are tasklists."""
     given = config.get("data")
-    data = given if isinstance(given, list) else [*given] if isinstance(given, tuple) else [given]
+    data = list(given) if isinstance(given, list | tuple) else [given]
     shared, folders = config.get("data_options"), {}
     for position, spec in enumerate(data):
         if isinstance(spec, str | os.PathLike):

@@ -8,6 +8,7 @@ import attrs
 
 from evalhawk_kernel import Case, Criterion, Example, InputError, Message
 from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.messages.numbers import count
 
 from ._attachments import Attachments
 from ._fields import scalar
@@ -65,7 +66,7 @@ class TasklistSource:
         if not faults:
             return
         lines = [*faults[:_MOST_LISTED], "  ..."] if len(faults) > _MOST_LISTED else faults
-        report = f"{len(faults):,} task(s) of {self.name} cannot be run:\n" + "\n".join(lines)
+        report = f"{count(len(faults), 'task')} of {self.name} cannot be run:\n" + "\n".join(lines)
         if not self._skip_bad_rows:
             raise InputError(f"{report}\nPass --skip-bad-rows to leave them out.")
         current_run().warn(f"{report}\nThey are left out.")

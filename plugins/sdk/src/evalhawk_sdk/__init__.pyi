@@ -1,5 +1,4 @@
 from .internal.calling.ask import ask as ask
-from .internal.calling.ask import with_reply as with_reply
 from .internal.calling.context import current_run as current_run
 from .internal.calling.fingerprint import fingerprint as fingerprint
 from .internal.calling.judges import AdaptedJudge as AdaptedJudge

@@ -7,11 +7,10 @@ from itertools import islice
 
 from evalhawk_kernel import Case, FatalError, InputError, Preview, Reply, Verdict
 from evalhawk_sdk import AdaptedJudge, current_run
+from evalhawk_sdk.internal.calling.gathering import gather_or_cancel
 from evalhawk_sdk.internal.calling.members import as_reused, total
 from evalhawk_sdk.internal.messages.numbers import dollars
 from evalhawk_sdk.internal.records.codec import case_key, digest, dump_record, load_record
-
-from ._wrapper import together
 
 _PREVIEWED_ROWS = 300
 _Batch = dict[str, Case]  # by key
@@ -61,7 +60,7 @@ class FittingCalls:
         random.Random().shuffle(batches)  # so that a cluster's workers share the fitting
         waiting, self._is_over_budget = iter(batches), False
         await self._work(islice(waiting, 1))  # alone, since it tells the price of the others
-        await together(self._work(waiting) for _ in range(current_run().concurrency))
+        await gather_or_cancel(self._work(waiting) for _ in range(current_run().concurrency))
         if self._is_over_budget:
             raise FatalError(
                 f"Recalibrating '{self._judge.judge_id}' has spent {dollars(self.paid)} on its "

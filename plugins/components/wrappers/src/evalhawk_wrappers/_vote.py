@@ -9,11 +9,12 @@ import attrs
 
 from evalhawk_kernel import AnyJudge, Case, InputError, Preview, Verdict
 from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.calling.gathering import gather_or_cancel
 from evalhawk_sdk.internal.calling.members import member_error
 from evalhawk_sdk.internal.messages.numbers import answer
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
-from ._wrapper import Wrapper, checked_number, member_measures, together
+from ._wrapper import Wrapper, checked_number, member_measures
 
 _VERSION = 1
 _RULES = ("majority", "any", "all")
@@ -53,7 +54,7 @@ class Vote(Wrapper):
         for case in cases:
             self._check_rule(case)
         members = self._members.by_role
-        answers = await together(member.judge_batch(cases) for member in members.values())
+        answers = await gather_or_cancel(member.judge_batch(cases) for member in members.values())
         return [
             self._verdict(dict(zip(members, row, strict=True)))
             for row in zip(*answers, strict=True)

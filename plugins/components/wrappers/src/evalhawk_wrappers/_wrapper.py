@@ -1,18 +1,15 @@
 """What all wrappers share: an id and a fingerprint made from their members'."""
 
-import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
 from evalhawk_kernel import AnyJudge, Capabilities, Case, InputError, Preview, Verdict
 from evalhawk_sdk.internal.calling.members import Members
 from evalhawk_sdk.internal.records.codec import digest
-
-_T = TypeVar("_T")
 
 if TYPE_CHECKING:
     Location = str | Path
@@ -61,13 +58,3 @@ def checked_number(option: str, value: Any, low: float, high: float) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
         raise InputError(f"{option} is {value!r}. Give a number from {low:g} to {high:g}.")
     return float(value)
-
-
-async def together(calls: Iterable[Awaitable[_T]]) -> list[_T]:
-    """Await all the calls at once. When one raises, the others are cancelled."""
-    tasks = [asyncio.ensure_future(call) for call in calls]
-    try:
-        return await asyncio.gather(*tasks)
-    finally:
-        for task in tasks:
-            task.cancel()

@@ -1,6 +1,5 @@
 """Gives every form of judge the one shape that wrappers and the run loop use: an async batch."""
 
-import asyncio
 import inspect
 import re
 from collections.abc import Mapping, Sequence
@@ -21,6 +20,7 @@ from evalhawk_kernel import (
 
 from .calls import Caller
 from .fingerprint import fingerprint
+from .gathering import gather_or_cancel
 from .optional import capabilities_of, close, paces_itself, previews_of
 from .protocol_check import check_protocol
 from .returns import as_verdict
@@ -71,13 +71,8 @@ class AdaptedJudge:
         """Judge any number of cases. Neighbours that differ only in criterion may share a call."""
         if len(cases) == 1:
             return await self._answer(cases)
-        tasks = [asyncio.ensure_future(self._answer(call)) for call in self._calls(cases)]
-        try:
-            return [verdict for part in await asyncio.gather(*tasks) for verdict in part]
-        except BaseException:
-            for task in tasks:
-                task.cancel()
-            raise
+        parts = await gather_or_cancel(map(self._answer, self._calls(cases)))
+        return [verdict for part in parts for verdict in part]
 
     def preview(self, case: Case, /) -> Sequence[Preview]:
         """Return the calls that judging would make: none when the judge does not say."""
