@@ -4,7 +4,9 @@ import re
 import shlex
 import sys
 import types
+from contextlib import redirect_stdout
 from dataclasses import dataclass
+from io import StringIO
 from pathlib import Path
 
 from .cli import evalhawk_cli
@@ -55,12 +57,22 @@ def run_command(command, shown):
             assert " ".join(part.split()) in printed, (command, outcome)
 
 
+def run_python(block, namespace, check_output):
+    with redirect_stdout(StringIO()) as printed:
+        exec(compile(block.text, f"example at line {block.line}", "exec"), namespace)
+    if check_output:
+        for shown in re.findall(r"(?m)^\s*print\(.*\)  # (.*)", block.text):
+            assert shown in printed.getvalue()
+
+
 def run_examples(examples, monkeypatch, *, check_output=True):
     """Run a page's blocks in order, in the current folder.
 
     A block with `title="NAME"` is written to that file. Other `python` blocks are executed, in one
-    namespace. In `console` blocks, each `$ evalhawk` line must exit with 0, or with N if it ends
-    in `# exits N`, and must print each line shown under it, where `...` stands for any text.
+    namespace, and a comment after a `print` must be what it prints.
+
+    In `console` blocks, each `$ evalhawk` line must exit with 0, or with N if it ends in
+    `# exits N`. It must print each line shown under it, where `...` stands for any text.
     """
     module = types.ModuleType("example")
     monkeypatch.setitem(sys.modules, "example", module)
@@ -70,7 +82,7 @@ def run_examples(examples, monkeypatch, *, check_output=True):
             if block.title:
                 write(block.title, block.text)
             elif block.language == "python":
-                exec(compile(block.text, f"example at line {block.line}", "exec"), vars(module))
+                run_python(block, vars(module), check_output)
             elif block.language == "console":
                 for command, shown in commands(block):
                     run_command(command, shown if check_output else [])
