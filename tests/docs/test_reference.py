@@ -38,6 +38,7 @@ def test_the_readme_links_every_page():
     assert [page for page in PAGES[1:] if f"({page.relative_to(ROOT)}" not in readme] == []
 
 
+@pytest.mark.slow
 def test_the_manuals_components_pass_pyright_strict_and_a_misshapen_one_fails():
     lines = ["import evalhawk_kernel as kernel"]
     for number, (page, file, made, protocol) in enumerate(COMPONENTS):
