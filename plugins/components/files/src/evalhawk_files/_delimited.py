@@ -216,7 +216,7 @@ def _swallows_rows(lines: Sequence[str], cells: Sequence[str], dialect: _Dialect
     """
     if dialect.quotes or dialect.width < 2:
         return False
-    separator = dialect.separator + " " * dialect.spaced
+    separator = f"{dialect.separator} " if dialect.spaced else dialect.separator
     parts = [line.split(separator) for line in lines if line.strip()]
     if any(len(fields) != dialect.width for fields in parts):
         return False

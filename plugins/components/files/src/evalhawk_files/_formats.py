@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from evalhawk_kernel import InputError
@@ -41,7 +42,7 @@ def read_table(
         from ._xlsx import read_xlsx  # openpyxl takes 0.1 s to import
 
         table = read_xlsx(file, sheet=sheet, header_line=header_line, keep_empty=keep_empty_rows)
-    elif magic.startswith(b"PAR1\x15") or suffix == ".parquet":
+    elif magic.startswith(b"PAR1\x15") or (magic and suffix == ".parquet"):
         from ._parquet import read_parquet
 
         table = read_parquet(file)
@@ -70,14 +71,10 @@ def read_table(
 
 
 def _first_bytes(file: Path) -> bytes:
-    try:
-        if file.is_dir():
-            raise InputError(f"{file} is a folder. Name a file in it.")
-        if file.exists() and not file.is_file():
+    """Return nothing for a path that cannot be read, which opening it as text then explains."""
+    with suppress(OSError, ValueError):
+        if file.exists() and not (file.is_file() or file.is_dir()):
             raise InputError(f"{file} is a pipe or a device. Save its rows to a file first.")
         with file.open("rb") as stream:
             return stream.read(8)
-    except FileNotFoundError as error:
-        raise InputError(f"{file} does not exist.") from error
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read {file}: {error}") from error
+    return b""

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from statistics import median_high
 from typing import TypeAlias
 
+from evalhawk_sdk.internal.messages.numbers import count
 from evalhawk_sdk.internal.records.rows.names import USUAL, fold, name_columns
 from evalhawk_sdk.internal.records.rows.table import Reject, Row
 
@@ -100,4 +101,4 @@ class Header:
 
 def _wrong_width(found: int, width: int) -> str:
     remedy = "; put quotes around text that holds the separator" if found > width else ""
-    return f"{found} field{'s' * (found > 1)}, but the header has {width}{remedy}"
+    return f"{count(found, 'field')}, but the header has {width}{remedy}"

@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from evalhawk_sdk.internal.records.messages import Turn, as_object, first
+from evalhawk_sdk.internal.records.messages import Turn, as_object, first, text_of
 
 from ._messages import read_completion, read_documents, read_prompt, read_turn, said
 from ._steps import Kind, Step, kind_named
-from ._values import as_text, decoded
+from ._values import decoded
 
 Event: TypeAlias = tuple[str, dict[str, Any]]  # its name, and its attributes and body together
 
@@ -131,7 +131,7 @@ def _flattened(attributes: dict[str, Any], prefix: str, role: str) -> list[Turn]
             ),
             "refusal": item.get("refusal"),
         }
-        if as_text(fields["role"]).lower() != "reasoning":
+        if text_of(fields["role"]).lower() != "reasoning":
             turns.append(read_turn(fields, role))
     return turns
 

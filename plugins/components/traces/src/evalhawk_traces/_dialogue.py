@@ -8,10 +8,10 @@ from contextlib import suppress
 
 from attrs import evolve, frozen
 
-from evalhawk_sdk.internal.records.messages import Turn, as_object
+from evalhawk_sdk.internal.records.messages import Turn, as_object, text_of
 
 from ._steps import Step
-from ._values import as_text, decoded
+from ._values import decoded
 
 _DISTINCTIVE = 40  # characters: shorter text may recur in a conversation by chance
 _TASK_PREFIX = "New task:\n"  # smolagents puts this before the user's words
@@ -129,7 +129,7 @@ class Trace:
     def _answer(around: Sequence[Step], last: Step | None) -> str:
         spoken = _final_text(last.reply) if last and last.reply else ""
         for step in around:
-            if spoken and step.raw_output == as_text(decoded(spoken)):
+            if spoken and step.raw_output == text_of(decoded(spoken)):
                 return spoken  # the app returned the model's JSON, so all of it is the answer
             if step.reply and (text := _final_text(step.reply)):
                 return text
@@ -148,7 +148,7 @@ def _final_text(reply: Turn) -> str:
     """Return the answer. A reply that calls a tool has none, unless that tool delivers it."""
     for name, arguments in reply.calls:
         if name == "final_answer":
-            return as_text(as_object(decoded(arguments)).get("answer", arguments))
+            return text_of(as_object(decoded(arguments)).get("answer", arguments))
         if name == "final_result":  # Pydantic AI's structured output
             return arguments
     if reply.calls or not reply.text.strip():
@@ -159,5 +159,5 @@ def _final_text(reply: Turn) -> str:
             warnings.catch_warnings(action="ignore"),
         ):
             if isinstance(text := ast.literal_eval(code[0].removeprefix("final_answer")), str):
-                return as_text(text)
+                return text_of(text)
     return reply.text

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from evalhawk_sdk.internal.records.messages import as_object, first
+from evalhawk_sdk.internal.records.messages import as_object, first, text_of
 
 from ._steps import Step, kind_named
-from ._values import as_nanoseconds, as_text, decoded, folded, objects
+from ._values import as_nanoseconds, decoded, folded, objects
 
 
 def read_download(record: dict[str, Any], wanted: Sequence[str]) -> Iterator[Step]:
@@ -19,7 +19,7 @@ def read_download(record: dict[str, Any], wanted: Sequence[str]) -> Iterator[Ste
 
 def read_trace(record: dict[str, Any], wanted: Sequence[str]) -> Iterator[Step]:
     fields = folded(record)
-    step = Step(trace=as_text(fields.get("id")).strip(), id="", kind="record")
+    step = Step(trace=text_of(fields.get("id")).strip(), id="", kind="record")
     step.start = as_nanoseconds(fields.get("timestamp"))
     yield _filled(step, fields, wanted)
     observations = fields.get("observations")
@@ -31,9 +31,9 @@ def read_trace(record: dict[str, Any], wanted: Sequence[str]) -> Iterator[Step]:
 def read_observation(record: dict[str, Any], wanted: Sequence[str]) -> Iterator[Step]:
     fields = folded(record)
     step = Step(
-        trace=as_text(fields.get("traceid")).strip(),
-        id=as_text(fields.get("id")).strip(),
-        parent=as_text(fields.get("parentobservationid")).strip(),
+        trace=text_of(fields.get("traceid")).strip(),
+        id=text_of(fields.get("id")).strip(),
+        parent=text_of(fields.get("parentobservationid")).strip(),
         kind=kind_named(fields.get("type")),
         start=as_nanoseconds(fields.get("starttime")),
         end=as_nanoseconds(fields.get("endtime")),

@@ -3,9 +3,16 @@
 from typing import Any
 
 from evalhawk_sdk.internal.records import messages
-from evalhawk_sdk.internal.records.messages import PART_TYPES, Turn, as_object, first, role_of
+from evalhawk_sdk.internal.records.messages import (
+    PART_TYPES,
+    Turn,
+    as_object,
+    first,
+    role_of,
+    text_of,
+)
 
-from ._values import as_text, decoded
+from ._values import decoded
 
 _QUESTION_KEYS = ("question", "query", "input", "user_input", "user_message", "message", "prompt",
                   "task", "text")  # fmt: skip
@@ -74,7 +81,7 @@ def read_reply(payload: Any, *, by_key: bool = False, wrappings: int = _WRAPPING
     """
     value = decoded(payload)
     if isinstance(value, str):
-        return Turn(role="assistant", text=as_text(value)) if value.strip() else None
+        return Turn(role="assistant", text=text_of(value)) if value.strip() else None
     if turns := _conversation(value, "assistant"):
         return _last_reply(turns, alternatives="finish_reason" in as_object(_head(value)))
     if not wrappings or not (fields := as_object(value)):
@@ -98,7 +105,7 @@ def read_completion(payload: Any) -> Turn | None:
     """Return what a model said. Output of an unknown shape is itself the answer."""
     if payload in (None, "", "{}", "[]", "null", {}, []):
         return None
-    return read_reply(payload) or Turn(role="assistant", text=as_text(payload))
+    return read_reply(payload) or Turn(role="assistant", text=text_of(payload))
 
 
 def _head(value: Any) -> Any:
@@ -128,4 +135,4 @@ def read_documents(payload: Any) -> tuple[str, ...]:
         first(as_object(as_object(item).get("kwargs") or item), *_DOCUMENT_KEYS) or item
         for item in items
     )
-    return tuple(as_text(text) for text in texts if text)
+    return tuple(text_of(text) for text in texts if text)

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from evalhawk_sdk.internal.records.messages import as_object, first
+from evalhawk_sdk.internal.records.messages import as_object, first, text_of
 
 from ._messages import read_prompt, read_reply
 from ._steps import Step
-from ._values import as_nanoseconds, as_text
+from ._values import as_nanoseconds
 
 
 def read_logged_call(record: dict[str, Any], place: str, wanted: Sequence[str]) -> Step:
@@ -16,7 +16,7 @@ def read_logged_call(record: dict[str, Any], place: str, wanted: Sequence[str]) 
     response = as_object(record.get("response")) or record
     step = _call(as_object(request.get("body")) or request, response, wanted)
     body = as_object(response.get("body")) or response
-    step.trace = step.id = as_text(first(record, "id", "request_id") or body.get("id") or place)
+    step.trace = step.id = text_of(first(record, "id", "request_id") or body.get("id") or place)
     step.failed = step.failed or bool(record.get("error"))
     step.take_columns({"session": first(record, "session_id", "conversation_id")})
     step.take_columns({name: record.get(name) for name in wanted})
@@ -26,7 +26,7 @@ def read_logged_call(record: dict[str, Any], place: str, wanted: Sequence[str]) 
 def read_batch_line(record: dict[str, Any], wanted: Sequence[str]) -> Step:
     """Read a request or a result: half of a call, which `join` makes whole."""
     step = _call(as_object(record.get("body")), as_object(record.get("response")), wanted)
-    step.trace = step.id = as_text(record.get("custom_id"))
+    step.trace = step.id = text_of(record.get("custom_id"))
     if not step.id:
         raise ValueError("custom_id is empty")
     step.failed = step.failed or bool(record.get("error"))
@@ -40,7 +40,7 @@ def join(request: Step, result: Step) -> Step:
 
 def _call(request: dict[str, Any], response: dict[str, Any], wanted: Sequence[str]) -> Step:
     body = as_object(response.get("body")) or response
-    status = as_text(response.get("status_code"))
+    status = text_of(response.get("status_code"))
     failed = bool(body.get("error")) or status.startswith(("4", "5"))
     messages = request.get("messages")
     if "data" in as_object(messages):  # a stored completion's messages come as a list object

@@ -5,11 +5,11 @@ from typing import Any
 
 from attrs import frozen
 
-from evalhawk_sdk.internal.records.messages import as_object, first
+from evalhawk_sdk.internal.records.messages import as_object, first, text_of
 
 from ._conventions import Event, read_span
 from ._steps import Step
-from ._values import as_id, as_nanoseconds, as_text, decoded, folded, objects
+from ._values import as_id, as_nanoseconds, decoded, folded, objects
 
 _ERRORS = ("2", "ERROR", "STATUS_CODE_ERROR")
 _FLATTENED_LISTS = ("_messages", ".contents", ".tool_calls", "documents")
@@ -41,7 +41,7 @@ def read_otlp(record: dict[str, Any], wanted: Sequence[str]) -> Iterator[Step | 
 def read_jaeger(record: dict[str, Any], wanted: Sequence[str]) -> Iterator[Step]:
     processes = as_object(record.get("processes"))
     for span in _children(record, "spans"):
-        process = as_object(span.get("process") or processes.get(as_text(span.get("processid"))))
+        process = as_object(span.get("process") or processes.get(text_of(span.get("processid"))))
         resource = {**_attributes(process.get("tags")), "service.name": process.get("serviceName")}
         tags = _attributes(span.get("tags"))
         parents = [link.get("spanid") for link in _children(span, "references")]
@@ -89,7 +89,7 @@ def _step(span: dict[str, Any], resource: dict[str, Any], wanted: Sequence[str])
         parent=as_id(first(span, "parentspanid", "parentid")),
         start=as_nanoseconds(first(span, "starttimeunixnano", "starttime")),
         end=as_nanoseconds(first(span, "endtimeunixnano", "endtime")),
-        failed=as_text(code).upper() in _ERRORS,
+        failed=text_of(code).upper() in _ERRORS,
     )
     if not step.trace or not step.id:
         raise ValueError("a span lacks its trace id or span id")
@@ -102,7 +102,7 @@ def _step(span: dict[str, Any], resource: dict[str, Any], wanted: Sequence[str])
 def _event(event: dict[str, Any]) -> Event:
     fields = _attributes(event.get("attributes"), flatten=False)
     name = first(event, "eventname", "name") or first(fields, "event.name", "event")
-    return as_text(name), fields | as_object(decoded(event.get("body")))
+    return text_of(name), fields | as_object(decoded(event.get("body")))
 
 
 def _logged(log: dict[str, Any]) -> Iterator[LoggedEvent]:
@@ -121,7 +121,7 @@ def _attributes(given: Any, *, flatten: bool = True) -> dict[str, Any]:
     if isinstance(given, dict):
         return dict(_dotted(given, "")) if flatten else given
     pairs = objects(given, "attributes")
-    return {as_text(pair.get("key")): _value(pair.get("value")) for pair in pairs}
+    return {text_of(pair.get("key")): _value(pair.get("value")) for pair in pairs}
 
 
 def _dotted(fields: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
@@ -144,7 +144,7 @@ def _value(wrapped: Any) -> Any:
             return [_value(item) for item in objects(as_object(value).get("values"), "values")]
         if kind == "kvlistvalue":
             pairs = objects(as_object(value).get("values"), "values")
-            return {as_text(pair.get("key")): _value(pair.get("value")) for pair in pairs}
+            return {text_of(pair.get("key")): _value(pair.get("value")) for pair in pairs}
         if kind.endswith("value"):
             return value
     return None

@@ -5,10 +5,10 @@ from typing import Any, Literal, TypeAlias
 
 from attrs import Factory, define
 
-from evalhawk_sdk.internal.records.messages import Turn
+from evalhawk_sdk.internal.records.messages import Turn, text_of
 
 from ._messages import read_completion, read_documents, read_prompt, read_reply
-from ._values import as_text, decoded
+from ._values import decoded
 
 # "record" describes a whole trace. "aside" is work that the user never sees, such as a guardrail.
 Kind: TypeAlias = Literal["model", "tool", "retriever", "reranker", "aside", "record", "other"]
@@ -24,7 +24,7 @@ _KINDS: dict[str, Kind] = {
 
 
 def kind_named(name: Any) -> Kind:
-    return _KINDS.get(as_text(name).strip().lower(), "other")
+    return _KINDS.get(text_of(name).strip().lower(), "other")
 
 
 @define(kw_only=True, eq=False)
@@ -64,8 +64,8 @@ class Step:
     def take_columns(self, values: Mapping[str, Any]) -> None:
         for name, value in values.items():
             if value not in (None, "", "[]", [], {}):
-                self.columns[as_text(name)] = as_text(value)
+                self.columns[text_of(name)] = text_of(value)
 
 
 def _structure(value: Any) -> str:
-    return "" if isinstance(value, str) or value in ({}, [], None) else as_text(value)
+    return "" if isinstance(value, str) or value in ({}, [], None) else text_of(value)

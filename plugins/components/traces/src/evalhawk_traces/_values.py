@@ -1,7 +1,6 @@
 """Reads the loosely typed values of trace files: JSON within strings, ids and times."""
 
 import base64
-import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -9,8 +8,8 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from evalhawk_sdk.internal.records.json_values import decode_at
+from evalhawk_sdk.internal.records.messages import text_of
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _BASE64_ID = re.compile(r"[\w+/-]{11}=|[\w+/-]{22}==", re.ASCII)
 _HEX_ID = re.compile(r"(?:0x)?([0-9a-f]{16}|[0-9a-f]{32})", re.IGNORECASE)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -32,14 +31,6 @@ def decoded(value: Any) -> Any:
     return value
 
 
-def as_text(value: Any) -> str:
-    """Return text that can be stored: half a split emoji becomes U+FFFD, and structures JSON."""
-    if value is None:
-        return ""
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
-
-
 def objects(value: Any, what: str) -> list[dict[str, Any]]:
     """Return a list that the format requires to hold objects. Raises ValueError."""
     if value is None:
@@ -56,7 +47,7 @@ def folded(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 def as_id(value: Any) -> str:
     """Spell a trace or span id in lower-case hex. An id of all zeros means none."""
-    text = as_text(value).strip()
+    text = text_of(value).strip()
     if _BASE64_ID.fullmatch(text):
         text = base64.urlsafe_b64decode(text).hex()
     elif found := _HEX_ID.fullmatch(text):
@@ -68,7 +59,7 @@ def as_nanoseconds(value: Any) -> int:
     """Read an ISO time, or a Unix time in the unit that its size suggests. 0 means unknown."""
     if isinstance(value, list) and len(value) == 2 and all(type(v) is int for v in value):
         value = value[0] * 10**9 + value[1]  # the JavaScript SDK's [seconds, nanoseconds]
-    text = as_text(value).strip().strip('"')
+    text = text_of(value).strip().strip('"')
     with suppress(ValueError):
         number = int(text) if text.isdigit() else float(text)
         for limit, scale in ((1e11, 10**9), (1e14, 10**6), (1e17, 10**3), (1e20, 1)):

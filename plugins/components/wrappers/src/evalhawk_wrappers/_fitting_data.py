@@ -11,7 +11,7 @@ from evalhawk_kernel import Catalogue, Criterion, Example, InputError
 from evalhawk_sdk import without_secrets
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 from evalhawk_sdk.internal.records.codec import digest
-from evalhawk_sdk.internal.records.rows.frames import frame_rows, is_frame
+from evalhawk_sdk.internal.records.rows.frames import rows_of
 from evalhawk_sdk.internal.records.rows.python_rows import PythonRowReader
 
 
@@ -76,9 +76,7 @@ class FittingData:
 
 
 def _listed(data: Any) -> list[Any]:
-    if is_frame(data):
-        return list(frame_rows(data))
-    rows = data.read() if hasattr(data, "read") else data
+    rows = rows_of(data.read() if hasattr(data, "read") else data)
     if isinstance(rows, str | bytes | Mapping) or not isinstance(rows, Iterable):
         raise InputError(f"`data` is a {type(data).__name__}. Give a path, a source or rows.")
     return list(rows)

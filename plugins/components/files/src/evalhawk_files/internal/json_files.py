@@ -54,24 +54,20 @@ def line_values(
 ) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(file.lines(limit), 1):
         try:
-            values = _values_of(line)
+            for value in _values_of(line):
+                yield number, value
         except ValueError as error:
             reject(number, f"not valid JSON ({json_fault(error)})")
-        else:
-            for value in values:
-                yield number, value
 
 
 def _values_of(line: str) -> list[Any]:
     """A line holds several values where files without a last line end were joined."""
-    line, values = line.rstrip(), []
-    position = 0 if line.startswith("{") else _skip(line, 0)
-    while position < len(line):
-        value, position = decode_at(line, position)
-        values.append(value)
-        if position == len(line):
+    line, values, end = line.rstrip(), [], 0
+    while end != len(line):
+        if line[end] != "{" and (end := _skip(line, end)) == len(line):
             break
-        position = _skip(line, position)
+        value, end = decode_at(line, end)
+        values.append(value)
     return values
 
 

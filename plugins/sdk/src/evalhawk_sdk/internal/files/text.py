@@ -51,6 +51,8 @@ def open_text(
         return _Text(_Bytes(name), codecs.lookup(encoding or "utf-8").name, option)
     except FileNotFoundError as error:
         raise InputError(f"{name} does not exist. Check the path.") from error
+    except ValueError as error:
+        raise InputError(f"{name!r} is not a path ({error}).") from error
     except OSError as error:
         if os.path.isdir(name):  # noqa: PTH112 (Path.is_dir can itself raise)
             raise InputError(f"{name} is a folder. Name a file inside it.") from error

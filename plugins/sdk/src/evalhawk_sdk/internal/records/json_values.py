@@ -13,8 +13,8 @@ from ..calling.context import current_run
 from .cells import quoted
 from .images import as_data_url
 
-NESTING = 100
-TOO_DEEP = f"values are nested more than {NESTING} deep, the limit"
+_NESTING = 100
+_TOO_DEEP = f"values are nested more than {_NESTING} deep, the limit"
 
 _LONGEST_LITERAL = 1_000_000
 _DECODER = json.JSONDecoder(parse_constant=lambda word: None, strict=False)
@@ -27,25 +27,13 @@ def decode_at(text: str, start: int) -> tuple[Any, int]:
     try:
         value, end = _DECODER.raw_decode(text, start)
     except RecursionError:
-        raise ValueError(TOO_DEEP) from None
-    may_be_deep = end - start > 2 * NESTING and (
-        text.count("{", start, end) + text.count("[", start, end) > NESTING
+        raise ValueError(_TOO_DEEP) from None
+    may_be_deep = end - start > 2 * _NESTING and (
+        text.count("{", start, end) + text.count("[", start, end) > _NESTING
     )
     if may_be_deep or _ESCAPED_SURROGATE.search(text, start, end):
         value = cleaned(value)
     return value, end
-
-
-def decode(text: str) -> Any:
-    """Return the one value that `text` holds. Raises ValueError with a cause fit for users."""
-    text = text.strip()
-    try:
-        value, end = decode_at(text, 0)
-    except json.JSONDecodeError as error:
-        raise ValueError(f"not valid JSON ({json_fault(error)})") from None
-    if end != len(text):
-        raise ValueError("not valid JSON (text follows the value)")
-    return value
 
 
 def json_fault(error: ValueError) -> str:
@@ -57,10 +45,14 @@ def json_fault(error: ValueError) -> str:
 
 def decode_cell(text: str) -> Any:
     """Decode JSON, or the Python spelling in which pandas writes lists and dicts to CSV."""
+    text = text.strip()
     try:
-        return decode(text)
-    except ValueError as not_json:
-        cause = f"{quoted(text)} is {not_json}" if str(not_json) != TOO_DEEP else TOO_DEEP
+        value, end = decode_at(text, 0)
+        if end == len(text):
+            return value
+        cause = "text follows the value"
+    except ValueError as error:
+        cause = json_fault(error)
     if len(text) <= _LONGEST_LITERAL:
         with (
             suppress(
@@ -68,13 +60,13 @@ def decode_cell(text: str) -> Any:
             ),
             warnings.catch_warnings(action="ignore"),
         ):
-            return cleaned(ast.literal_eval(text.strip()))
-    raise ValueError(cause)
+            return cleaned(ast.literal_eval(text))
+    raise ValueError(f"{quoted(text)} is not valid JSON ({cause})")
 
 
 def cleaned(value: Any, depth: int = 0) -> Any:
     """Return plain JSON values. A lone surrogate is replaced, since UTF-8 cannot hold one."""
-    if type(value) is int:
+    if value is None or type(value) in (int, bool):
         return value
     if isinstance(value, str):
         if type(value) is not str:  # an enum's member or NumPy's string
@@ -83,14 +75,12 @@ def cleaned(value: Any, depth: int = 0) -> Any:
             return value
         current_run().warn("Text holds half of a surrogate pair, which is read as U+FFFD.")
         return _SURROGATE.sub("\ufffd", value)
-    if value is None or isinstance(value, bool):
-        return value
     if isinstance(value, int):
         return int(value)
     if isinstance(value, float):
         return float(value) if value == value else None
-    if depth >= NESTING:
-        raise ValueError(TOO_DEEP)
+    if depth >= _NESTING:
+        raise ValueError(_TOO_DEEP)
     if hasattr(value, "items"):
         return {  # most keys and cells are ASCII text, which needs no call
             key if type(key) is str and key.isascii() else cleaned(str(key)): (

@@ -1,11 +1,10 @@
 """Reads one chat message, as OpenAI, Anthropic, Gemini, LangChain or ShareGPT writes it."""
 
+import json
 from collections.abc import Mapping
 from typing import Any, Literal
 
 from attrs import field, frozen
-
-from .cells import as_text
 
 _ROLES = {
     **dict.fromkeys(("user", "human", "prompter", "humanmessage"), "user"),
@@ -60,7 +59,7 @@ def speaker_of(message: Mapping[str, Any]) -> str:
     name = message.get("role") or message.get("from") or message.get("type")
     if "lc" in message and isinstance(path := message.get("id"), list) and path:  # LangChain
         name = path[-1]
-    return as_text(name).strip().casefold()
+    return text_of(name).strip().casefold()
 
 
 def role_of(message: Mapping[str, Any]) -> str:
@@ -100,6 +99,13 @@ def first(fields: Mapping[str, Any], *names: str) -> Any:
     return None
 
 
+def text_of(value: Any) -> str:
+    """Return text as it is, nothing as "", and any other value as JSON."""
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
 def as_object(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
@@ -126,22 +132,22 @@ def _called(message: Mapping[str, Any]) -> Any:
 
 def _part(source: Any) -> Part | None:
     if not isinstance(source, dict):
-        return Part("text", source, as_text(source))
+        return Part("text", source, text_of(source))
     kind = source.get("type") or source.get("part_kind")
     if kind in _THOUGHTS or source.get("thought") is True:
         return None
     if kind in _CALLS or first(source, "function_call", "functionCall"):
         return Part("call", source)
     if (result := first(source, "function_response", "functionResponse")) or kind in _RESULTS:
-        return Part("result", source, as_text(first(as_object(result or source), *_RESULT_KEYS)))
+        return Part("result", source, text_of(first(as_object(result or source), *_RESULT_KEYS)))
     if kind in _MEDIA or (not kind and first(source, *_MEDIA)):
         return Part("media", source)
     if {"text", "content", "refusal"} & source.keys():
-        return Part("text", source, as_text(first(source, "text", "content", "refusal")))
-    return Part("other", source, as_text(source))
+        return Part("text", source, text_of(first(source, "text", "content", "refusal")))
+    return Part("other", source, text_of(source))
 
 
 def _call(call: Any) -> tuple[str, str]:
     fields = as_object(first(as_object(call), "function", "function_call", "functionCall") or call)
     arguments = first(fields, "arguments", "args", "input")
-    return as_text(first(fields, "name", "toolName")), as_text(arguments)
+    return text_of(first(fields, "name", "toolName")), text_of(arguments)

@@ -1,6 +1,6 @@
 """Reads a pandas DataFrame as the rows that its CSV would hold, without importing pandas."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..cells import as_text
@@ -13,7 +13,12 @@ def is_frame(data: Any) -> bool:
     return hasattr(data, "iloc") and hasattr(data, "columns")
 
 
-def frame_rows(frame: Any) -> Iterator[dict[str, Any]]:
+def rows_of(data: Any) -> Iterable[Any]:
+    """Return a DataFrame's rows as mappings, and any other iterable as it is."""
+    return _frame_rows(data) if is_frame(data) else data
+
+
+def _frame_rows(frame: Any) -> Iterator[dict[str, Any]]:
     """Yield a mapping for each row, which is empty for a row of missing values.
 
     The index comes first, as `to_csv` writes it, and is left out if it only numbers the rows.

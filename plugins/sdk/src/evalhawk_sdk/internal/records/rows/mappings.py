@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from ..json_values import cleaned
-from .frames import frame_rows, is_frame
+from .frames import rows_of
 from .table import MOST_COLUMNS, Reject, Row, Table
 
 _BATCH_ROWS = 500
@@ -21,7 +21,7 @@ def as_table(
     rows: Iterable[Mapping[str, Any]], name: str = "rows", *, skip_bad_rows: bool = False
 ) -> Table:
     """Return a table of these mappings or of a pandas DataFrame, numbered from 1."""
-    table = table_of_objects(enumerate(frame_rows(rows) if is_frame(rows) else rows, 1), name)
+    table = table_of_objects(enumerate(rows_of(rows), 1), name)
     table.skip_bad_rows = skip_bad_rows
     return table
 

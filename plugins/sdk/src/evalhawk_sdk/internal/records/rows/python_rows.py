@@ -8,7 +8,7 @@ import attrs
 
 from evalhawk_kernel import Example, InputError, TraceSource
 
-from .frames import frame_rows, is_frame
+from .frames import rows_of
 from .ids import SeenIds
 from .mappings import table_of_objects
 from .source import RowOptions, TableSource
@@ -29,7 +29,7 @@ class PythonRowReader(RowOptions):
 
     def examples(self, rows: Any, name: str = "The data") -> Iterator[Example]:
         """Yield the good rows, then raise one InputError that lists the bad ones."""
-        numbered = enumerate(frame_rows(rows) if is_frame(rows) else rows, 1)
+        numbered: Iterator[tuple[int, Any]] = enumerate(rows_of(rows), 1)
         seen = SeenIds()
         for ready, part in groupby(numbered, lambda pair: isinstance(pair[1], Example)):
             if ready:

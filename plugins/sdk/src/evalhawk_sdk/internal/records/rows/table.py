@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from evalhawk_kernel import InputError
 
 from ...calling.context import current_run
+from ...messages.numbers import count
 from ...messages.suggest import did_you_mean
 from ..cells import quoted
 from .names import fold
@@ -59,14 +60,14 @@ class Table:
         yield from self._rows(self.reject)
         if not self._bad:
             return
-        count = f"{self._bad_count:,} bad row{'s' * (self._bad_count > 1)}"
+        bad = count(self._bad_count, "bad row")
         if not self.skip_bad_rows:
             raise InputError(
-                f"{self.name} has {count}:\n{self._listing()}\n"
+                f"{self.name} has {bad}:\n{self._listing()}\n"
                 "Mend them, or pass --skip-bad-rows to leave these rows out."
             )
         self.details["skipped rows"] = self._bad_count
-        current_run().warn(f"Skipped {count} of {self.name}:\n{self._listing()}")
+        current_run().warn(f"Skipped {bad} of {self.name}:\n{self._listing()}")
 
     def reject(self, line: int, cause: str) -> None:
         """Count a row as bad. Rows with the same cause are listed together."""
@@ -101,8 +102,10 @@ class Table:
 
     def about_columns(self) -> str:
         """Return a sentence that lists the columns, for an error message."""
-        moved = " If another line is the header, pass --data-option header_line=N."
-        return f"Its columns are {listed(self.columns)}." + moved * ("header" in self.details)
+        advice = " If another line is the header, pass --data-option header_line=N."
+        return (
+            f"Its columns are {listed(self.columns)}.{advice if 'header' in self.details else ''}"
+        )
 
     def _listing(self) -> str:
         causes = sorted(self._bad.items(), key=lambda entry: entry[1][0])
@@ -124,13 +127,13 @@ class Table:
         )
         hidden = sum(map(len, spans[_SPANS_SHOWN:]))
         more = f" and {hidden:,} more" if hidden else ""
-        return f"{self.unit}{'s' * (len(places) > 1)} {shown}{more}"
+        return f"{self.unit}{'s' if len(places) > 1 else ''} {shown}{more}"
 
 
-def first_rows(table: Table, count: int) -> list[Row]:
+def first_rows(table: Table, most: int) -> list[Row]:
     """Return the first well-formed rows, without reporting on the others."""
     with closing(row for _, row in table._rows(lambda line, cause: None)) as rows:
-        return list(islice(rows, count))
+        return list(islice(rows, most))
 
 
 def listed(names: Sequence[str], separator: str = ", ") -> str:
