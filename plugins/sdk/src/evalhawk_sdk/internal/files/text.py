@@ -71,6 +71,19 @@ class _Bytes(io.BufferedIOBase):
         if self._file.peek(2).startswith(b"\x1f\x8b"):
             self._stream = gzip.GzipFile(fileobj=self._file)
             self._limit = unpacked_limit(os.fstat(self._file.fileno()).st_size)
+            if self._file.seekable():
+                self._check_size()
+
+    def _check_size(self) -> None:
+        """Unpacking is far quicker than parsing, so a file past the limit is refused first."""
+        try:
+            while self.read1(2**20):
+                pass
+        except InputError:
+            self.close()
+            raise
+        self._stream.seek(0)
+        self.line_ends = self._size = 0
 
     def readable(self) -> bool:
         return True
