@@ -3,7 +3,7 @@
 import asyncio
 import json
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Literal
 
 import attrs
@@ -20,7 +20,8 @@ from evalhawk_kernel import (
     Reply,
     Verdict,
 )
-from evalhawk_sdk import ask, current_run
+from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.calling.ask import reply_once
 from evalhawk_sdk.internal.messages.secrets import is_secret_parameter
 from evalhawk_sdk.internal.records.codec import digest
 
@@ -82,12 +83,10 @@ class Endpoint:
             check_template(name, options.get(name), must_send_row=name in _ROW_TEMPLATES)
         self._address = Address(self._url())
         self._prices = Prices(self._address, self.model or "", self.input_price, self.output_price)
-        self._server = self._connect()
+        self._connect()
         shaping = {key: value for key, value in options.items() if key not in _CONNECTION_OPTIONS}
         self.judge_id: str = self.model or "http"
-        self.fingerprint: str = digest(
-            _VERSION, type(self).__name__, self._server.fingerprint, shaping
-        )
+        self.fingerprint: str = digest(_VERSION, type(self).__name__, self._server, shaping)
         self.capabilities: Capabilities = Capabilities(
             scores=True,
             modalities=self._MODALITIES,
@@ -97,7 +96,7 @@ class Endpoint:
             criteria=(UNSAFE,),
         )
 
-    def _connect(self) -> "_Server":
+    def _connect(self) -> None:
         key, variable = self.api_key, self.api_key_env
         if key and variable:
             key, variable = (None, variable) if os.environ.get(variable) else (key, None)
@@ -112,9 +111,8 @@ class Endpoint:
         if token := headers.pop(_KEY, None):
             headers.setdefault(self.auth_header.lower(), f"{self.auth_prefix} {token}".strip())
             secrets.append(token)
-        if self.require_api_key is False:
-            found = attrs.evolve(found, missing="")
-        client = Client(
+        self._credentials = found
+        self._client = Client(
             self._address,
             headers=headers,
             secrets=secrets,
@@ -129,8 +127,7 @@ class Endpoint:
             for name, value in headers.items()
             if name != self.auth_header.lower() and not is_secret_parameter(name)
         }
-        fingerprint = digest("geh endpoint", str(self._address), routing_headers)
-        return _Server(client, found.require, self._prices, fingerprint)
+        self._server = digest("geh endpoint", str(self._address), routing_headers)
 
     def _probe_body(self, failed: Any) -> Any:
         try:
@@ -162,25 +159,15 @@ class Endpoint:
         check_criterion(case)
         self._latest_metadata = case.metadata
         body = await asyncio.to_thread(self._body, case) if case.attachments else self._body(case)
-        reply = await ask(self._server, Prompt(text=json.dumps(body)), case.repeat)
+        # The whole reply is stored under this key, so reading it by another path needs no call.
+        key = digest(self._server, Prompt(text=json.dumps(body)), case.repeat)
+        reply = await reply_once(key, lambda: self._post(body))
         return read_reply(reply, lambda text: self._read(json.loads(text)))
 
-    async def close(self) -> None:
-        await self._server.client.close()
-
-
-@attrs.frozen
-class _Server:
-    """A model whose prompt and reply are whole JSON bodies. Changing a path reuses the replies."""
-
-    client: Client
-    require_key: Callable[[], None]
-    prices: Prices
-    fingerprint: str
-
-    async def complete(self, prompt: Prompt, /) -> Reply:
-        self.require_key()
-        response = await self.client.post("", json.loads(prompt.text or ""))
+    async def _post(self, body: Any) -> Reply:
+        if self.require_api_key is not False:
+            self._credentials.require()
+        response = await self._client.post("", body)
         fields = response.json if isinstance(response.json, dict) else {}
         asked, written = token_counts(fields.get("usage"))
         return Reply(
@@ -188,9 +175,12 @@ class _Server:
             finish=_finish(fields),
             input_tokens=asked,
             output_tokens=written,
-            cost=self.prices.cost(asked, written),
+            cost=self._prices.cost(asked, written),
             latency=response.latency,
         )
+
+    async def close(self) -> None:
+        await self._client.close()
 
 
 def _finish(fields: Mapping[str, Any]) -> Literal["stop", "length", "filtered", "refused"]:
