@@ -129,9 +129,9 @@ class PendingCalls:
     def deliver(self, batch: Batch, results: Sequence[Verdict | Answer]) -> None:
         writer = self._context.writer
         for key, case, result in zip(batch.keys, batch.cases, results, strict=True):
-            if result.error is not None:
+            if (error := result.error) is not None:
                 result = attrs.evolve(result, reason=redact(result.reason))
-                self._count_error(result.error, result.reason)
+                self._count_error(error, result.reason)
             if result.cost:
                 self._cost += paid(result)
             writer.add_result(self._collections[case.criterion], key, result)
