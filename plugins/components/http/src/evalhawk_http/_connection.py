@@ -4,13 +4,11 @@ import re
 from collections.abc import Mapping
 from datetime import timedelta
 
-from pyreqwest.client import Client, ClientBuilder
-from pyreqwest.exceptions import BuilderError, PyreqwestError, RequestTimeoutError
-
 from evalhawk_kernel import FatalError
 
 from ._address import Address
 from ._failure import Failure, excerpt
+from ._pyreqwest import BuilderError, Client, ClientBuilder, PyreqwestError, RequestTimeoutError
 
 _CONNECT_SECONDS = 5.0
 _CHUNK = 65536
