@@ -14,7 +14,7 @@ from evalhawk_files.internal.text_file import DATA_OPTION, TextFile
 from evalhawk_kernel import Attachment, Example, InputError
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
-from evalhawk_sdk.internal.records.json_values import decode
+from evalhawk_sdk.internal.records.json_values import decode_cell
 from evalhawk_sdk.internal.records.switch import switch_option
 
 from ._json_files import read_object
@@ -174,7 +174,7 @@ class LocalDataset:
     def _messages(self, row: Mapping[str, Any], with_images: bool) -> list[Any]:
         if turns := row.get(self.messages_field or ""):
             try:
-                turns = decode(turns) if isinstance(turns, str) else turns
+                turns = decode_cell(turns) if isinstance(turns, str) else turns
             except ValueError as error:
                 raise ValueError(f"{self.messages_field!r}: {error}") from None
             if not isinstance(turns, list):

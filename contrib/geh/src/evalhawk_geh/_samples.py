@@ -6,9 +6,8 @@ from typing import Any
 from evalhawk_kernel import Attachment, Case, Example, InputError, Message
 from evalhawk_sdk import current_run
 
-IDENTITY = (
-    "geh_sample"  # the metadata key of a row's id, dataset and split, when a judge needs them
-)
+# The metadata key of a row's id, dataset and split, when a judge needs them.
+IDENTITY = "geh_sample"
 ReadImage = Callable[[str], Attachment]
 
 _ROLES = ("system", "user", "assistant", "tool")
