@@ -73,3 +73,5 @@ class Capabilities:
     multi_criterion: bool = False  # one call answers several criteria
     needs: tuple[str, ...] = ()  # the case fields it cannot do without
     criteria: tuple[Criterion, ...] = ()  # what it is asked when the user names no criterion
+    question: str = ""  # its own question or rubric, which labels of its rows answer too
+    question_column: str = ""  # the metadata in which each row carries a question or rubric

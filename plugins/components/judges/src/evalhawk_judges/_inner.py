@@ -18,6 +18,7 @@ from evalhawk_kernel import (
 from evalhawk_sdk import AdaptedJudge
 from evalhawk_sdk.internal.calling.members import Members
 
+from ._items import Items
 from ._llm import LLMJudge
 
 
@@ -83,7 +84,9 @@ def refuse_several(owner: str, criteria: Sequence[Criterion]) -> None:
         )
 
 
-def capabilities_for(members: Members, needs: Sequence[str], criterion: Criterion) -> Capabilities:
+def capabilities_for(
+    members: Members, needs: Sequence[str], criterion: Criterion, items: Items, rule: str = ""
+) -> Capabilities:
     """Return the capabilities of a judge that makes one yes or no of its members' answers."""
     return attrs.evolve(
         members.capabilities,
@@ -93,6 +96,8 @@ def capabilities_for(members: Members, needs: Sequence[str], criterion: Criterio
         multi_criterion=False,
         needs=tuple(dict.fromkeys((*needs, *members.capabilities.needs))),
         criteria=(criterion,),
+        question="\n".join(filter(None, (items.as_text(), rule))),
+        question_column=items.column or "",
     )
 
 

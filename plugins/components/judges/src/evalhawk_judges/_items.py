@@ -48,6 +48,12 @@ class Items:
         fixed = [attrs.evolve(item, judge=None) for item in self.fixed]
         return fixed, self.column, self._dimensions
 
+    def as_text(self) -> str:
+        """Return the fixed items as a labeller reads them, one a line."""
+        return "\n".join(
+            f"- {item.question or item.name} (weight {item.weight:g})" for item in self.fixed
+        )
+
     def for_row(self, case: Case) -> tuple[Case, list[Item]]:
         """Return the case as judges may see it, and its items."""
         if not self.column or (self.fixed and case.metadata.get(self.column) in (None, "")):

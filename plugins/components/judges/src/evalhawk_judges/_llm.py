@@ -87,6 +87,10 @@ class LLMJudge(PromptJudge):
             multi_criterion=True,
             needs=(*own.needs, "metadata") if self._column else own.needs,
             criteria=criteria,
+            # With no criterion named, only the template says what is asked.
+            question=self.question
+            or (self.template if own.criteria and not self._criteria else ""),
+            question_column=self._column or "",
         )
 
     async def judge_many(self, case: Case, criteria: Sequence[Criterion], /) -> dict[str, Verdict]:

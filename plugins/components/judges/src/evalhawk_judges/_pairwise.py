@@ -103,7 +103,7 @@ class Pairwise:
         )
         needs = ("output", against)
         default = Criterion(_NAME, good=True, needs=needs)
-        capabilities = capabilities_for(self._members, needs, default)
+        capabilities = capabilities_for(self._members, needs, default, self._items)
         if against == "reference":  # the inner judge's other response is made here
             kept = tuple(field for field in capabilities.needs if field != "other_output")
             capabilities = attrs.evolve(capabilities, needs=kept)

@@ -85,7 +85,8 @@ class Rubric:
             [(name or None, inner.judge.fingerprint) for name, inner in self._judges.items()],
         )
         needs = ("output",) if fixed else ("output", "metadata")
-        self.capabilities = capabilities_for(self._members, needs, _RUBRIC)
+        rule = f"The items that are met must weigh {pass_at:g} of the positive weights, or more."
+        self.capabilities = capabilities_for(self._members, needs, _RUBRIC, self._items, rule)
 
     async def judge(self, case: Case, /) -> Verdict:
         case, items = self._for_row(case)

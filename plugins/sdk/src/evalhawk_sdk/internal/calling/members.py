@@ -77,6 +77,8 @@ def _combined(each: Sequence[Capabilities]) -> Capabilities:
         cost=any(one.cost for one in each) and all(one.cost for one in each if one.tokens),
         multi_criterion=any(one.multi_criterion for one in each),
         needs=tuple(dict.fromkeys(field for one in each for field in one.needs)),
+        question="\n".join(dict.fromkeys(one.question for one in each if one.question)),
+        question_column=max(one.question_column for one in each),
     )
 
 

@@ -89,7 +89,11 @@ class PromptJudge:
         if self.question or (self.template and "question" not in used):
             own = (Criterion(_name(self), question=self.question, good=self.good, needs=needs),)
         return Capabilities(
-            multi_criterion=True, max_concurrency=self.max_concurrency, needs=needs, criteria=own
+            multi_criterion=True,
+            max_concurrency=self.max_concurrency,
+            needs=needs,
+            criteria=own,
+            question=self.question,
         )
 
     async def judge(self, case: Case, /) -> Verdict:
