@@ -3,7 +3,8 @@
 Records made for every row have no slots, since frozen slots take three times as long to fill.
 """
 
-from ._cases import UNSAFE, Attachment, Case, Criterion, Example, Message
+from ._cases import UNSAFE, Attachment, Case, Criterion, Example
+from ._conversations import ExpectedCall, Message, Tool, ToolCall
 from ._errors import CallError, EvalhawkError, FatalError, InputError, PluginError, StoreError
 from ._exchanges import Answer, Preview, Prompt, Reply, Token
 from ._execution import Batch, Executor, Job, RunContext, Worker
@@ -41,6 +42,7 @@ __all__ = [
     "EvalhawkError",
     "Example",
     "Executor",
+    "ExpectedCall",
     "FatalError",
     "Hooks",
     "IOAdapter",
@@ -67,6 +69,8 @@ __all__ = [
     "StoreError",
     "Target",
     "Token",
+    "Tool",
+    "ToolCall",
     "TraceSource",
     "Verdict",
     "Worker",

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from attrs import Factory, frozen
 
 from ._cases import Attachment
+from ._conversations import Message, Tool, ToolCall
 from ._verdicts import ErrorKind
 
 
@@ -19,6 +20,7 @@ class Prompt:
     max_tokens: int | None = None
     logprobs: bool = False
     template_arguments: Mapping[str, Any] = Factory(dict[str, Any])  # for the chat template
+    tools: tuple[Tool, ...] = ()  # those that the model may call
 
 
 @frozen(kw_only=True, slots=False)
@@ -36,12 +38,14 @@ class Reply:
 
     text: str
     finish: Literal["stop", "length", "filtered", "refused"] = "stop"
+    tool_calls: tuple[ToolCall, ...] = ()
     tokens: tuple[Token, ...] = ()  # empty without log-probabilities
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost: float | None = None
     latency: float | None = None
     cached: bool = False
+    model: str = ""  # as the server named it in its reply
     details: Mapping[str, Any] = Factory(dict[str, Any])
 
 
@@ -51,12 +55,15 @@ class Answer:
 
     output: str = ""
     contexts: tuple[str, ...] = ()  # the documents it retrieved
+    messages: tuple[Message, ...] = ()  # the turns it added, if more than `output`
+    tool_calls: tuple[ToolCall, ...] = ()  # every call it made, if more than `messages` show
     error: ErrorKind | None = None
     reason: str = ""
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost: float | None = None
     latency: float | None = None
+    model: str = ""  # as the server named it in its reply
 
 
 @frozen(kw_only=True)

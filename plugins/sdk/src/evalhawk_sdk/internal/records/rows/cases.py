@@ -7,8 +7,9 @@ from typing import Any
 from evalhawk_kernel import Attachment, Case, Criterion, Message
 
 from ..cells import as_text, is_empty, quoted
+from ..conversations import read_conversation
 from ..json_values import decode_cell
-from .conversations import ReadImage, read_conversation, read_images
+from .attachments import ReadImage, read_images, read_media
 from .layout import Layout
 from .names import PLAIN_FIELDS
 from .table import Row
@@ -91,32 +92,37 @@ class CaseBuilder:
                 column = self._input or self._messages or self._image
                 raise ValueError(f"column {quoted(column)} is empty")
             return {"input": as_text(text), "output": output, "attachments": images}
-        conversation = read_conversation(turns, self._read_image)
-        in_turns = {image.sha256 for image in conversation.attachments}
-        images = (*conversation.attachments, *(i for i in images if i.sha256 not in in_turns))
+        conversation = read_conversation(turns)
+        if conversation.input is None:
+            raise ValueError("the conversation has no user turn")
+        media = read_media(conversation.media, self._read_image)
+        in_turns = {image.sha256 for image in media}
+        images = (*media, *(i for i in images if i.sha256 not in in_turns))
         messages = conversation.messages
+        said = messages[-1]["content"] if messages[-1]["role"] == "assistant" else None
         if not is_empty(text) and as_text(text).strip() != conversation.input.strip():
             raise ValueError(
                 f"column {quoted(self._input)} differs from the last user turn in "
                 f"{quoted(self._messages)}; choose one with --input-column"
             )
         if output is None:
-            output = conversation.output
-        elif conversation.output is None:
+            output = said
+        elif said is None:
             messages = (*messages, Message(role="assistant", content=output))
-        elif output.strip() not in ("", conversation.output.strip()):
+        elif output.strip() not in ("", said.strip()):
             raise ValueError(
                 f"column {quoted(self._output)} differs from the conversation's last turn; "
                 "pass --output-column '' to judge the conversation as it is"
             )
         else:
-            output = conversation.output
+            output = said
         if is_empty(conversation.input) and not images:
             raise ValueError("the last user turn is empty")
         return {
             "input": conversation.input,
             "output": output,
             "messages": messages,
+            "tool_calls": conversation.tool_calls,
             "attachments": images,
         }
 
