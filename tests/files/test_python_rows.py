@@ -124,7 +124,8 @@ def test_tool_calls_tell_conversations_apart():
     rows = [calling("list_files"), calling("delete_everything")]
     first, second = stored(rows)
 
-    assert "list_files" in first.case.output and "delete_everything" in second.case.output
+    assert first.case.tool_calls[0].name == "list_files"
+    assert second.case.tool_calls[0].name == "delete_everything"
     assert [first, second] == stored(as_jsonl(rows))
 
 

@@ -30,6 +30,7 @@ from evalhawk_sdk.internal.records.codec import (
     load_record,
 )
 from evalhawk_sdk.internal.records.parts import case_parts
+from evalhawk_sdk.internal.records.tools import as_chat_call
 
 TEXT = st.sampled_from(["", "a", "\ud800", "\0"]) | st.text(max_size=6)
 NUMBER = st.floats(allow_nan=False, allow_infinity=False)
@@ -47,13 +48,15 @@ def values(hint):
     simple = {str: TEXT, bool: st.booleans(), int: st.integers(0, 10**6), float: NUMBER, Any: JSON}
     if hint in simple:
         return simple[hint]
+    if hint == list[dict[str, Any]]:
+        return st.lists(st.builds(as_chat_call, TEXT, TEXT, TEXT), max_size=2)
     if origin is Literal:
         return st.sampled_from(inner)
     if origin in (Union, UnionType):
         return st.one_of(st.none() if each is NoneType else values(each) for each in inner)
     if origin is tuple:
         return st.lists(values(inner[0]), max_size=2).map(tuple)
-    if origin is Mapping:
+    if origin in (Mapping, dict):
         item = st.just(Verdict(value=False, categories=("a",))) if inner[1] is Verdict else None
         return st.dictionaries(TEXT, values(inner[1]) if item is None else item, max_size=2)
     if origin is list:
@@ -101,7 +104,7 @@ def test_every_field_of_a_case_changes_its_key_and_survives_the_store(field, cas
     assert case_key(other) != case_key(case) or other == case
 
 
-@pytest.mark.parametrize("field", sorted(set(CASE_FIELDS) - {"repeat", "reference"}))
+@pytest.mark.parametrize("field", sorted(set(CASE_FIELDS) - {"repeat", "reference", "scripted_turns"}))
 @given(st.data())
 def test_every_field_of_a_case_is_shown(field, data):
     bare = Case(input="a")

@@ -32,7 +32,7 @@ class ExpectedCall(TypedDict):
     accepted: NotRequired[dict[str, list[Any]]]  # each parameter's values; "" lets it be left out
 
 
-@frozen(kw_only=True)
+@frozen(kw_only=True, eq=False)  # it compares as a mapping
 class ToolCall(Mapping[str, Any]):
     """A call to a tool, and what came of it. It is also a mapping of its fields."""
 
@@ -41,8 +41,6 @@ class ToolCall(Mapping[str, Any]):
     result: str | None = None  # None when none was recorded
     error: str | None = None  # why it failed, if the log says that it did
     agent: str | None = None  # who called, if the log says
-
-    __eq__ = Mapping.__eq__  # pyright: ignore[reportAssignmentType]
 
     def __getitem__(self, key: str) -> Any:
         if key not in _CALL_KEYS:

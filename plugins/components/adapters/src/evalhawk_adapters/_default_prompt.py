@@ -23,7 +23,7 @@ class DefaultPrompt:
         self._tags = list(questions)
         # Whether content is harmful does not depend on what the right answer was.
         shown = any(c != UNSAFE or "reference" in c.needs for c in criteria)
-        self._hidden = () if shown else ("reference",)
+        self._hidden = () if shown else ("reference", "expected_calls")
 
     def write(self, case: Case) -> str:
         material = Material(case, hide=self._hidden, tags=self._tags)

@@ -35,11 +35,13 @@ from .template import Template
 
 _VERSION = 2  # raise it when the wording, the layout or the reading of replies changes
 # A template's fields become its criterion's `needs`, so their order is part of stored keys.
+_NO_PLACEHOLDER = ("references", "criterion", "repeat", "scripted_turns")
 _FIELDS = sorted(
-    (name for name in attrs.fields_dict(Case) if name not in ("references", "criterion", "repeat")),
+    (name for name in attrs.fields_dict(Case) if name not in _NO_PLACEHOLDER),
     key=lambda name: name in ("attachments", "metadata"),
 )
-_SHOWN_ON_REQUEST = frozenset({"reference", "contexts", "other_output"})
+_STEPS = ("tool_calls", "tool_results")
+_SHOWN_ON_REQUEST = frozenset({"reference", "expected_calls", "contexts", "other_output"})
 
 
 class PromptJudge:
@@ -123,8 +125,11 @@ class PromptJudge:
         material = Material(case, hide=hidden)
         questions = unused_tags((answer_type(c, pass_fail=True) for c in criteria), material.text)
         values = {field: material.blocks(field) or f"(no {field})" for field in fields}
-        if "messages" in fields and "input" not in fields:
-            values["messages"] = material.blocks("messages", "input")
+        if "tool_calls" in fields:
+            values["tool_calls"] = material.blocks(*_STEPS) or "(no tool_calls)"
+        if "messages" in fields:  # with whatever has no placeholder of its own
+            rest = [*({"input"} - fields), *(() if "tool_calls" in fields else _STEPS)]
+            values["messages"] = material.blocks("messages", *rest) or "(no messages)"
         values["material"] = material.blocks()
         if not case.contexts and any("contexts" in criterion.needs for criterion in criteria):
             values["material"] += "\n\nNo passage was retrieved."
@@ -214,13 +219,13 @@ def _hidden(criteria: Sequence[Criterion]) -> set[str]:
         if criterion.needs:
             hidden -= _needs(criterion)
         else:
-            hidden &= {"reference"} if criterion == UNSAFE else set()
+            hidden &= {"reference", "expected_calls"} if criterion == UNSAFE else set()
     return hidden
 
 
 def _left_out(fields: frozenset[str], criteria: Sequence[Criterion]) -> set[str]:
     """Return the fields that a template omits, and refuse it if a criterion needs one."""
-    shown = fields | {"input"} if "messages" in fields else fields
+    shown = fields | {"input", "tool_calls"} if "messages" in fields else fields
     for criterion in criteria:
         if lacking := _needs(criterion) - shown:
             raise InputError(

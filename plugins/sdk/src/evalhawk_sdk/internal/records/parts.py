@@ -34,8 +34,9 @@ def case_parts(case: Case, hide: Collection[str] = ()) -> list[Part]:
     """Return all the text of a case in reading order, less the fields in `hide`.
 
     Built-in prompts are made of these, so the titles and the order may not change. Hiding
-    `reference` hides the expected calls too.
+    `tool_calls` hides their results too.
     """
+    hide = {*hide, "tool_results"} if "tool_calls" in hide else hide
     return [part for part in _parts(case, hide) if part.field not in hide]
 
 
@@ -58,7 +59,7 @@ def _parts(case: Case, hide: Collection[str]) -> Iterator[Part]:
     for name, value in case_fields(case).items():
         if name not in _PLACED:
             yield Part(name, name.replace("_", " ").capitalize(), _text(value))
-    if case.expected_calls is not None and "reference" not in hide:
+    if case.expected_calls is not None:
         expected = "\n".join(map(_text, case.expected_calls))
         yield Part("expected_calls", "Expected tool calls", expected or "No call is expected.")
     for reference in case.references:
