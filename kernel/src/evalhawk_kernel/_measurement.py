@@ -25,7 +25,11 @@ class Observations:
     groups: Sequence[int]  # equal for rows that are not independent
     measures: Mapping[str, Sequence[float]] = Factory(dict[str, Sequence[float]])  # NaN if absent
     threshold: float = 0.5
-    designs: Sequence[Design | None] = ()  # how each labelled row was drawn, if it was stated
+    # How each row was drawn for labelling. A drawn row without a label is open: unsure or tied.
+    designs: Sequence[Design | None] = ()
+    # Equal for rows that shared a verdict when labels were drawn by verdict. Empty: these verdicts.
+    strata: Sequence[int] = ()
+    tasks: Sequence[int] = ()  # equal for the repeats of one row; empty without repeats
     held_out: Sequence[bool] = ()  # a stable half of the groups, on which nothing may be tuned
     stopped_on_width: bool = False  # the sample size depended on the answers
     units: Mapping[str, Unit] = Factory(dict[str, Unit])  # of the measures that a metric describes
@@ -58,6 +62,7 @@ class MetricInfo:
     headline: int | None = None  # its place among a leaderboard's columns, the lowest first
     ranks: int | None = None  # judges are ranked by the defined estimate with the lowest number
     usual: bool = False  # it stands for a run when the user names no metric
+    reweights: bool = False  # it allows for labels drawn by verdict; otherwise they are thinned
 
     def direction(self, criterion: Criterion) -> Literal["higher", "lower"] | None:
         """Return which way is good on this criterion, or None when nothing says."""

@@ -15,6 +15,7 @@ from ._planning import labels_for_width as labels_for_width
 from ._planning import rows_for_effect as rows_for_effect
 from ._planning import rows_for_width as rows_for_width
 from ._planning import rows_to_settle as rows_to_settle
+from ._planning import second_phase as second_phase
 from ._report_card import report_card as report_card
 from ._rogan_gladen import rogan_gladen as rogan_gladen
 from ._stratified import corrected_rate as corrected_rate

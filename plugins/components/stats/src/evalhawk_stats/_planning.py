@@ -1,12 +1,14 @@
 """How many rows or labels a question needs, from each method's limits at expected counts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from math import ceil, sqrt
 from statistics import NormalDist
 
+import numpy as np
+
 from evalhawk_kernel import Estimate, InputError
 
-from ._arguments import check_counts, check_share
+from ._arguments import check_aligned, check_counts, check_nested, check_share
 from ._limits import jeffreys
 from ._paired import padded_limits
 from ._quantiles import LEVEL, z_critical
@@ -48,6 +50,33 @@ def labels_for_width(
         f"Judge well over {needed:,} rows, or accept a wider one."
     )
     return _fewest(enough, total, too_few)
+
+
+def second_phase(
+    *, rows: Sequence[int], labelled: Sequence[int], positive: Sequence[int], more: int
+) -> list[int]:
+    """Share `more` labels among the verdicts, after a first phase that was drawn at random.
+
+    The counts are those of `corrected_rate`. Verdicts whose labels vary get more. Draw each share
+    at random among that verdict's unlabelled rows, and pool both phases as `by-verdict` labels.
+    """
+    check_aligned(rows=rows, labelled=labelled, positive=positive)
+    check_counts(more=more)
+    for size, labels, hits in zip(rows, labelled, positive, strict=True):
+        check_nested(positive=hits, labelled=labels, rows=size)
+    sizes, done = np.array(rows, np.float64), np.array(labelled, np.float64)
+    room = sizes - done
+    if more >= room.sum():
+        return room.astype(int).tolist()
+    rates = (np.array(positive) + 0.5) / (done + 1)
+    spread = sizes * np.sqrt(rates * (1 - rates))
+    shortfall = np.maximum(0.0, (done.sum() + more) * spread / spread.sum() - done)
+    # A quarter stays proportional, since the first phase can miss a verdict's mistakes.
+    shares = 0.75 * shortfall / (shortfall.sum() or 1) + 0.25 * sizes / sizes.sum()
+    given = np.minimum(room, np.floor(more * shares))
+    for _ in range(more - int(given.sum())):
+        given[np.argmax(np.where(given < room, shares / (given + 0.5), -1.0))] += 1
+    return given.astype(int).tolist()
 
 
 def rows_for_width(width: float, *, rate: float = 0.5) -> int:

@@ -20,6 +20,7 @@ from evalhawk_kernel import (
 from ..messages.suggest import did_you_mean
 from .observations import one_against_rest
 from .resampling import resampled_difference
+from .unpaired import unpaired_difference
 
 _OF_A_CLASS = re.compile(r"(\w+)\[(.+)\]", re.DOTALL)
 
@@ -94,10 +95,7 @@ class MetricSet:
         The value covers the pairs decided on both sides. The interval holds whatever the undecided
         rows would have been, and `worst` and `best` are the least and greatest value they allow.
         """
-        if before.criterion.classes != after.criterion.classes:
-            raise InputError(
-                "The two criteria have different classes. Compare runs of one criterion."
-            )
+        _check_comparable(before.criterion, after.criterion)
         if of_class := self._of_class(after.criterion, name):
             name, chosen = of_class
             before, after = one_against_rest(before, chosen), one_against_rest(after, chosen)
@@ -112,6 +110,19 @@ class MetricSet:
             return _call(metric, "measure", rows).get(name)
 
         return resampled_difference(statistic, before, after, level)
+
+    def unpaired_difference(
+        self, before: Observations, after: Observations, name: str, *, level: float = 0.95
+    ) -> Estimate:
+        """Estimate after minus before, for two separate sets of rows such as two days of traffic.
+
+        Undecided rows are allowed for as in `difference`.
+        """
+        _check_comparable(before.criterion, after.criterion)
+        of_class = self._of_class(after.criterion, name)
+        if not of_class:
+            self._source(before, after, name)  # refuses a name that nothing gives
+        return unpaired_difference(lambda rows: self.estimate(rows, name), before, after, level)
 
     def _source(self, before: Observations, after: Observations, name: str) -> Metric:
         for metric in self._candidates():
@@ -149,6 +160,11 @@ class MetricSet:
         if units.items() <= observations.units.items():
             return observations
         return attrs.evolve(observations, units={**units, **observations.units})
+
+
+def _check_comparable(before: Criterion, after: Criterion) -> None:
+    if before.classes != after.classes:
+        raise InputError("The two criteria have different classes. Compare runs of one criterion.")
 
 
 def _descriptions(metric: Metric) -> Mapping[str, MetricInfo]:

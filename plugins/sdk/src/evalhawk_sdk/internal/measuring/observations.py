@@ -9,7 +9,10 @@ import attrs
 
 from evalhawk_kernel import Observations
 
-_COLUMNS = ("statuses", "decisions", "scores", "labels", "groups", "designs", "held_out")
+_COLUMNS = (
+    *("statuses", "decisions", "scores", "labels", "groups"),
+    *("designs", "strata", "tasks", "held_out"),
+)
 _Answer: TypeAlias = bool | str
 
 
