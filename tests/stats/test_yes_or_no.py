@@ -58,13 +58,15 @@ def test_recall_has_modified_jeffreys_limits(n, share):
     low, high = stats.beta.interval(0.95, hits + 0.5, n - hits + 0.5)
     found = table(tp=hits, fn=n - hits)["recall"]
     assert (found.n, found.method) == (n, "jeffreys")
+    low = 0.025 ** (1 / n) if hits == n else low
+    high = 1 - 0.025 ** (1 / n) if hits == 0 else high
     assert found.low == approx(0 if hits <= 1 else low, abs=1e-10)
     assert found.high == approx(1 if hits >= n - 1 else high, abs=1e-10)
 
 
 def test_twelve_of_twelve_keeps_real_width():
     recall = table(tp=12)["recall"]
-    assert (recall.value, recall.low, recall.high) == approx((1, 0.8147, 1), abs=1e-4)
+    assert (recall.value, recall.low, recall.high) == approx((1, 0.025 ** (1 / 12), 1), abs=1e-4)
 
 
 def test_f1_limits_are_mapped_from_the_overlap():

@@ -19,9 +19,9 @@ class Observations:
 
     criterion: Criterion
     statuses: Sequence[Status]  # a row that was never judged is an error
-    decisions: Sequence[bool | str | None]  # at `threshold`; None unless decided
+    decisions: Sequence[bool | str | float | None]  # at `threshold`; None unless decided
     scores: Sequence[float]  # NaN where there is none
-    labels: Sequence[bool | str | None]  # None where unlabelled
+    labels: Sequence[bool | str | float | None]  # None where unlabelled
     groups: Sequence[int]  # equal for rows that are not independent
     measures: Mapping[str, Sequence[float]] = Factory(dict[str, Sequence[float]])  # NaN if absent
     threshold: float = 0.5
@@ -31,6 +31,8 @@ class Observations:
     strata: Sequence[int] = ()
     tasks: Sequence[int] = ()  # equal for the repeats of one row; empty without repeats
     held_out: Sequence[bool] = ()  # a stable half of the groups, on which nothing may be tuned
+    # Labels that tuned the judge, and so are not in `labels`. They may only choose a threshold.
+    tuning_labels: Sequence[bool | str | float | None] = ()
     stopped_on_width: bool = False  # the sample size depended on the answers
     units: Mapping[str, Unit] = Factory(dict[str, Unit])  # of the measures that a metric describes
 
@@ -57,7 +59,7 @@ class MetricInfo:
     # "criterion" is higher where holding is good, and lower where it is bad. None does not say.
     better: Literal["higher", "lower", "criterion"] | None = None
     unit: Unit = "number"
-    criteria: tuple[str, ...] = ("yes-no", "classes")  # the kinds of criterion that it suits
+    criteria: tuple[str, ...] = ("yes-no", "classes")  # the kinds that it suits; also "scale"
     against_labels: bool = False  # it scores the judge against labels, and not the rows themselves
     headline: int | None = None  # its place among a leaderboard's columns, the lowest first
     ranks: int | None = None  # judges are ranked by the defined estimate with the lowest number
@@ -74,9 +76,11 @@ class MetricInfo:
 class Metric(Protocol):
     """Returns its estimates by name, and nothing when they do not apply to these rows.
 
-    Three more methods are optional:
+    Four more methods are optional:
 
-    - `describe()` returns a `MetricInfo` by estimate name. `recall` also describes `recall[spam]`.
+    - `describe()` returns a `MetricInfo` by estimate name. `recall` also describes `recall[spam]`,
+      and `top_{k}` describes `top_3`.
+    - `measure_one(observations, name)` gives an estimate that `measure` leaves out, or None.
     - `compare(before, after, name, level)` estimates after minus before on aligned rows. Without
       it, or where it returns None, the groups of rows are resampled.
     - `measure_across(observations)` gets the aligned observations of each criterion that one judge

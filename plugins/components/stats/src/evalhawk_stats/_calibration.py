@@ -11,7 +11,6 @@ from ._caveats import with_caveats
 from ._clusters import Codes, Flags, Floats, Groups, among, inflation, method_name, sum_of_squares
 from ._columns import columns_of
 from ._limits import Limits, clipped, jeffreys, outer
-from ._mean import mean, padded_low
 from ._proportion import proportion
 from ._quantiles import Z
 from ._sample import sample_of
@@ -34,7 +33,7 @@ def calibration_table(observations: Observations, *, bins: int = _BINS) -> list[
     """Set scores against labels in bins of equal width. Empty bins are left out."""
     if bins < 1:
         raise InputError(f"`bins` is {bins!r}. Give one or more.")
-    if observations.criterion.classes:
+    if observations.criterion.classes or observations.criterion.scale:
         return []
     columns, sample = columns_of(observations), sample_of(observations)
     scored = sample.rows & columns.scored
@@ -49,14 +48,13 @@ def calibration_table(observations: Observations, *, bins: int = _BINS) -> list[
             value, n = _weighted(labels.astype(np.float64), weights, groups)
             low, high = outer((value, value), jeffreys(value * n, n))
             observed = evolve(observed, value=value, low=low, high=high, method="weighted-jeffreys")
-        harmless = () if sample.weights is None else ("by-verdict",)
         table.append(
             CalibrationBin(
                 low=place / bins,
                 high=(place + 1) / bins,
                 rows=len(labels),
                 mean_score=float(np.average(columns.scores[rows], weights=weights)),
-                observed=with_caveats({"": observed}, observations, harmless)[""],
+                observed=with_caveats({"": observed}, observations)[""],
             )
         )
     return table
@@ -73,22 +71,6 @@ def _weighted(values: Floats, weights: Floats, groups: Groups) -> tuple[float, f
     if groups is not None:
         n /= inflation(weights * (values - value), groups, (values > value, values < value))
     return value, n
-
-
-def brier(scores: Floats, labels: Flags, weights: Floats, groups: Groups) -> Estimate:
-    """Estimate the mean squared gap between score and label."""
-    losses = (scores - labels) ** 2
-    if not np.ptp(weights):
-        return mean(losses, groups)
-    value, n = _weighted(losses, weights, groups)
-    variance = float(np.average((losses - value) ** 2, weights=weights))
-    # Kish's effective size is too large when the large losses lie among the heavy rows.
-    direct = sum_of_squares(weights * (losses - value)) / float(weights.sum()) ** 2
-    n = min(n, variance / direct) if direct else n
-    limits = padded_low(value, variance, 1, n), 1 - padded_low(1 - value, variance, 1, n)
-    low, high = outer((value, value), limits)
-    method = method_name("weighted-padded-beta", groups)
-    return Estimate(value=value, low=low, high=high, n=len(losses), method=method)
 
 
 def calibration_error(scores: Floats, labels: Flags, weights: Floats, groups: Groups) -> Estimate:

@@ -4,22 +4,21 @@ from collections.abc import Collection
 
 from evalhawk_kernel import Estimate, Observations
 
-from ._columns import columns_of
+from ._designs import is_census
 from ._proportion import noted
 
 _SKEWED_DESIGNS = {
-    "by-verdict": "were drawn by verdict",
     "by-class": "were drawn by class",
     "other": "come from another population",
     "picked": "were picked by hand, or carried over from other rows",
 }
 STOPPED = "The run stopped on an interval's width, and this interval does not allow for that."
-_FEW = 5
+FEW = 5
 
 
 def small_class_notes(smallest: int, unit: str) -> list[str]:
-    note = f"A class has under {_FEW} {unit}, so the interval may be too narrow."
-    return [note] if smallest < _FEW else []
+    note = f"A class has under {FEW} {unit}, so the interval may be too narrow."
+    return [note] if smallest < FEW else []
 
 
 def with_caveats(
@@ -27,8 +26,10 @@ def with_caveats(
 ) -> dict[str, Estimate]:
     """Note labels that do not represent the run, unless their design is `harmless`, and a stop."""
     designs = set(observations.designs) - set(harmless)
+    if "by-verdict" in designs:  # only the drawn labels were used, with weights
+        designs.clear()
     how = " or ".join(text for design, text in _SKEWED_DESIGNS.items() if design in designs)
-    if how and not columns_of(observations).labelled.all():
+    if how and not is_census(observations):
         note = f"Some labels {how}, so this may not hold for the other rows."
         estimates = {
             name: found if found.value is None else noted(found, note)

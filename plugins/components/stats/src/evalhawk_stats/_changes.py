@@ -6,11 +6,12 @@ from typing import TypeAlias
 import numpy as np
 
 from evalhawk_kernel import Estimate, Observations
+from evalhawk_sdk.internal.measuring.unpaired import unpaired_difference
 
 from ._caveats import STOPPED, with_caveats
-from ._clusters import Flags, Floats, among, method_name
+from ._clusters import Flags, Floats, Groups, among, method_name
 from ._columns import Columns, columns_of
-from ._designs import WITHIN_VERDICTS, drawn, verdict_strata
+from ._designs import WITHIN_VERDICTS, crossed, drawn, drawn_strata, is_census, verdict_strata
 from ._paired import (
     Difference,
     auroc_change,
@@ -20,11 +21,16 @@ from ._paired import (
     table_change,
 )
 from ._proportion import noted, undefined
+from ._reweighting import reweighted_change
+from ._sample import sample_of
 
-_MOSTLY_PAIRED = 0.9
+MOSTLY_PAIRED = 0.9
 
+# Values with NaN gaps, what lowers the metric most in a gap, and what raises it most.
+Side: TypeAlias = tuple[Floats, Floats | float, Floats | float]
 # Takes a value for each row before and after, and the rows to use.
 _Change: TypeAlias = Callable[[Floats, Floats, Flags], Difference | None]
+_Measure: TypeAlias = Callable[[Observations], dict[str, Estimate]]
 _Corrected: TypeAlias = Callable[[Observations], Estimate]
 
 
@@ -40,10 +46,26 @@ def change_of_mean(
     return _noting_stop(found, before, after)
 
 
+def change_by_verdict(
+    before: Observations, after: Observations, name: str, level: float, measure: _Measure
+) -> Estimate | None:
+    """Estimate a change from labels that were drawn by verdict, or return None for others."""
+    samples = sample_of(before), sample_of(after)
+    if all(sample.weights is None for sample in samples):
+        return None
+    old, new = columns_of(before), columns_of(after)
+    rows = np.logical_or.reduce([each.rows for each in samples if each.weights is not None])
+    if (old.labels == new.labels)[rows].all():
+        return _noting_stop(reweighted_change(before, after, name, rows, level), before, after)
+    return unpaired_difference(lambda side: measure(side).get(name), before, after, level)
+
+
 def change_against_labels(
-    before: Observations, after: Observations, name: str, level: float
+    before: Observations, after: Observations, name: str, level: float, measure: _Measure
 ) -> Estimate:
     """Estimate the change in AUROC, or in a statistic of the two-by-two table."""
+    if found := change_by_verdict(before, after, name, level, measure):
+        return found
     found = _against_labels(columns_of(before), columns_of(after), name, level)
     for side in (before, after):
         if "Some labels" not in found.note:
@@ -65,6 +87,19 @@ def _noting_stop(found: Estimate, before: Observations, after: Observations) -> 
     return found
 
 
+def change_of_shares(
+    before: Side, after: Side, rows: Flags, groups: Groups, level: float
+) -> Estimate:
+    """Estimate the change in the mean of values from 0 to 1, over the chosen rows."""
+
+    def change(old: Floats, new: Floats, rows: Flags) -> Difference | None:
+        return mean_change((new - old)[rows], among(groups, rows), level)
+
+    whole = all(np.isin(side[0][~np.isnan(side[0])], (0, 1)).all() for side in (before, after))
+    method = method_name("bonett-price" if whole else "padded-paired-t", among(groups, rows))
+    return bounded(change, before, after, rows, method)
+
+
 def _means(
     old: Floats, new: Floats, columns: Columns, level: float, amount: bool = False
 ) -> Estimate:
@@ -83,7 +118,7 @@ def _means(
     method = "bonett-price" if np.isin(seen, (0, 1)).all() else "padded-paired-t"
     everything = np.ones(len(old), np.bool_)
     method = method_name(method, columns.groups)
-    return _bounded(change, (old, least, most), (new, least, most), everything, method)
+    return bounded(change, (old, least, most), (new, least, most), everything, method)
 
 
 def _against_labels(old: Columns, new: Columns, metric: str, level: float) -> Estimate:
@@ -95,7 +130,7 @@ def _against_labels(old: Columns, new: Columns, metric: str, level: float) -> Es
         method = {"accuracy": "bonett-price", "auroc": "mover-delong"}.get(metric, "padded-delta")
     errs = metric in ("fpr", "fnr")  # it rises with mistakes
 
-    def side(columns: Columns) -> tuple[Floats, Floats | float, Floats | float]:
+    def side(columns: Columns) -> Side:
         if metric == "auroc":
             last = np.where(columns.labels == 1, -np.inf, np.inf)
             return np.where(columns.scored, columns.scores, np.nan), last, -last
@@ -113,18 +148,18 @@ def _against_labels(old: Columns, new: Columns, metric: str, level: float) -> Es
         return table_change(metric, cells[0], cells[1], groups, level)
 
     name = method_name(method, among(old.groups, rows))
-    return _bounded(change, side(old), side(new), rows, name)
+    return bounded(change, side(old), side(new), rows, name)
 
 
-def _bounded(
+def bounded(
     change: _Change,
-    before: tuple[Floats, Floats | float, Floats | float],
-    after: tuple[Floats, Floats | float, Floats | float],
+    before: Side,
+    after: Side,
     rows: Flags,
     method: str,
     missing: str = "an answer",
 ) -> Estimate:
-    """Each side is (values with NaN gaps, what lowers the metric most, what raises it most)."""
+    """Estimate a change on the complete pairs, with limits that hold whatever fills the gaps."""
     complete = rows & ~np.isnan(before[0]) & ~np.isnan(after[0])
     n, gaps = int(np.count_nonzero(complete)), int(np.count_nonzero(rows & ~complete))
     found = change(before[0], after[0], complete) if n else None
@@ -158,16 +193,18 @@ def _corrected(
 ) -> Estimate:
     old, new = columns_of(before), columns_of(after)
     first, second = (np.where(side.labelled, side.labels, np.nan) for side in (old, new))
-    if old.labelled.all() and new.labelled.all():
+    if is_census(before) and is_census(after):
         return _means(first, second, old, level)
     # Rows labelled on one side only stay in, as gaps. Unchanged outputs share their labels, so
     # the fully labelled pairs alone would understate a change.
     rows = drawn(before, WITHIN_VERDICTS) | drawn(after, WITHIN_VERDICTS)
     paired = np.count_nonzero(rows & old.labelled & new.labelled)
-    if not paired or paired < _MOSTLY_PAIRED * np.count_nonzero(rows):
-        return _unpaired(before, after, corrected)
+    if not paired or paired < MOSTLY_PAIRED * np.count_nonzero(rows):
+        return corrected_apart(before, after, corrected)
     if "by-verdict" in {*before.designs, *after.designs}:
-        strata = 4 * verdict_strata(before) + verdict_strata(after)
+        strata = crossed(
+            *(of(side) for of in (drawn_strata, verdict_strata) for side in (before, after))
+        )
     else:
         strata = (new.decisions == 1).astype(np.int32) - (old.decisions == 1) + 1
 
@@ -176,15 +213,18 @@ def _corrected(
         return corrected_change(strata, rows, changes, old.groups, level)
 
     method = method_name("stratified-bonett-price", old.groups)
-    return _bounded(change, (first, 0.0, 1.0), (second, 0.0, 1.0), rows, method, "a label")
+    return bounded(change, (first, 0.0, 1.0), (second, 0.0, 1.0), rows, method, "a label")
 
 
-def _unpaired(before: Observations, after: Observations, corrected: _Corrected) -> Estimate:
+def corrected_apart(
+    before: Observations, after: Observations, corrected: _Corrected, span: float = 1.0
+) -> Estimate:
+    """Subtract two corrected figures, each of which rests on its own labels."""
     method, sides, n = "unpaired-mover", [], 0
     for name, side in (("first", before), ("second", after)):
         found = corrected(side)
         if found.value is None or found.low is None or found.high is None:
-            return undefined(method, f"The {name} version has no corrected rate. {found.note}")
+            return undefined(method, f"The {name} version has no corrected figure. {found.note}")
         if "rogan-gladen" in found.method and "other" in side.designs:
             return undefined(
                 method,
@@ -193,6 +233,6 @@ def _unpaired(before: Observations, after: Observations, corrected: _Corrected) 
             )
         sides.append(Difference(found.value, found.low, found.high))
         n += found.n
-    value, low, high = subtract(*sides)
+    value, low, high = subtract(*sides, span=span)
     note = "Each version was corrected alone; labelling both outputs of the same rows is sharper."
     return Estimate(value=value, low=low, high=high, n=n, method=method, note=note)

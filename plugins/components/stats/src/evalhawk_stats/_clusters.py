@@ -63,9 +63,33 @@ def inflation(
         shifts = np.bincount(groups, contributions)[sizes > 0]
         shifts *= n / (n - sizes[sizes > 0])
         effect = max(effect, (clusters - 1) * float(shifts.var()) / independent)
+        parts = [np.ones(n, np.bool_)] if labelled is None else [labelled, ~labelled]
+        floor = sum(
+            sum_of_squares(contributions[part]) * _size_effect(contributions[part], groups[part])
+            for part in parts
+            if part.any()
+        )
+        effect = max(effect, floor / independent)
     if any(np.count_nonzero(np.bincount(groups[rows])) < _ENOUGH_CLUSTERS for rows in outcomes):
         effect = max(effect, int(counted @ counted) / int(counted.sum()))
     return effect * (t_critical(freedom, level) / z_critical(level)) ** 2
+
+
+def _size_effect(values: Floats, groups: Codes) -> float:
+    """Return the design effect that the groups' sizes imply, with each group's correlation alike.
+
+    Leaving one group out misses it when a few large groups happen to resemble each other.
+    """
+    sizes = np.bincount(groups)
+    several, correlation = sizes > 1, 1.0
+    if np.count_nonzero(several) >= _ENOUGH_CLUSTERS:
+        m = sizes[several]
+        means, squares = (np.bincount(groups, each)[several] / m for each in (values, values**2))
+        within = float(((squares - means**2) * m / (m - 1)).mean())
+        total = float(squares.mean() - means.mean() ** 2)
+        if total > 1e-12 * squares.mean():
+            correlation = min(1.0, max(0.0, 1 - within / total))
+    return 1 + (int(sizes @ sizes) / len(groups) - 1) * correlation
 
 
 def sum_of_squares(values: Floats) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 from attrs import frozen
 
 from evalhawk_kernel import Criterion, InputError, Observations
+from evalhawk_sdk.internal.measuring.observations import Answer
 
 from ._clusters import Codes, Flags, Floats, Groups, group_codes
 
@@ -15,7 +16,10 @@ ABSENT = -1
 
 @frozen(kw_only=True, eq=False)
 class Columns:
-    """Decisions and labels are 1 or 0, or an index into the criterion's classes, or ABSENT."""
+    """Decisions and labels are 1 or 0, or an index into the criterion's classes, or ABSENT.
+
+    On a scale they are 0 or ABSENT, and `ratings` gives the numbers.
+    """
 
     decisions: Codes
     labels: Codes
@@ -67,9 +71,23 @@ def _check_lengths(observations: Observations) -> None:
             )
 
 
-def _encode(values: Sequence[bool | str | None], what: str, criterion: Criterion) -> Codes:
+def ratings(values: Sequence[Answer | None], what: str, criterion: Criterion) -> Floats:
+    """Return the numbers on a criterion's scale, with NaN where there is none."""
+    least, most = criterion.scale or (0, 1)
+    for row, value in enumerate(values, 1):
+        if value is not None and (isinstance(value, str) or not least <= value <= most):
+            raise InputError(
+                f"Row {row} has the {what} {value!r}, but the criterion {criterion.name!r} is "
+                f"rated from {least:g} to {most:g}. Correct the {what} or the criterion's scale."
+            )
+    return np.array(values, np.float64)
+
+
+def _encode(values: Sequence[Answer | None], what: str, criterion: Criterion) -> Codes:
+    if criterion.scale:
+        return np.where(np.isnan(ratings(values, what, criterion)), ABSENT, 0)
     allowed = criterion.classes or (False, True)
-    codes = {None: ABSENT} | {value: i for i, value in enumerate(allowed)}
+    codes: dict[Answer | None, int] = {None: ABSENT} | {value: i for i, value in enumerate(allowed)}
     width = np.int8 if len(allowed) < 128 else np.int32
     try:
         return np.fromiter(map(codes.__getitem__, values), width, len(values))

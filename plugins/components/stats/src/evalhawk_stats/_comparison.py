@@ -8,7 +8,9 @@ from ._correction import CorrectedRate
 from ._judge_metrics import Means, Rate
 from ._label_metrics import Confusion, Ranking
 from ._quantiles import LEVEL
+from ._repeats import Repeats
 from ._report_card import Agreement
+from ._scales import RatingAgreement, Ratings
 
 
 def compare(
@@ -21,5 +23,6 @@ def compare(
     """
     check_aligned(before=before.statuses, after=after.statuses)
     check_share(level=level)
-    metrics = MetricSet([Confusion(), Ranking(), CorrectedRate(), Rate(), Means()], [Agreement()])
+    usual = [Confusion(), Ranking(), CorrectedRate(), Rate(), Means()]
+    metrics = MetricSet([*usual, Ratings(), RatingAgreement(), Repeats()], [Agreement()])
     return metrics.difference(before, after, metric, level=level)

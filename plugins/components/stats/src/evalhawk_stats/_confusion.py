@@ -112,11 +112,17 @@ def _mcc_limits(table: Table) -> Limits:
     if sum(table) == 0:
         return -1.0, 1.0
     # Smoothing alone pulls a good judge's upper limit too low; raw counts alone can give no width.
-    return outer(_fisher_limits(table), _fisher_limits(Table(*(count + 0.5 for count in table))))
+    low, high = outer(_fisher_limits(table), _fisher_limits(Table(*(n + 0.5 for n in table))))
+    # With few errors the upper limit moves in steps, so it also allows for half an error less.
+    kept = max(0.0, 1 - 0.5 / ((table.fp + table.fn) or 1))
+    fewer = table._replace(fp=table.fp * kept, fn=table.fn * kept)
+    return low, max(high, _fisher_limits(fewer)[1])
 
 
 def _fisher_limits(table: Table) -> Limits:
-    centre = table.values()["mcc"] or 0.0
+    centre = table.values()["mcc"]
+    if centre is None:
+        return -1.0, 1.0
     if abs(centre) > 1 - 1e-12:
         return centre, centre
     reach = Z * sqrt(float(_mcc_gradient(table) ** 2 @ np.array(table))) / (1 - centre**2)

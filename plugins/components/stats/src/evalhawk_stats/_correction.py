@@ -5,13 +5,16 @@ from functools import partial
 import numpy as np
 
 from evalhawk_kernel import Criterion, Estimate, InputError, MetricInfo, Observations
+from evalhawk_sdk.internal.measuring.labelling import allowing_for_open
+from evalhawk_sdk.internal.measuring.observations import kind_of
 
 from . import _rogan_gladen, _stratified
 from ._arguments import check_share
 from ._caveats import noting_stop
 from ._changes import change_of_corrected_rate
+from ._clusters import among
 from ._columns import columns_of
-from ._designs import WITHIN_VERDICTS, drawn, usable_labels, verdict_strata
+from ._designs import correcting_strata, drawn, is_census, usable_labels
 from ._graded import powered_mean
 from ._proportion import noted, proportion, undefined
 from ._quantiles import LEVEL
@@ -28,6 +31,7 @@ class CorrectedRate:
                 unit="share",
                 criteria=("yes-no",),
                 headline=70,
+                reweights=True,
             )
         }
 
@@ -44,6 +48,12 @@ class CorrectedRate:
             return {f"corrected_rate[{c}]": estimate_rate(observations, of=c) for c in classes}
         return {"corrected_rate": estimate_rate(observations)}
 
+    def measure_one(self, observations: Observations, name: str, /) -> Estimate | None:
+        wanted = name == "corrected_rate" and kind_of(observations.criterion) == "yes-no"
+        if wanted and columns_of(observations).labelled.any():
+            return estimate_rate(observations)
+        return None
+
 
 def estimate_rate(
     observations: Observations,
@@ -58,12 +68,19 @@ def estimate_rate(
     takes PPI++ over the scores in place of strata of verdicts; it needs random labels.
     """
     check_share(level=level)
+    return allowing_for_open(lambda rows: {"": _rate(rows, of, use_scores, level)}, observations)[
+        ""
+    ]
+
+
+def _rate(observations: Observations, of: str | None, use_scores: bool, level: float) -> Estimate:
     columns, code = columns_of(observations), _code(observations.criterion, of)
     positive, anytime = columns.labels == code, observations.stopped_on_width
     if not columns.labelled.any():
         return undefined(_stratified.METHOD, "No row is labelled. Label a random sample.")
-    if columns.labelled.all():
-        found = proportion(positive, columns.groups, anytime, level)
+    if is_census(observations):
+        groups = among(columns.groups, columns.labelled)
+        found = proportion(positive[columns.labelled], groups, anytime, level)
         return noted(found, "Every row is labelled, so this is the labels' own rate.")
     rows, stratified = usable_labels(observations)
     if not rows.any():
@@ -73,7 +90,7 @@ def estimate_rate(
         rows, labels = random, np.where(random, positive, np.nan)
         found = powered_mean(columns.scores, labels, columns.groups, (0.0, 1.0), level)
     elif stratified:
-        strata = verdict_strata(observations)
+        strata = correcting_strata(observations, rows)
         found = _stratified.stratified_rate(strata, rows, positive, columns.groups, level, anytime)
     else:
         flagged = columns.decisions == code
@@ -90,12 +107,12 @@ def estimate_rate(
         found = noted(found, "Verdicts were used, since PPI++ needs scores and random labels.")
     if unused := np.count_nonzero(columns.labelled & ~rows):
         found = noted(found, f"Labels left out because of how they were drawn: {unused:,}.")
-    if tied := np.count_nonzero(drawn(observations, WITHIN_VERDICTS) & ~columns.labelled):
-        found = noted(found, f"Drawn rows left out as tied or unsure: {tied:,}.")
     return noting_stop({"": found}, observations)[""]
 
 
 def _code(criterion: Criterion, name: str | None) -> int:
+    if criterion.scale:
+        raise InputError(f"{criterion.name!r} is rated on a scale. Ask for `corrected_mean`.")
     if name is None and not criterion.classes:
         return 1
     if name is None or name not in criterion.classes:

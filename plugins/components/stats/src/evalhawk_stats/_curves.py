@@ -5,7 +5,7 @@ from attrs import frozen
 
 from evalhawk_kernel import InputError, Observations
 
-from ._columns import columns_of
+from ._sample import graded_columns, sample_of
 
 
 @frozen(kw_only=True)
@@ -25,15 +25,14 @@ def curve_points(observations: Observations, *, most: int = 200) -> list[CurvePo
     """
     if most < 2:
         raise InputError(f"`most` is {most!r}. A curve needs two points or more.")
-    columns = columns_of(observations)
-    positives, negatives = (
-        np.sort(columns.scores[columns.scored & (columns.labels == code)]) for code in (1, 0)
-    )
-    if observations.criterion.classes or not (len(positives) and len(negatives)):
+    columns, sample = graded_columns(observations), sample_of(observations)
+    rows = columns.scored & columns.labelled
+    labels = columns.labels[rows]
+    if observations.criterion.classes or len(np.unique(labels)) < 2:
         return []
-    thresholds = np.unique(np.concatenate([positives, negatives]))[::-1]
-    tp, fp = (len(side) - np.searchsorted(side, thresholds) for side in (positives, negatives))
-    recall, fpr = tp / len(positives), fp / len(negatives)
+    negated, places = np.unique(-columns.scores[rows], return_inverse=True)
+    tp, fp = (np.bincount(places, sample.weights_of(rows) * (labels == c)).cumsum() for c in (1, 0))
+    thresholds, recall, fpr = 0.0 - negated, tp / tp[-1], fp / fp[-1]
     kept = np.arange(len(thresholds))
     if len(kept) > most:
         travelled = recall + fpr  # even steps along the curve keep a rare class's detail

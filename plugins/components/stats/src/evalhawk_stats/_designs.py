@@ -7,6 +7,7 @@ import numpy as np
 
 from evalhawk_kernel import Design, InputError, Observations
 
+from ._arguments import check_aligned
 from ._clusters import Codes, Flags
 from ._columns import columns_of
 
@@ -54,3 +55,36 @@ def verdict_strata(observations: Observations) -> Codes:
     undecided = np.flatnonzero(~columns.decided)
     strata[undecided] = [observations.statuses[row] == "error" for row in undecided.tolist()]
     return strata
+
+
+def is_census(observations: Observations) -> bool:
+    """Tell whether every row was put to a labeller, even if some labels stayed open."""
+    labelled = columns_of(observations).labelled
+    return bool(labelled.all() or (labelled | drawn(observations, get_args(Design))).all())
+
+
+def drawn_strata(observations: Observations) -> Codes:
+    """Number the verdicts within which labels were drawn, which may have been another judge's."""
+    if not len(observations.strata) or "by-verdict" not in observations.designs:
+        return verdict_strata(observations)
+    check_aligned(statuses=observations.statuses, strata=observations.strata)
+    return crossed(np.asarray(observations.strata))
+
+
+def crossed(*columns: Codes) -> Codes:
+    """Number the combinations of codes that occur, from zero."""
+    codes = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        values, own = np.unique(column, return_inverse=True)
+        codes = np.unique(codes * len(values) + own, return_inverse=True)[1]
+    return codes
+
+
+def correcting_strata(observations: Observations, labelled: Flags) -> Codes:
+    """Split each drawn stratum by this judge's verdicts, if every piece keeps a label."""
+    outer = drawn_strata(observations)
+    if not len(observations.strata):
+        return outer
+    inner = crossed(outer, verdict_strata(observations))
+    bare = np.bincount(inner, labelled)[inner] == 0
+    return crossed(outer, np.where(np.isin(outer, outer[bare]), -1, inner))

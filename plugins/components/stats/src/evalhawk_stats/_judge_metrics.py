@@ -17,6 +17,7 @@ from ._mean import is_amount, mean
 from ._operating import PrecisionAtPrevalence, RecallAtFpr
 from ._proportion import noted
 from ._report_card import Agreement
+from ._scales import RatingAgreement, Ratings
 
 _UNCORRECTED = "Uncorrected: this is what the judge said, mistakes included."
 
@@ -33,6 +34,7 @@ class Rate:
                 criteria=("yes-no",),
                 headline=80,
                 usual=True,
+                reweights=True,
             )
         }
 
@@ -65,7 +67,12 @@ class Means:
 
     def describe(self) -> dict[str, MetricInfo]:
         return {
-            "mean_score": MetricInfo(title="Mean score", better="criterion"),
+            "mean_score": MetricInfo(
+                title="Mean score",
+                better="criterion",
+                criteria=("yes-no", "classes", "scale"),
+                reweights=True,
+            ),
             # Measures that a judge may report. They suit no criterion in general.
             "cost": MetricInfo(title="Cost", better="lower", unit="dollars", criteria=()),
             "latency": MetricInfo(title="Latency", better="lower", unit="seconds", criteria=()),
@@ -109,14 +116,15 @@ _BUILT_IN = {
     for name, info in metric.describe().items()
     if info.criteria
 }
+_OF_SCALES = {*Ratings().describe(), *RatingAgreement().describe()}
 
 
 def _measure_names(observations: Observations) -> dict[str, str]:
     """Map each mean's name to its measure. A judge's own `f1` must not replace the built-in one."""
-    names = {}
+    names, taken = {}, _BUILT_IN | (_OF_SCALES if observations.criterion.scale else set())
     for measure in observations.measures:
         name = measure
-        while name.partition("[")[0] in _BUILT_IN or (
+        while name.partition("[")[0] in taken or (
             name != measure and name in observations.measures
         ):
             name = f"mean_{name}"

@@ -9,17 +9,19 @@ from attrs import evolve
 from evalhawk_kernel import Estimate, MetricInfo, Observations
 
 from ._caveats import small_class_notes, with_caveats
-from ._changes import change_against_labels
+from ._changes import change_against_labels, change_by_verdict
 from ._clusters import Flags, among
-from ._columns import Columns, columns_of
+from ._columns import Columns
 from ._confusion import NEED_BOTH_CLASSES, ONE_CLASS, mcc, retrieval, share, tabulate
 from ._macro import macro
 from ._proportion import undefined
 from ._ranking import AUPRC_METHOD, AUROC_METHOD, auprc, auprc_bounds, auroc, auroc_bounds, rank
+from ._reweighting import reweighted
+from ._sample import graded_columns
 
 _NONE_DECIDED = "No labelled row was decided."
 
-_of_judge = partial(MetricInfo, better="higher", against_labels=True)
+_of_judge = partial(MetricInfo, better="higher", against_labels=True, reweights=True)
 _yes_no = partial(_of_judge, criteria=("yes-no",))
 _classes = partial(_of_judge, criteria=("classes",))
 _TABLE = {
@@ -51,15 +53,17 @@ class Confusion:
         self, before: Observations, after: Observations, name: str, level: float, /
     ) -> Estimate | None:
         name = "accuracy" if name.startswith("micro_") else name
-        return change_against_labels(before, after, name, level) if name in _TABLE else None
+        if name in _TABLE:
+            return change_against_labels(before, after, name, level, self.measure)
+        return change_by_verdict(before, after, name, level, self.measure)
 
     def measure(self, observations: Observations, /) -> dict[str, Estimate]:
-        columns, classes = columns_of(observations), observations.criterion.classes
+        columns, classes = graded_columns(observations), observations.criterion.classes
         if not columns.labelled.any():
             return {}
         anytime = observations.stopped_on_width
         estimates = _by_class(columns, classes, anytime) if classes else yes_or_no(columns, anytime)
-        return with_caveats(estimates, observations)
+        return with_caveats(reweighted(estimates, observations), observations)
 
 
 class Ranking:
@@ -71,13 +75,14 @@ class Ranking:
     def compare(
         self, before: Observations, after: Observations, name: str, level: float, /
     ) -> Estimate | None:
-        return change_against_labels(before, after, name, level) if name == "auroc" else None
+        change = change_against_labels if name == "auroc" else change_by_verdict
+        return change(before, after, name, level, self.measure)
 
     def measure(self, observations: Observations, /) -> dict[str, Estimate]:
-        columns = columns_of(observations)
+        columns = graded_columns(observations)
         if observations.criterion.classes or not columns.labelled.any():
             return {}
-        return with_caveats(_areas(columns), observations)
+        return with_caveats(reweighted(_areas(columns), observations), observations)
 
 
 def yes_or_no(columns: Columns, anytime: bool) -> dict[str, Estimate]:

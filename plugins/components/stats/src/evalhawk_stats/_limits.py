@@ -8,11 +8,17 @@ from ._quantiles import LEVEL, Z, beta_quantile, z_critical
 Limits: TypeAlias = tuple[float, float]
 
 
-def jeffreys(hits: float, n: float, level: float = LEVEL) -> Limits:
-    """Return Jeffreys limits, opened to the boundary when the count is within one of it."""
+def jeffreys(hits: float, n: float, level: float = LEVEL, *, exact_ends: bool = True) -> Limits:
+    """Return Jeffreys limits, opened to the boundary when the count is within one of it.
+
+    At a perfect score they are too narrow, so the other limit is the exact binomial one.
+    """
     a, b, tail = hits + 0.5, n - hits + 0.5, (1 - level) / 2
     low = 0.0 if hits <= 1 else beta_quantile(tail, a, b)
     high = 1.0 if hits >= n - 1 else beta_quantile(1 - tail, a, b)
+    if exact_ends and n > 0:
+        low = min(low, tail ** (1 / n)) if hits >= n else low
+        high = max(high, 1 - tail ** (1 / n)) if hits <= 0 else high
     return low, high
 
 

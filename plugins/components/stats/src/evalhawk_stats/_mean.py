@@ -15,10 +15,15 @@ def is_amount(observations: Observations, measure: str) -> bool:
     return observations.units.get(measure) in ("dollars", "seconds")
 
 
-def mean(values: Floats, groups: Groups = None, amount: bool = False) -> Estimate:
-    """Estimate the mean of finite values. Unless an `amount`, 0 to 1 bounds those within it."""
+def mean(
+    values: Floats, groups: Groups = None, amount: bool = False, *, graded: bool = False
+) -> Estimate:
+    """Estimate the mean of finite values. Unless an `amount`, 0 to 1 bounds those within it.
+
+    Values that are all 0 or 1 are a proportion, unless they are `graded` and others can occur.
+    """
     ones = values == 1
-    if (ones | (values == 0)).all():
+    if not graded and (ones | (values == 0)).all():
         return proportion(ones, groups)
     n, least, most = len(values), float(values.min()), float(values.max())
     bounded = least >= 0 and most <= 1 and not amount

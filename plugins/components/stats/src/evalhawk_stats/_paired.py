@@ -126,7 +126,9 @@ def _placements(scores: Floats, labels: Flags) -> tuple[float, Floats]:
     return value, effects
 
 
-def subtract(old: Difference, new: Difference, *, correlation: float = 0.0) -> Difference:
+def subtract(
+    old: Difference, new: Difference, *, correlation: float = 0.0, span: float = 1.0
+) -> Difference:
     """Combine two estimates' limits into those of new minus old, by MOVER."""
 
     def reach(a: float, b: float) -> float:
@@ -135,7 +137,7 @@ def subtract(old: Difference, new: Difference, *, correlation: float = 0.0) -> D
     value = new.value - old.value
     down = reach(new.value - new.low, old.high - old.value)
     up = reach(new.high - new.value, old.value - old.low)
-    return _difference(value, (value - down, value + up))
+    return _difference(value, (value - down, value + up), span=span)
 
 
 def corrected_change(

@@ -8,8 +8,13 @@ _DEFAULT_METRICS = (
     ("corrected-rate", "_correction:CorrectedRate", "The rate, corrected by a sample of labels"),
     ("rate", "_judge_metrics:Rate", "How often the judge says that the criterion holds"),
     ("means", "_judge_metrics:Means", "The mean score, and the mean of each of a judge's measures"),
+    ("repeats", "_repeats:Repeats", "With repeats: how often all of them pass, and any of them"),
+    ("ratings", "_scales:Ratings", "On a scale: the mean rating, raw and corrected by labels"),
+    ("rating-agreement", "_scales:RatingAgreement", "On a scale: how near ratings are to labels"),
 )
 _OTHER_METRICS = (
+    ("pass-all", "_repeats:PassAll", "The chance that K tries of a task all pass (pass^k)"),
+    ("pass-any", "_repeats:PassAny", "The chance that one of K tries of a task passes (pass@k)"),
     ("agreement", "_report_card:Agreement", "Sensitivity, specificity, kappa, Brier, calibration"),
     ("recall-at-fpr", "_operating:RecallAtFpr", "Recall at a target FPR, on held-out rows"),
     (

@@ -8,8 +8,9 @@ from attrs import frozen
 
 from evalhawk_kernel import Estimate
 
+from ._caveats import FEW
 from ._clusters import Flags, Floats, Groups, among, inflation, method_name, sum_of_squares
-from ._limits import Limits, jeffreys, logit_normal, outer
+from ._limits import Limits, jeffreys, logit_normal, outer, wilson
 from ._quantiles import Z
 
 AUROC_METHOD = "delong-newcombe"
@@ -60,7 +61,10 @@ def auroc(ranked: Ranked) -> Estimate:
 
 def auroc_limits(value: float, variance: float, n1: int, n0: int, divisor: float) -> Limits:
     """Return the outer of logit-DeLong and Newcombe's limits, with the counts divided."""
-    return outer(logit_normal(value, variance * divisor), _newcombe(value, n1, n0, divisor))
+    limits = outer(logit_normal(value, variance * divisor), _newcombe(value, n1, n0, divisor))
+    fewest = min(n1, n0)
+    # A handful of rows in a class shows little of its spread, so take it to be the widest.
+    return outer(limits, wilson(value * fewest, fewest)) if fewest < FEW else limits
 
 
 def share_below(others: Floats, scores: Floats) -> Floats:
@@ -112,7 +116,8 @@ def auprc(ranked: Ranked) -> Estimate:
         binomial = jeffreys(value * n1 / divisor, n1 / divisor)
         # Allow for one unseen negative above every positive, which would lower the value most.
         padded = float((precision * flagged / (flagged + divisor)).mean())
-        return outer(logit_normal(value, variance * divisor), binomial, (padded, value))
+        lowered = logit_normal(padded, variance * divisor)[0]
+        return outer(logit_normal(value, variance * divisor), binomial, (lowered, value))
 
     return _estimate(value, limits, contributions, ranked, AUPRC_METHOD)
 

@@ -1,26 +1,28 @@
 """A judge's report card: how far its decisions and scores agree with the labels."""
 
 from functools import partial
-from math import inf
 
 import numpy as np
 from attrs import evolve
 
 from evalhawk_kernel import Estimate, MetricInfo, Observations
+from evalhawk_sdk.internal.measuring.labelling import allowing_for_open
+from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 
-from ._calibration import brier, calibration_error
+from ._calibration import calibration_error
 from ._caveats import with_caveats
-from ._clusters import Flags, Floats, among, inflation, method_name
+from ._changes import change_by_verdict
+from ._clusters import among
 from ._columns import Columns, columns_of
 from ._confusion import share
-from ._designs import drawn
+from ._designs import drawn, is_census
 from ._kappa import kappa
-from ._limits import outer
+from ._mean import mean
 from ._proportion import noted
-from ._quantiles import TAIL
+from ._reweighting import reweighted
 from ._sample import Sample, sample_of
+from ._scales import RatingAgreement
 
-_DRAWS = 4000
 _ERROR_RATES = ("sensitivity", "specificity")
 
 
@@ -28,7 +30,9 @@ class Agreement:
     """The report card, as a metric."""
 
     def describe(self) -> dict[str, MetricInfo]:
-        info = partial(MetricInfo, better="higher", against_labels=True, criteria=("yes-no",))
+        info = partial(
+            MetricInfo, better="higher", against_labels=True, criteria=("yes-no",), reweights=True
+        )
         return {
             "sensitivity": info(title="Sensitivity", unit="share"),
             "specificity": info(title="Specificity", unit="share"),
@@ -38,14 +42,28 @@ class Agreement:
         }
 
     def measure(self, observations: Observations, /) -> dict[str, Estimate]:
-        return report_card(observations)
+        return _card(observations)
+
+    def compare(
+        self, before: Observations, after: Observations, name: str, level: float, /
+    ) -> Estimate | None:
+        if name == "calibration_error":
+            return None
+        return change_by_verdict(before, after, name, level, _card)
 
 
 def report_card(observations: Observations) -> dict[str, Estimate]:
     """Estimate sensitivity, specificity and kappa, and with scores Brier and calibration error.
 
-    Labels drawn by verdict are reweighted. A criterion with classes gets kappa alone.
+    Labels drawn by verdict are reweighted. A criterion with classes gets kappa alone, and one
+    with a scale gets quadratic-weighted kappa and the share of ratings within one point.
     """
+    if observations.criterion.scale:
+        return MetricSet([RatingAgreement()]).measure(observations)
+    return allowing_for_open(_card, observations)
+
+
+def _card(observations: Observations) -> dict[str, Estimate]:
     columns, classes = columns_of(observations), observations.criterion.classes
     if not columns.labelled.any():
         return {}
@@ -55,13 +73,15 @@ def report_card(observations: Observations) -> dict[str, Estimate]:
     card = {
         "kappa": kappa(columns.labels[rows], columns.decisions[rows], len(classes) or 2, groups)
     }
-    reweighted = sample.weights is not None and not classes
     if not classes:
         card = _error_rates(columns, sample, observations.stopped_on_width) | card
-        if reweighted and rows.any():
-            card = _reweighted(card, columns, rows)
         card |= _of_scores(columns, sample)
-    return _with_notes(card, observations, sample, reweighted)
+    card = reweighted(card, observations)
+    if "brier" in card and card["brier"].value is None:  # a verdict has no labels to weight
+        card["calibration_error"] = card["brier"]
+    elif "brier" in card:
+        card["calibration_error"] = evolve(card["calibration_error"], note=card["brier"].note)
+    return _with_notes(card, observations, sample)
 
 
 def _error_rates(columns: Columns, sample: Sample, anytime: bool) -> dict[str, Estimate]:
@@ -71,10 +91,7 @@ def _error_rates(columns: Columns, sample: Sample, anytime: bool) -> dict[str, E
         why = f"No decided row is labelled {word}."
         card[name] = share(right, rows & columns.decided, columns.groups, why, anytime)
         if (rows & ~columns.decided).any():
-            worst, best = (
-                float(np.average(hits[rows], weights=sample.weights_of(rows)))
-                for hits in (right, right | ~columns.decided)
-            )
+            worst, best = (float(hits[rows].mean()) for hits in (right, right | ~columns.decided))
             card[name] = evolve(card[name], worst=worst, best=best)
     return card
 
@@ -84,71 +101,29 @@ def _of_scores(columns: Columns, sample: Sample) -> dict[str, Estimate]:
     if not rows.any():
         return {}
     scores, labels = columns.scores[rows], columns.labels[rows] == 1
-    given = scores, labels, sample.weights_of(rows), among(columns.groups, rows)
+    groups, weights = among(columns.groups, rows), sample.weights_of(rows)
     total, note = np.count_nonzero(sample.rows), ""
     if len(scores) < total:
         note = f"Only {len(scores):,} of {total:,} labelled rows have scores."
     return {
-        "brier": noted(brier(*given), note),
-        "calibration_error": noted(calibration_error(*given), note),
+        "brier": noted(mean((scores - labels) ** 2, groups), note),
+        "calibration_error": noted(calibration_error(scores, labels, weights, groups), note),
     }
 
 
-def _reweighted(card: dict[str, Estimate], columns: Columns, rows: Flags) -> dict[str, Estimate]:
-    """Rebuild the table from each decision's share and labels, with Jeffreys posterior limits."""
-    labels, decisions = columns.labels[rows] == 1, columns.decisions[rows] == 1
-    groups, divisor = among(columns.groups, rows), 1.0
-    if groups is not None:
-        right = labels == decisions
-        divisor = inflation(right - right.mean(), groups, (right, ~right))
-    trials = (columns.decisions[columns.decided] == 1, labels[decisions], labels[~decisions])
-    counts = [(np.count_nonzero(hits), np.count_nonzero(~hits)) for hits in trials]
-    rng = np.random.default_rng(0)
-    values = _statistics(*(np.array([x / max(1, x + y)]) for x, y in counts))
-    draws = _statistics(
-        *(rng.beta(x / divisor + 0.5, y / divisor + 0.5, _DRAWS) for x, y in counts)
-    )
-    for name, found in card.items():
-        if found.value is None:
-            continue
-        value = float(values[name][0])
-        low, high = np.nanquantile(draws[name], [TAIL, 1 - TAIL]).tolist()
-        if divisor == inf:
-            low, high = (-1.0 if name == "kappa" else 0.0), 1.0
-        low, high = outer((low, high), (value, value))
-        method = method_name("reweighted-jeffreys", groups)
-        card[name] = evolve(found, value=value, low=low, high=high, method=method)
-    return card
-
-
-def _statistics(flagged: Floats, of_flagged: Floats, of_others: Floats) -> dict[str, Floats]:
-    tp, fn = flagged * of_flagged, (1 - flagged) * of_others
-    fp, tn = flagged - tp, 1 - flagged - fn
-    chance = flagged * (tp + fn) + (1 - flagged) * (fp + tn)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return {
-            "sensitivity": tp / (tp + fn),
-            "specificity": tn / (tn + fp),
-            "kappa": (tp + tn - chance) / (1 - chance),
-        }
-
-
 def _with_notes(
-    card: dict[str, Estimate], observations: Observations, sample: Sample, reweighted: bool
+    card: dict[str, Estimate], observations: Observations, sample: Sample
 ) -> dict[str, Estimate]:
     labelled, notes = columns_of(observations).labelled, []
-    if reweighted:
-        notes.append("Reweighted, since labels were drawn by verdict.")
     if unused := np.count_nonzero(labelled & ~sample.rows):
         notes.append(f"Labels left out because of how they were drawn: {unused:,}.")
     absent = [
         design
-        for design in ("by-verdict", "by-class", "other", "picked")
+        for design in ("by-class", "other", "picked")
         if not (drawn(observations, [design]) & sample.rows).any()
-        or (design == "by-verdict" and reweighted)
     ]
     stated = drawn(observations, ["random", "by-verdict", "by-class", "other", "picked"])
-    if not labelled.all() and (sample.rows & ~stated).any():
+    if not is_census(observations) and (sample.rows & ~stated).any():
         notes.append("This takes the labelled rows to be a random sample; --design states it.")
     for name, found in card.items():
         # A draw by class fixes the prevalence, on which only the two error rates do not depend.

@@ -3,12 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
+from attrs import evolve
 
 from evalhawk_kernel import Observations
+from evalhawk_sdk.internal.measuring.labelling import is_by_verdict
 
 from ._clusters import Flags, Floats
-from ._columns import columns_of
-from ._designs import drawn, usable_labels
+from ._columns import ABSENT, Columns, columns_of
+from ._designs import correcting_strata, is_census, usable_labels
 
 
 class Sample(NamedTuple):
@@ -23,13 +25,18 @@ def sample_of(observations: Observations) -> Sample:
     """Take the soundest labels, or all of them when every row is labelled or none is sound."""
     columns = columns_of(observations)
     rows, stratified = usable_labels(observations)
-    if columns.labelled.all() or not rows.any():
+    if not rows.any() or is_census(observations):
         return Sample(columns.labelled, None)
-    if not stratified or not (rows & drawn(observations, ["by-verdict"])).any():
+    if not stratified or "by-verdict" not in observations.designs:
         return Sample(rows, None)
-    verdicts = columns.decisions.astype(np.int32) + 1
-    sizes = np.bincount(verdicts)
-    labels = np.bincount(verdicts[rows], minlength=len(sizes))
-    if ((sizes > 0) & (labels == 0))[1:].any():
-        return Sample(rows, None)  # weights need a label on each kind of decision
-    return Sample(rows, (sizes / np.maximum(labels, 1))[verdicts])
+    strata = correcting_strata(observations, rows)
+    return Sample(rows, (np.bincount(strata) / np.maximum(np.bincount(strata, rows), 1))[strata])
+
+
+def graded_columns(observations: Observations) -> Columns:
+    """Return the columns with every label, or only the drawn ones when they need weights."""
+    columns = columns_of(observations)
+    if not is_by_verdict(observations):
+        return columns
+    rows = sample_of(observations).rows
+    return evolve(columns, labelled=rows, labels=np.where(rows, columns.labels, ABSENT))

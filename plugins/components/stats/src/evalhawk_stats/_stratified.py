@@ -16,7 +16,7 @@ from ._quantiles import LEVEL, z_critical
 
 METHOD = "mover-jeffreys"
 _WEAK_JUDGE = 0.1  # the share of the labels' variance that the verdicts explain
-_MISSED_BY_CHANCE = 3  # a stratum that expects this many labels gets none 5% of the time
+MISSED_BY_CHANCE = 3  # a stratum that expects this many labels gets none 5% of the time
 
 
 class Stratum(NamedTuple):
@@ -64,12 +64,19 @@ def stratified_rate(
     strata = [Stratum(*counts) for counts in np.stack([rows, labels, hits], 1).tolist()]
     if groups is None:
         return _estimate(strata, level, anytime)
-    rates = np.array([each.rate for each in strata])[verdicts]
-    stands_for = (rows / np.maximum(labels, 1))[verdicts]
-    contributions = rates - rates.mean() + labelled * stands_for * (positive - rates)
-    outcomes = (positive, labelled & ~positive)
-    divisor = inflation(contributions, groups, outcomes, level, labelled)
+    divisor = stratified_inflation(verdicts, labelled, positive, groups, level)
     return _estimate(strata, level, anytime, groups, divisor)
+
+
+def stratified_inflation(
+    strata: Codes, labelled: Flags, hits: Flags, groups: Codes, level: float
+) -> float:
+    """Return the number to divide counts by, for a stratified rate of labelled `hits`."""
+    rows, labels = np.bincount(strata), np.bincount(strata, labelled)
+    rates = np.where(labels, np.bincount(strata, hits) / np.maximum(labels, 1), 0.5)[strata]
+    stands_for = (rows / np.maximum(labels, 1))[strata]
+    contributions = rates - rates.mean() + labelled * stands_for * (hits - rates)
+    return inflation(contributions, groups, (hits, labelled & ~hits), level, labelled)
 
 
 def _estimate(
@@ -110,17 +117,21 @@ def stratified_limits(
         if each.labelled
     ]
     unseen = sum(each.rows for each in strata if not each.labelled) / total
+    # One stratum's perfect score is diluted by the others, and needs no exact limit.
+    uniform = sum(x for _, x, _ in seen) in (0, sum(n for _, _, n in seen))
     if anytime:
         low, high = weighted_anytime_limits(seen, level)
         below, above = (value - unseen / 2 - low) ** 2, (high - value + unseen / 2) ** 2
         z_squared = log((total + 1) / (1 - level) ** 2)  # the normal mixture's boundary
     else:
-        sides = [(weight, x / n, *jeffreys(x, n, level)) for weight, x, n in seen]
+        sides = [
+            (weight, x / n, *jeffreys(x, n, level, exact_ends=uniform)) for weight, x, n in seen
+        ]
         below = sum((weight * (rate - low)) ** 2 for weight, rate, low, _ in sides)
         above = sum((weight * (high - rate)) ** 2 for weight, rate, _, high in sides)
         z_squared = z_critical(level) ** 2
     shared, bias = z_squared * between * divisor / total, 0.0
-    if anytime or unseen * labels > _MISSED_BY_CHANCE:
+    if anytime or unseen * labels > MISSED_BY_CHANCE:
         bias = unseen / 2  # an unlabelled stratum is a bias, which does not average out
     else:
         shared += (unseen / 2) ** 2

@@ -7,13 +7,37 @@ from typing import Any, TypeAlias
 
 import attrs
 
-from evalhawk_kernel import Observations
+from evalhawk_kernel import Criterion, Observations
 
 _COLUMNS = (
     *("statuses", "decisions", "scores", "labels", "groups"),
-    *("designs", "strata", "tasks", "held_out"),
+    *("designs", "strata", "tasks", "held_out", "tuning_labels"),
 )
-_Answer: TypeAlias = bool | str
+Answer: TypeAlias = bool | str | float
+
+
+def kind_of(criterion: Criterion) -> str:
+    return "scale" if criterion.scale else "classes" if criterion.classes else "yes-no"
+
+
+def answers_of(criterion: Criterion) -> Sequence[Answer]:
+    """Return the possible answers, or the two ends of a scale."""
+    return criterion.scale or criterion.classes or (False, True)
+
+
+def choices(criterion: Criterion) -> list[Callable[[Answer | None], Answer]]:
+    """Return the extreme ways to answer, given another's answer: alike, unlike, and each one."""
+    answers = answers_of(criterion)
+
+    def alike(other: Answer | None) -> Answer:
+        return answers[0] if other is None else other
+
+    def unlike(other: Answer | None) -> Answer:
+        if criterion.scale:
+            return max(criterion.scale, key=lambda end: abs(end - float(alike(other))))
+        return next(each for each in answers if each != alike(other))
+
+    return [alike, unlike, *(lambda _, answer=answer: answer for answer in answers)]
 
 
 def take(whole: Observations, positions: Sequence[int]) -> Observations:
@@ -32,7 +56,7 @@ def take(whole: Observations, positions: Sequence[int]) -> Observations:
 def one_against_rest(whole: Observations, name: str) -> Observations:
     """Turn a criterion with classes into the yes/no question whether the class is `name`."""
 
-    def is_it(column: Sequence[_Answer | None]) -> list[bool | None]:
+    def is_it(column: Sequence[Answer | None]) -> list[bool | None]:
         return [None if value is None else value == name for value in column]
 
     return attrs.evolve(
@@ -54,8 +78,9 @@ def count_rows(observations: Observations) -> dict[str, int]:
         "unknown": statuses["unknown"],
         "errors": statuses["error"],
         "labelled": sum(count for (_, label), count in pairs.items() if label is not None),
+        "open": len(open_rows(observations)),
     }
-    if not observations.criterion.classes:
+    if kind_of(observations.criterion) == "yes-no":
         counts.update(
             tp=pairs[True, True],
             fp=pairs[True, False],
@@ -63,6 +88,14 @@ def count_rows(observations: Observations) -> dict[str, int]:
             fn=pairs[False, True],
         )
     return counts
+
+
+def open_rows(rows: Observations) -> list[int]:
+    """Return the rows that were drawn for labelling, and whose label is unsure or tied."""
+    if not any(rows.designs):
+        return []
+    pairs = enumerate(zip(rows.designs, rows.labels, strict=False))
+    return [position for position, (design, label) in pairs if design and label is None]
 
 
 def undecided(observations: Observations) -> int:
@@ -82,25 +115,18 @@ def extremes(observations: Observations) -> Iterator[Observations]:
     """
     if not undecided(observations):
         return
-    answers: Sequence[_Answer] = observations.criterion.classes or (False, True)
-
-    def right(label: _Answer | None) -> _Answer:
-        return answers[0] if label is None else label
-
-    yield _filled(observations, right, max)
-    yield _filled(observations, lambda label: next(a for a in answers if a != right(label)), min)
-    for answer in answers:
-        yield _filled(observations, lambda _, answer=answer: answer, min)
+    for position, choose in enumerate(choices(observations.criterion)):
+        yield _filled(observations, choose, min if position else max)
 
 
 def _filled(
     observations: Observations,
-    choose: Callable[[_Answer | None], _Answer],
+    choose: Callable[[Answer | None], Answer],
     extreme: Callable[[Sequence[float]], float],
 ) -> Observations:
     gaps = [i for i, status in enumerate(observations.statuses) if status != "decided"]
     decisions, scores = list(observations.decisions), list(observations.scores)
-    scored = has_scores(observations) and not observations.criterion.classes
+    scored = has_scores(observations) and kind_of(observations.criterion) == "yes-no"
     for position in gaps:
         decisions[position] = choose(observations.labels[position])
         if scored:
