@@ -16,7 +16,7 @@ import numpy as np
 from scipy.stats import binomtest
 
 from evalhawk_kernel import InputError
-from evalhawk_stats import corrected_rate, rogan_gladen
+from evalhawk_stats import corrected_rate, rogan_gladen, second_phase
 
 CELLS = list(product((0.5, 0.8, 0.95), ((0.95, 0.9), (0.9, 0.6), (0.99, 0.97)), (30, 100, 300)))
 UNLABELLED = 2000
@@ -88,6 +88,27 @@ def study(method, replications, seed=0):
     return np.min(cells, axis=0)[0], *np.mean(cells, axis=0)
 
 
+def two_phases(replications, seed=0):
+    """Return what `study` does, when the first half of the labels decides where the rest go."""
+    rng, cells = np.random.default_rng(seed), []
+    for rate, (sensitivity, specificity), labels in CELLS:
+        tp, fp = rate * sensitivity, (1 - rate) * (1 - specificity)
+        shares, rates = [tp + fp, 1 - tp - fp], [tp / (tp + fp), (rate - tp) / (1 - tp - fp)]
+        limits = []
+        for _ in range(replications):
+            first = rng.multinomial(labels // 2, shares)
+            rows = first + rng.multinomial(UNLABELLED + labels // 2, shares)
+            hits = rng.binomial(first, rates)
+            more = second_phase(rows=rows, labelled=first, positive=hits, more=labels // 2)
+            hits += rng.binomial(more, rates)
+            found = corrected_rate(rows=rows, labelled=first + more, positive=hits)
+            limits.append((found.low, found.high, *wilson(rng.binomial(labels, rate), labels)))
+        low, high, plain_low, plain_high = np.array(limits).T
+        covered = np.mean((low <= rate) & (rate <= high))
+        cells.append((covered, np.mean(high - low) / np.mean(plain_high - plain_low), 0))
+    return np.min(cells, axis=0)[0], *np.mean(cells, axis=0)
+
+
 def _read(path, column, delimiter=","):
     with path.open(encoding="utf-8", newline="") as file:
         return [row[column] for row in csv.DictReader(file, delimiter=delimiter)]
@@ -143,6 +164,8 @@ def main():
     for name, (method, replications) in methods.items():
         figures = "  ".join(f"{figure:.3f}" for figure in study(method, replications))
         print(f"{name:14} {replications:6}  {figures}", flush=True)
+    figures = "  ".join(f"{figure:.3f}" for figure in two_phases(options.replications))
+    print(f"{'two phases':14} {options.replications:6}  {figures}")
 
 
 if __name__ == "__main__":
