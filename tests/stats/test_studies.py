@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from studies import corrected_coverage, rules
+from studies import corrected_coverage, labelling, rules
 
 from support.coverage import clustered, coverage, independent
 from support.needs import shared
@@ -13,6 +13,13 @@ def test_the_default_covers_in_all_27_cells_and_beats_labels_alone():
     assert worst >= 0.93
     assert width <= 0.72
     assert refused == 0
+
+
+@pytest.mark.slow
+def test_two_phases_narrow_the_27_cells_further():
+    worst, _, width, _ = corrected_coverage.two_phases(600)
+    assert worst >= 0.92  # the least of 27 figures, each with a standard error of 0.01
+    assert width <= 0.68
 
 
 def test_a_hundred_real_labels_recover_the_human_rate():
@@ -33,9 +40,18 @@ SCENARIOS = {
     "prevalence": lambda: rules.production(200, 3),
     "stopped rate": lambda: rules.stopped(0.6, 0.15, 1),
     "stopped correction": lambda: rules.stopped(0.6, 0.35, 0.3),
+    "by verdict": lambda: labelling.by_verdict(60, 0.05, 3.5, rows=600),
+    "by verdict, paired": lambda: labelling.by_verdict(100, 0.1, 1.5, ("accuracy", "recall"), 600),
+    "unsure": lambda: labelling.unsure(300, 0.12),
+    "giant groups": lambda: labelling.unequal("three giants", 0.5, 0.9),
+    "recall at an fpr": lambda: labelling.at_fpr(250, 0.02, 3),
+    "repeats": lambda: labelling.repeats(30, 0.5, 0.5, 2),
+    "perturbed": lambda: labelling.perturbed(60, 5, 1),
+    "scales": lambda: labelling.scales(30, 4.6, 1, rows=200),
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_a_rule_covers_the_truth(scenario):
     for name, (covered, _) in coverage(*SCENARIOS[scenario](), 200).items():

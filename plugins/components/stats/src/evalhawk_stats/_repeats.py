@@ -140,7 +140,7 @@ def _estimate(observations: Observations, mode: str, k: int) -> Estimate:
         chances = _chance(mode, tasks.passed[enough], tasks.decided[enough], k)
         answer = "no" if criterion.good is False else "yes"
         found = noted(
-            mean(chances, among(tasks.groups, enough)),
+            mean(chances, among(tasks.groups, enough), graded=bool(tasks.decided.max() > k)),
             f"Over {len(chances):,} tasks; a pass is the verdict {answer} on {criterion.name!r}.",
         )
     if gaps := int((tasks.tries - tasks.decided).sum()):

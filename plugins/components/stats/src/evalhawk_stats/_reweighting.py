@@ -12,6 +12,7 @@ import numpy as np
 from attrs import evolve, frozen
 
 from evalhawk_kernel import Estimate, Observations
+from evalhawk_sdk.internal.measuring.labelling import is_by_verdict
 
 from ._clusters import Codes, Flags, Floats, inflation, method_name
 from ._columns import columns_of
@@ -39,9 +40,9 @@ _Statistics: TypeAlias = Callable[[Floats], dict[str, Floats]]
 
 def reweighted(estimates: dict[str, Estimate], observations: Observations) -> dict[str, Estimate]:
     """Replace these unweighted estimates, when the labels were drawn by verdict."""
-    sample, found = sample_of(observations), dict(estimates)
-    if sample.weights is None:
-        return found
+    if not is_by_verdict(observations) or (sample := sample_of(observations)).weights is None:
+        return estimates
+    found = dict(estimates)
     for scores in (False, True):
         names = [n for n, e in found.items() if e.value is not None and (n in OF_SCORES) == scores]
         if names:
