@@ -228,15 +228,6 @@ def test_a_variable_in_a_url_query_is_kept_out_of_the_store():
     assert b"planted-in-a-query" not in stored
 
 
-def test_a_bare_function_is_told_how_to_become_a_judge():
-    write("bare.py", "def check(case):\n    return True\n")
-
-    assert (
-        "a judge is a class with a judge_id"
-        in evalhawk_cli(*RUN, "--judge", "bare.py:check").stderr
-    )
-
-
 def test_a_judges_own_server_yields_to_a_flag_but_not_to_the_runs():
     with serve("safe") as usual, serve("unsafe") as own, serve("unsafe") as flagged:
         write(

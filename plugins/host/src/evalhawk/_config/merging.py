@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Generator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from evalhawk_sdk import read_yaml
 from evalhawk_sdk.internal.messages.variables import expand_settings
 
 from .criteria import listed_criteria
+from .environment import project_environment
 from .judges import SERVER_KEYS, named_judges
 from .specs import as_list
 
@@ -19,8 +21,14 @@ _OPTION_TABLES = ("data_options", "judge_options", "target_options")
 _TARGET_KEYS = ("target", "target_version", "repeats")
 
 
+@contextmanager
+def open_config(path: Path | None) -> Generator[dict[str, Any]]:
+    """Yield a file's settings, with their variables and folder, while its `.env` is in force."""
+    with project_environment(path):
+        yield read_config_file(path) if path else {}
+
+
 def read_config_file(path: Path) -> dict[str, Any]:
-    """Return a file's settings, with its variables filled in and its folder."""
     settings = read_yaml(path, keep_spelling=True)
     if not isinstance(settings, dict):
         raise InputError(f"{path} holds no settings. It needs at least `data:` and `judges:`.")

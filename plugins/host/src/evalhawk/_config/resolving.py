@@ -7,6 +7,7 @@ from typing import Any
 import attrs
 
 from evalhawk_kernel import Criterion
+from evalhawk_sdk.internal.messages.variables import as_written, variables_in
 
 from .._wiring.catalogue import PluginCatalogue
 from .._wiring.options import OptionReader
@@ -52,8 +53,14 @@ def make_config(given: Mapping[str, Any], catalogue: PluginCatalogue, origin: st
         criteria=criteria,
         metrics=tuple(Spec.read(each) for each in as_list(settings.metrics)),
         executor=None if settings.executor is None else Spec.read(settings.executor),
-        written=settings.changed(),
+        written={
+            name: _written(keys.get(name), value) for name, value in settings.changed().items()
+        },
     )
+
+
+def _written(given: Any, value: Any) -> Any:
+    return as_written(given) if variables_in(given) else value
 
 
 def _skips_bad_rows(skip_bad_rows: bool = False, **_: Any) -> bool:

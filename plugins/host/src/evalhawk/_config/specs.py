@@ -9,6 +9,7 @@ from typing import Any, Self
 import attrs
 
 from evalhawk_kernel import Example, InputError
+from evalhawk_sdk.internal.messages.variables import Filled, filled_from
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -74,7 +75,11 @@ def _source_spec(given: Any, shared: Mapping[str, Any], folder: Path) -> Spec:
     options = dict(spec.options)
     name = str(options.pop("name", ""))
     if "path" in options:
-        options["path"] = _located(str(options["path"]), folder)
+        path = options["path"]
+        located = _located(str(path), folder)
+        options["path"] = (
+            filled_from(located, path.written) if isinstance(path, Filled) else located
+        )
     return attrs.evolve(spec, name=name, options=options)
 
 

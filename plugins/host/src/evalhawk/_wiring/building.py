@@ -7,6 +7,8 @@ from typing import Any
 
 from evalhawk_kernel import Criterion, EvalhawkError, InputError, KindSpec, PluginError
 from evalhawk_sdk import redact, without_secrets
+from evalhawk_sdk.internal.calling.functions import FunctionJudge, row_parameters
+from evalhawk_sdk.internal.calling.judges import as_judge
 from evalhawk_sdk.internal.calling.protocol_check import (
     attributes_of,
     check_methods,
@@ -29,7 +31,14 @@ def make(
     is_users: bool,
 ) -> Any:
     """Return the component that an imported object is, or that it makes."""
-    if _is_ready_made(kind, found, is_users=is_users):
+    is_users_function = is_users and _is_callable_object(found) and not _has_method(kind, found)
+    if (
+        kind.name == "judge"
+        and is_users_function
+        and row_parameters(found, {**supplied, **options})
+    ):
+        component = _function_judge(found, options, reader, supplied)
+    elif _is_ready_made(kind, found, is_users=is_users):
         if options:
             raise InputError(f"{reader.owner} is ready-made, so it takes no options. Name a class.")
         component = found
@@ -37,17 +46,30 @@ def make(
         if is_users and inspect.isfunction(found):
             _refuse_bare_method(kind, found, options, reader.owner)
         component = _construct(found, options, reader, supplied)
-    check(kind, component, reader.owner)
-    return component
+    return checked(kind, component, reader.owner)
 
 
-def check(kind: KindSpec, component: Any, owner: str) -> None:
+def checked(kind: KindSpec, component: Any, owner: str) -> Any:
+    """Return the component if it fits its kind. A function comes back as a judge if one is due."""
     if kind.functions and _is_callable_object(component) and not _has_method(kind, component):
-        return
+        return component
     try:
+        component = as_judge(component) if kind.name == "judge" else component
         check_protocol(component, kind.protocol)
     except PluginError as error:
         raise PluginError(f"{owner}: {error}") from error
+    return component
+
+
+def _function_judge(
+    function: Callable[..., Any],
+    options: Mapping[str, Any],
+    reader: OptionReader,
+    supplied: Mapping[str, Any],
+) -> FunctionJudge:
+    from_rows = dict.fromkeys(row_parameters(function, {**supplied, **options}))
+    arguments = reader.arguments(function, options, {**supplied, **from_rows})
+    return FunctionJudge(function, {k: v for k, v in arguments.items() if k not in from_rows})
 
 
 def check_class(kind: KindSpec, factory: Any) -> None:

@@ -13,6 +13,7 @@ from evalhawk_kernel import Catalogue, Component, InputError, KindSpec, PluginEr
 
 from .importing import import_object, is_import_string
 from .plugins import Plugins, preferred
+from .projects import Projects
 
 
 @attrs.frozen
@@ -22,6 +23,7 @@ class PluginCatalogue:
     plugins: Plugins = attrs.Factory(Plugins)
     folder: Path = Path()  # where relative paths in options start
     supplied: Mapping[str, Any] = attrs.Factory(dict[str, Any])  # for factories that name them
+    projects: Projects = attrs.field(factory=Projects, eq=False)  # the users' code, once loaded
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _reload, (self.folder.resolve(), self.supplied)
@@ -100,7 +102,7 @@ class PluginCatalogue:
         if is_import_string(name):
             if not re.fullmatch(r".*\.py(:.*)?|[\w.]+:[^\W\d][\w.]*", name):
                 raise PluginError(f"There is no {kind} '{name}'. If it is a model, use --model.")
-            return import_object(name, self.folder), {}, f"The {kind} {name}"
+            return import_object(name, self.folder, self.projects), {}, f"The {kind} {name}"
         component = self.find(kind, name)
         owner = f"The {kind} '{component.name}' of {component.distribution}"
         try:
@@ -111,13 +113,12 @@ class PluginCatalogue:
 
     def build(self, kind: str, spec: Any, /) -> Any:
         """Make and check a component from a name or a mapping. Any other object is only checked."""
-        from .building import check, make
+        from .building import checked, make
         from .options import OptionReader, named_parameters
 
         described = self.kind(kind)
         if not isinstance(spec, str | Mapping):
-            check(described, spec, f"The {kind} passed from Python")
-            return spec
+            return checked(described, spec, f"The {kind} passed from Python")
         name, options = split_spec(kind, self.typed(kind, spec))
         name, _, shorthand = name.partition("=") if described.shorthand else (name, "", "")
         found, presets, owner = self.factory(kind, name)

@@ -1,27 +1,26 @@
 """Imports what `package.module:Name` or `path/to/file.py:Name` names."""
 
 import importlib
-import importlib.util
-import sys
-from hashlib import blake2b
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from evalhawk_kernel import EvalhawkError, PluginError
 
+from .projects import Projects
+
 
 def is_import_string(name: str) -> bool:
     return ":" in name or name.endswith(".py")
 
 
-def import_object(reference: str, folder: Path | None = None) -> Any:
-    """Return the object. A user's own module or file is looked for in `folder`."""
+def import_object(reference: str, folder: Path = Path(), projects: Projects | None = None) -> Any:
+    """Return the object. A user's own module or file is found in `folder`, for `projects`."""
     place, _, name = reference.rpartition(":")
     if reference.endswith(".py"):
-        raise PluginError(f"'{reference}' names no class. Write {reference}:ClassName.")
+        raise PluginError(f"'{reference}' names no class or function. Write {reference}:ClassName.")
     try:
-        module = _import(place, folder)
+        module = _import(place, folder, projects)
     except EvalhawkError:
         raise
     except (Exception, SystemExit) as error:
@@ -40,40 +39,13 @@ def import_object(reference: str, folder: Path | None = None) -> Any:
     return found
 
 
-def _import(place: str, folder: Path | None) -> ModuleType:
+def _import(place: str, folder: Path, projects: Projects | None) -> ModuleType:
     if place.endswith(".py"):
-        return _import_file((folder or Path()) / Path(place).expanduser())
-    if folder is not None:
-        _search_in(folder)
-    return importlib.import_module(place)
-
-
-def _search_in(folder: Path) -> None:
-    # Last, so that a user's `json.py` cannot replace the standard one.
-    if (entry := str(folder.resolve())) not in sys.path:
-        sys.path.append(entry)
-    importlib.invalidate_caches()
-
-
-def _import_file(path: Path) -> ModuleType:
-    if not path.is_file():
-        raise PluginError(f"There is no file {path}. Check the path before the colon.")
-    path = path.resolve()
-    source = path.read_bytes()
-    # Named by content and compiled here: Python's own cache misses an edit within one second.
-    name = f"evalhawk_user_{blake2b(bytes(path) + source, digest_size=8).hexdigest()}"
-    if name in sys.modules:
-        return sys.modules[name]
-    spec = importlib.util.spec_from_file_location(name, path)
-    assert spec is not None  # every .py file has a loader
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    _search_in(path.parent)
-    try:
-        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
-    except BaseException:
-        del sys.modules[name]
-        raise
-    return module
+        path = folder / Path(place).expanduser()
+        if not path.is_file():
+            raise PluginError(f"There is no file {path}. Check the path before the colon.")
+        return (projects or Projects()).import_file(path, folder)
+    return projects.import_module(place, folder) if projects else importlib.import_module(place)
 
 
 def _describe(error: BaseException, place: str) -> str:

@@ -20,6 +20,7 @@ from evalhawk_kernel import InputError, Judge, KindSpec
 from evalhawk_sdk import without_secrets
 from evalhawk_sdk.internal.calling.protocol_check import forms, is_protocol, methods_of
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
+from evalhawk_sdk.internal.messages.variables import Filled, as_written
 from evalhawk_sdk.internal.records.switch import read_switch
 
 _UNTYPED = inspect.Parameter.empty
@@ -42,7 +43,7 @@ def takes_any_option(factory: Callable[..., Any]) -> bool:
 
 
 def plain_numbers(value: Any) -> Any:
-    """Return the value without the spelling that numbers from a configuration file carry.
+    """Return the value without the spelling that a configuration's numbers and variables carry.
 
     A list or dict that holds no such number is returned itself, since a caller may share it.
     """
@@ -53,6 +54,8 @@ def plain_numbers(value: Any) -> Any:
     if type(value) is list:
         items = list(map(plain_numbers, value))
         return value if all(map(is_, items, value)) else items
+    if isinstance(value, Filled):
+        return str(value)
     return getattr(value, "number", value) if isinstance(value, int | float) else value
 
 
@@ -93,7 +96,7 @@ class OptionReader:
         try:
             return self._converter.structure(value, hint)
         except _MISFITS as error:
-            shown = repr(without_secrets({name: value})[name])[:200]
+            shown = repr(without_secrets({name: as_written(value)})[name])[:200]
             cause = f"It needs the key {error}." if isinstance(error, KeyError) else error
             raise InputError(f"{self.owner}: the option '{name}' is {shown}. {cause}") from error
 

@@ -44,6 +44,12 @@ class Caller:
         self._hung_calls: set[asyncio.Future[Any]] = set()
         self._timed_out_waiting = False
 
+    def close(self) -> None:
+        """Give the threads back. A later call starts new ones."""
+        if self._bound_to is not None:
+            self._bound_to = None
+            self._threads.close()
+
     def __getstate__(self) -> dict[str, Any]:
         state = {k: v for k, v in vars(self).items() if k not in _PER_LOOP}
         return {**state, "_bound_to": None}

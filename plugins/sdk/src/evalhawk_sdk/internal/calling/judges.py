@@ -1,8 +1,6 @@
 """Gives every form of judge the one shape that wrappers and the run loop use: an async batch."""
 
-import inspect
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
@@ -20,6 +18,7 @@ from evalhawk_kernel import (
 
 from .calls import Caller
 from .fingerprint import fingerprint
+from .functions import FunctionJudge, annotated_scores
 from .gathering import gather_or_cancel
 from .optional import capabilities_of, close, paces_itself, previews_of
 from .protocol_check import check_protocol
@@ -47,6 +46,8 @@ class AdaptedJudge:
         self.fingerprint: str = fingerprint(judge)
         self.capabilities: Capabilities = self._capabilities(method)
         self._owner = f"Judge {type(judge).__name__} ('{judge.judge_id}')"
+        if isinstance(judge, FunctionJudge):
+            self._owner = f"Judge {judge.judge_id}"
         self._call = Caller(
             method,
             owner=self._owner,
@@ -60,7 +61,7 @@ class AdaptedJudge:
         declared = capabilities_of(self._judge, implied)
         return attrs.evolve(
             declared,
-            scores=_annotated_scores(method) if declared.scores is None else declared.scores,
+            scores=annotated_scores(method) if declared.scores is None else declared.scores,
             multi_criterion=declared.multi_criterion or self._form == "judge_many",
         )
 
@@ -79,6 +80,7 @@ class AdaptedJudge:
         return previews_of(self._judge, case)
 
     async def close(self) -> None:
+        self._call.close()
         await close(self._judge)
 
     def _calls(self, cases: Sequence[Case]) -> list[list[Case]]:
@@ -145,16 +147,13 @@ class AdaptedJudge:
         return answers
 
 
-def _annotated_scores(method: Any) -> bool | None:
-    """Tell from its return annotation whether a method gives scores."""
-    annotation = inspect.signature(method).return_annotation
-    words = set(re.findall(r"\w+", str(annotation)))
-    if "float" in words:
-        return True
-    plain = {"class", "bool", "str", "None", "list", "tuple", "collections", "abc", "Sequence"}
-    return False if "bool" in words and words <= plain else None
+def as_judge(found: Any) -> Any:
+    """Return a plain function as a judge, and anything else as it is."""
+    is_function = callable(found) and not isinstance(found, type)
+    is_judge = any(hasattr(found, name) for name in _FORMS)
+    return FunctionJudge(found) if is_function and not is_judge else found
 
 
-def adapt(judge: AnyJudge) -> AdaptedJudge:
-    """Check any judge against its Protocol and give it the async batch shape."""
-    return judge if isinstance(judge, AdaptedJudge) else AdaptedJudge(judge)
+def adapt(judge: AnyJudge | Callable[..., Any]) -> AdaptedJudge:
+    """Check any judge, or a plain function, and give it the async batch shape."""
+    return judge if isinstance(judge, AdaptedJudge) else AdaptedJudge(as_judge(judge))

@@ -57,10 +57,11 @@ class _Channel:
     def stop(self) -> None:
         for _ in range(self.threads):
             self.calls.put(None)
+        self.threads = 0
 
 
 class Threads:
-    """As many threads as there are calls in flight. They end when this object is dropped."""
+    """As many threads as there are calls in flight. They end with `close`, or this object."""
 
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
@@ -76,3 +77,7 @@ class Threads:
             channel.threads += 1
             threading.Thread(target=channel.serve, name="evalhawk-call", daemon=True).start()
         return future
+
+    def close(self) -> None:
+        """End each thread once its call has returned."""
+        self._channel.stop()

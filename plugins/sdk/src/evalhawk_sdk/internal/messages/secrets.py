@@ -1,8 +1,10 @@
 """Keeps keys and passwords out of messages, stores and reports."""
 
+import hashlib
+import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
@@ -32,6 +34,12 @@ _SECRET_PARAMETER = re.compile(
 )
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]*:)[^\s/]+(?=@)")
 _QUERY_PARAMETER = re.compile(r"([?&;])([\w.-]{1,64})=([^\s&#\"'<>]+)")
+
+VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
+_KEY_LIKE = re.compile(r"(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{16}|[\da-f]{8}(-[\da-f]{4}){3}-", re.I)
+_ONLY_VARIABLES = re.compile(r"([A-Za-z]+[ =])?(\$\{\w+\}[^\w$]*)+")  # as in "Bearer ${KEY}"
+SEALED = "[secret:"
+_SEAL = re.compile(r"\[secret:([0-9a-f]{8})\]")
 
 _registered: frozenset[str] = frozenset()
 
@@ -70,6 +78,52 @@ def register_secret(value: str | None) -> None:
         _registered |= {value, quote(value, safe="", errors="replace"), repr(value)[1:-1]}
 
 
+def register_variable(name: str, value: str, *, is_secret: bool = False) -> None:
+    """Register a variable's value if it is known for a secret, or its name or form suggests one."""
+    words = name.split("_")
+    is_named_so = any(is_secret_name("_".join(words[:n])) for n in range(len(words), 0, -1))
+    is_word = not re.search(r"[\s/\\]", value.strip())  # not a prompt, a path or a URL
+    looks_so = is_word and _KEY_LIKE.search(value)
+    if is_secret or (len(value) >= _SHORTEST_GUESSED and ((is_named_so and is_word) or looks_so)):
+        register_secret(value)
+
+
+def secrets_in(json_text: str) -> list[str]:
+    """Return the known secrets that a JSON text holds. Placeholders such as `EMPTY` are none."""
+    return [
+        secret
+        for secret in _known_secrets()
+        if len(secret) >= _SHORTEST_GUESSED
+        and any(form in json_text for form in {_in_json(secret), _in_json(secret, ascii=False)})
+    ]
+
+
+def seal(text: str, secrets: Iterable[str]) -> str:
+    """Replace each secret with a mask that `unseal` undoes, in a process that knows the secret."""
+    for secret in secrets:
+        if secret in text:
+            text = text.replace(secret, f"{SEALED}{_tag(secret)}]")
+    return text
+
+
+def unseal(json_text: str) -> str | None:
+    """Return a JSON text with its sealed secrets restored, or None if one of them is not known."""
+    known = {_tag(secret): _in_json(secret) for secret in _known_secrets()}
+    if not known.keys() >= set(_SEAL.findall(json_text)):
+        return None
+    return _SEAL.sub(lambda found: known[found[1]], json_text)
+
+
+@lru_cache(maxsize=1024)
+def _tag(secret: str) -> str:
+    """The hash is slow and short, so that a stored tag is of little help in guessing a password."""
+    return hashlib.pbkdf2_hmac("sha256", _in_json(secret).encode(), b"evalhawk", 50_000, 4).hex()
+
+
+def _in_json(text: str, *, ascii: bool = True) -> str:
+    return json.dumps(text, ensure_ascii=ascii)[1:-1]
+
+
 def redact(text: str) -> str:
     """Mask registered secrets, secrets in the environment, and passwords and keys in URLs."""
     return _masked(text, _known_secrets())
@@ -93,11 +147,17 @@ def _masked(text: str, secrets: list[str]) -> str:
 
 
 def without_url_secrets(text: str) -> str:
-    return _QUERY_PARAMETER.sub(_masked_parameter, _URL_PASSWORD.sub(rf"\1{MASK}", text))
+    return _QUERY_PARAMETER.sub(_masked_parameter, _URL_PASSWORD.sub(_masked_password, text))
+
+
+def _masked_password(found: re.Match[str]) -> str:
+    return found[0] if VARIABLE.fullmatch(found[0], len(found[1])) else f"{found[1]}{MASK}"
 
 
 def _masked_parameter(found: re.Match[str]) -> str:
     name = found[2]
+    if VARIABLE.fullmatch(found[3]):
+        return found[0]
     if is_secret_name(name) or name.lower().endswith(("key", "sig", "signature")):
         return f"{found[1]}{name}={MASK}"
     return found[0]
@@ -111,6 +171,8 @@ def _cleaned(value: Any, secrets: list[str], secret: bool) -> Any:
         }
     if isinstance(value, list | tuple):
         return [_cleaned(item, secrets, secret) for item in value]
+    if secret and isinstance(value, str) and _ONLY_VARIABLES.fullmatch(value):
+        return value
     if secret and value is not None and not isinstance(value, bool):
         return MASK
     return _masked(value, secrets) if isinstance(value, str) else value

@@ -2,15 +2,49 @@
 
 import os
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import attrs
 
 from evalhawk_kernel import InputError
 
-from .secrets import holds_secrets, redact, register_secret
+from .secrets import VARIABLE, holds_secrets, redact, register_variable
 
-_VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
+
+class Filled(str):
+    """A setting with its variables filled in, which remembers how it was written."""
+
+    __slots__ = ("written",)
+    written: str
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return filled_from, (str(self), self.written)
+
+
+def filled_from(text: str, written: str) -> Filled:
+    """Return `text`, which is to be shown and stored as `written`."""
+    filled = Filled(text)
+    filled.written = written
+    return filled
+
+
+def variables_in(settings: Any) -> set[str]:
+    """Return the names of the variables that were filled into JSON-like data."""
+    if isinstance(settings, Mapping | list | tuple):
+        items = settings.values() if isinstance(settings, Mapping) else settings
+        return {name for item in items for name in variables_in(item)}
+    written = settings.written if isinstance(settings, Filled) else ""
+    return {name for is_escaped, name in VARIABLE.findall(written) if not is_escaped}
+
+
+def as_written(settings: Any) -> Any:
+    """Return a copy of JSON-like data with each `${NAME}` back in its place."""
+    if isinstance(settings, Mapping):
+        return {name: as_written(item) for name, item in settings.items()}
+    if isinstance(settings, list | tuple):
+        return [as_written(item) for item in settings]
+    return settings.written if isinstance(settings, Filled) else settings
 
 
 @attrs.frozen(kw_only=True)
@@ -37,7 +71,7 @@ def expand(text: str, *, as_keys: bool = False) -> Expansion:
         values.append(value)
         return value
 
-    expanded = _VARIABLE.sub(substitute, text)
+    expanded = VARIABLE.sub(substitute, text)
     return Expansion(text=expanded, values=tuple(values), unset=tuple(unset))
 
 
@@ -60,8 +94,10 @@ def expand_settings(settings: Any, origin: object, key: str = "") -> Any:
         name = expansion.unset[0]
         raise InputError(f"{origin}: '{key}' uses ${{{name}}}, which is not set. Export it.")
     is_secret = "headers." in key or holds_secrets(key.rpartition(".")[2], settings)
-    in_query = expand(settings.partition("?")[2]).values if "://" in settings else ()
-    for value in expansion.values:
-        if is_secret or value in in_query or redact(value) != value:
-            register_secret(value)
-    return expansion.text
+    in_query = settings.partition("?")[2] if "://" in expansion.text else ""
+    for found in VARIABLE.finditer(settings):
+        if not found[1]:
+            value = os.environ[found[2]]
+            is_known = is_secret or found[0] in in_query or redact(value) != value
+            register_variable(found[2], value, is_secret=is_known)
+    return filled_from(expansion.text, settings) if expansion.text != settings else settings
