@@ -87,7 +87,7 @@ def _encode(values: Sequence[Answer | None], what: str, criterion: Criterion) ->
     if criterion.scale:
         return np.where(np.isnan(ratings(values, what, criterion)), ABSENT, 0)
     allowed = criterion.classes or (False, True)
-    codes: dict[Answer | None, int] = {None: ABSENT} | {value: i for i, value in enumerate(allowed)}
+    codes: dict[Answer | None, int] = {None: ABSENT, **{v: i for i, v in enumerate(allowed)}}
     width = np.int8 if len(allowed) < 128 else np.int32
     try:
         return np.fromiter(map(codes.__getitem__, values), width, len(values))

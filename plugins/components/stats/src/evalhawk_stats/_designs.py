@@ -71,7 +71,7 @@ def drawn_strata(observations: Observations) -> Codes:
     return crossed(np.asarray(observations.strata))
 
 
-def crossed(*columns: Codes) -> Codes:
+def crossed(*columns: Codes | Flags) -> Codes:
     """Number the combinations of codes that occur, from zero."""
     codes = np.zeros(len(columns[0]), np.int64)
     for column in columns:

@@ -12,7 +12,7 @@ from evalhawk_sdk.internal.measuring.observations import kind_of
 from ._arguments import check_aligned
 from ._caveats import noting_stop
 from ._changes import Side, change_of_shares
-from ._clusters import Floats, Groups, among
+from ._clusters import Codes, Floats, Groups, among
 from ._columns import columns_of
 from ._mean import mean
 from ._proportion import noted, undefined
@@ -85,9 +85,9 @@ class PassAny(PassAll):
 
 
 class _Tasks(NamedTuple):
-    tries: Floats
-    decided: Floats
-    passed: Floats
+    tries: Codes
+    decided: Codes
+    passed: Codes
     groups: Groups
 
 
@@ -116,7 +116,7 @@ def _obstacle(observations: Observations, k: int) -> str:
     return ""
 
 
-def _chance(mode: str, passed: Floats, tries: Floats, k: int) -> Floats:
+def _chance(mode: str, passed: Codes, tries: Codes, k: int) -> Floats:
     """Return the chance for `k` tries that are drawn from each task's without replacement."""
     wanted, every = passed if mode == "all" else tries - passed, np.ones(len(tries))
     for drawn in range(k):

@@ -27,15 +27,17 @@ def unpaired_difference(
     old, new = sides
     note = f"Unpaired: it rests on {old[0].n:,} rows before and {new[0].n:,} after."
     stretch = NormalDist().inv_cdf((1 + level) / 2) / NormalDist().inv_cdf(0.975)
-    values, lows, highs = zip(*(_subtract(a, b, stretch) for a in old for b in new), strict=True)
-    bounded = None not in lows
+    changes = [_subtract(a, b, stretch) for a in old for b in new]
+    values = [value for value, _ in changes]
+    ends = [end for _, limits in changes for end in limits]
+    bounded = all(limits for _, limits in changes)
     if gaps := len(values) > 1:
         count = undecided(before) + undecided(after)
         note += f" The interval allows for any answers of {count:,} undecided rows."
     return Estimate(
         value=values[0],
-        low=min(lows) if bounded else None,
-        high=max(highs) if bounded else None,
+        low=min(ends) if bounded else None,
+        high=max(ends) if bounded else None,
         n=old[0].n + new[0].n,
         method=_METHOD,
         worst=min(values) if gaps else None,
@@ -44,11 +46,9 @@ def unpaired_difference(
     )
 
 
-def _subtract(
-    old: Estimate, new: Estimate, stretch: float
-) -> tuple[float, float | None, float | None]:
+def _subtract(old: Estimate, new: Estimate, stretch: float) -> tuple[float, tuple[float, ...]]:
     a, b = old.value or 0.0, new.value or 0.0
     if old.low is None or old.high is None or new.low is None or new.high is None:
-        return b - a, None, None
+        return b - a, ()
     down, up = hypot(b - new.low, old.high - a), hypot(new.high - b, a - old.low)
-    return b - a, b - a - stretch * down, b - a + stretch * up
+    return b - a, (b - a - stretch * down, b - a + stretch * up)
