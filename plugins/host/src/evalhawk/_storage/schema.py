@@ -1,19 +1,26 @@
 """What is kept where in a store. Released stores hold this layout, so it may only grow.
 
-| Collection        | Key                       | Value                             |
-|-------------------|---------------------------|-----------------------------------|
-| runs              | the run's name            | a `RunRecord`                     |
-| datasets          | a hash of all the rows    | the row count, once all are saved |
-| rows/DATASET      | position, space, case key | an `Example`                      |
-| verdicts/JUDGE    | case key                  | a `Verdict`                       |
-| answers/SCOPE     | case key                  | a target's `Answer`               |
-| replies           | a hash of the request     | a `Reply`                         |
-| labels/CRITERION  | time and a random suffix  | a `Label`                         |
+| Collection           | Key                       | Value                                |
+|----------------------|---------------------------|--------------------------------------|
+| runs                 | the run's id              | a `RunRecord`                        |
+| names                | the run's id              | the name that replaced its first     |
+| heartbeats           | the run's id              | when it last showed that it is going |
+| datasets             | a hash of all the rows    | the row count, once all are saved    |
+| rows/DATASET         | position, space, case key | an `Example`                         |
+| verdicts/JUDGE/SCOPE | case key                  | a `Verdict`                          |
+| answers/ID           | case key                  | a target's `Answer`                  |
+| replies/ID           | a hash of the request     | a `Reply`                            |
+| inputs/ID            | a file or a variable      | a hash of what the run found there   |
+| labels/CRITERION     | time and a random suffix  | a `Label`                            |
 
 Plugins may keep collections of their own, under other names.
 
-JUDGE is a hash of the judge's fingerprint and the criterion. SCOPE is random, or a hash of the
-target's fingerprint and the version that the user states.
+JUDGE is a hash of the judge's fingerprint and the criterion, and SCOPE is the run's id with the
+judge's position. A run writes only under its own id, and copies in what it reuses, so nothing
+alters a finished one.
+
+In format 1 a run's key is its name, and runs share `verdicts/JUDGE`, `replies` and, with one
+target version, `answers/SCOPE`. Those collections are only read.
 """
 
 import json
@@ -29,6 +36,8 @@ from evalhawk_sdk.internal.records.codec import case_key, digest, from_fields
 from evalhawk_sdk.internal.records.json_text import parse_json
 
 RUNS = "runs"
+NAMES = "names"
+HEARTBEATS = "heartbeats"
 DATASETS = "datasets"
 REPLIES = "replies"
 NO_OUTPUT = "evalhawk.no_output"  # the column that says why the target gave a row no output
@@ -65,10 +74,11 @@ class SheetRecord:
     judge: str
     criterion: Criterion
     key: str
+    scope: str = ""  # empty in format 1
 
     @property
     def collection(self) -> str:
-        return f"verdicts/{self.key}"
+        return f"verdicts/{self.key}/{self.scope}" if self.scope else f"verdicts/{self.key}"
 
 
 @attrs.frozen(kw_only=True)
@@ -89,6 +99,28 @@ class RunRecord:
     config: Mapping[str, Any] = attrs.Factory(dict[str, Any])
     cause: str = ""  # why it stopped
     warnings: list[str] = attrs.Factory(list[str])
+    id: str = attrs.Factory(lambda self: self.name, takes_self=True)
+    replies: str = REPLIES  # the collection that holds them
+    prompt_rows: list[str] = attrs.Factory(list[str])  # the collections that its target was asked
+    provenance: Mapping[str, Any] = attrs.Factory(dict[str, Any])  # version, commit and dirty
+    models: Mapping[str, list[str]] = attrs.Factory(dict[str, list[str]])  # as servers named them
+    reused: list[dict[str, Any]] = attrs.Factory(list[dict[str, Any]])
+
+    @property
+    def is_format_1(self) -> bool:
+        return self.replies == REPLIES
+
+    @property
+    def inputs(self) -> str:
+        return f"inputs/{self.id}"
+
+    @property
+    def collections(self) -> set[str]:
+        """Every collection that the run needs. Other runs may need some of them too."""
+        needed = {self.replies, self.inputs, *self.prompt_rows}
+        for sheet in self.sheets:
+            needed |= {sheet.collection, sheet.dataset.collection}
+        return needed | ({f"answers/{self.target['scope']}"} if self.target else set())
 
     def dump(self) -> str:
         fields = attrs.asdict(self, filter=lambda field, _: field.name != "config")
