@@ -40,7 +40,14 @@ class Plan:
 
     def sheets(self, datasets: Sequence[DatasetRecord]) -> tuple[SheetRecord, ...]:
         return tuple(
-            SheetRecord(dataset=dataset, judge=judge.name, criterion=each, key=judge.key(each))
+            SheetRecord(
+                dataset=dataset,
+                judge=judge.name,
+                criterion=each,
+                key=judge.key(each),
+                judge_question=judge.adapted.capabilities.question,
+                question_column=judge.adapted.capabilities.question_column,
+            )
             for dataset in datasets
             for judge in self.judges
             for each in judge.criteria

@@ -11,13 +11,16 @@
 | answers/ID           | case key                  | a target's `Answer`                  |
 | replies/ID           | a hash of the request     | a `Reply`                            |
 | inputs/ID            | a file or a variable      | a hash of what the run found there   |
-| labels/CRITERION     | time and a random suffix  | a `Label`                            |
+| labelled/QUESTION    | time and a random suffix  | a `Label`                            |
+| samples/QUESTION     | a hash of the sample      | a `DrawnSample`                      |
+| holds/QUESTION       | a labeller                | a content, and until when            |
+| labels/CRITERION     | time and a random suffix  | a label of format 1, only read       |
 
 Plugins may keep collections of their own, under other names.
 
 JUDGE is a hash of the judge's fingerprint and the criterion, and SCOPE is the run's id with the
 judge's position. A run writes only under its own id, and copies in what it reuses, so nothing
-alters a finished one.
+alters a finished one. QUESTION is `SheetRecord.question_key`.
 
 In format 1 a run's key is its name, and runs share `verdicts/JUDGE`, `replies` and, with one
 target version, `answers/SCOPE`. Those collections are only read.
@@ -32,7 +35,7 @@ from typing import Any, Literal, Self, TypeAlias, TypeVar
 import attrs
 
 from evalhawk_kernel import Criterion, Design, Example, Store
-from evalhawk_sdk.internal.records.codec import case_key, digest, from_fields
+from evalhawk_sdk.internal.records.codec import case_key, changed_fields, digest, from_fields
 from evalhawk_sdk.internal.records.json_text import parse_json
 
 RUNS = "runs"
@@ -75,6 +78,29 @@ class SheetRecord:
     criterion: Criterion
     key: str
     scope: str = ""  # empty in format 1
+    judge_question: str | None = None  # as in its `Capabilities`; format 1 did not record it
+    question_column: str = ""
+
+    @property
+    def is_released(self) -> bool:
+        return self.judge_question is None
+
+    @property
+    def question(self) -> str:
+        asked = (self.criterion.question, self.judge_question)
+        return "\n".join(dict.fromkeys(filter(None, asked)))
+
+    @property
+    def question_key(self) -> str:
+        """Identify what labellers are asked. Which answer is good does not change the answer."""
+        fields = changed_fields(attrs.evolve(self.criterion, question="", good=None, needs=()))
+        return digest(fields, " ".join(self.question.split()), self.question_column)
+
+    @property
+    def population(self) -> str:
+        """Identify the rows that a sample is drawn from, with any questions that they carry."""
+        dataset = self.dataset
+        return f"{dataset.key} {dataset.size}" if self.question_column else dataset.population
 
     @property
     def collection(self) -> str:
@@ -101,7 +127,7 @@ class RunRecord:
     warnings: list[str] = attrs.Factory(list[str])
     id: str = attrs.Factory(lambda self: self.name, takes_self=True)
     replies: str = REPLIES  # the collection that holds them
-    prompt_rows: list[str] = attrs.Factory(list[str])  # the collections that its target was asked
+    other_rows: list[str] = attrs.Factory(list[str])  # collections, such as its target's prompts
     provenance: Mapping[str, Any] = attrs.Factory(dict[str, Any])  # version, commit and dirty
     models: Mapping[str, list[str]] = attrs.Factory(dict[str, list[str]])  # as servers named them
     reused: list[dict[str, Any]] = attrs.Factory(list[dict[str, Any]])
@@ -117,7 +143,7 @@ class RunRecord:
     @property
     def collections(self) -> set[str]:
         """Every collection that the run needs. Other runs may need some of them too."""
-        needed = {self.replies, self.inputs, *self.prompt_rows}
+        needed = {self.replies, self.inputs, *self.other_rows}
         for sheet in self.sheets:
             needed |= {sheet.collection, sheet.dataset.collection}
         return needed | ({f"answers/{self.target['scope']}"} if self.target else set())
