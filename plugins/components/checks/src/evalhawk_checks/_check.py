@@ -1,4 +1,4 @@
-"""What the yes/no checks share: their field, default criterion and fingerprint."""
+"""What the yes/no checks share: their default criterion, fingerprint and field."""
 
 from collections.abc import Sequence
 from typing import Any, ClassVar
@@ -7,34 +7,28 @@ from evalhawk_kernel import CallError, Capabilities, Case, Criterion, InputError
 from evalhawk_sdk.internal.records.codec import digest
 
 from ._fields import check_field, read_field
+from ._normalising import as_typed
 
-_VERSION = 2  # raise it when any check's logic changes
+_VERSION = 3  # raise it when the logic of any check of text changes
 
 
-class Check:
-    """Says that the criterion holds when a field's text passes `_examine`."""
+class Rule:
+    """A judge in code that answers one yes/no question, for which yes is a PASS."""
 
     judge_id: ClassVar[str]
     question: ClassVar[str]
     paces_itself = True
+    deterministic = True
 
     def __init__(
-        self,
-        field: str,
-        criteria: Sequence[Criterion],
-        settings: Sequence[Any],
-        *,
-        needs: Sequence[str] = (),
+        self, criteria: Sequence[Criterion], settings: Sequence[Any], needs: tuple[str, ...]
     ) -> None:
-        check_field(field, self.judge_id)
         if len(criteria) > 1:
             raise InputError(
                 f"{self.judge_id} would give the same answer to all of {', '.join(criteria)}. "
                 "Name the one that it answers with `criterion:` in its own settings."
             )
-        self._field = field
-        self.fingerprint = digest(_VERSION, field, settings)
-        needs = (field, *needs)
+        self.fingerprint = digest(self.judge_id, *settings)
         own = Criterion(self.judge_id, question=self.question, good=True, needs=needs)
         self.capabilities = Capabilities(scores=False, needs=needs, criteria=(own,))
 
@@ -47,10 +41,28 @@ class Check:
             )
         return ()
 
+
+class Check(Rule):
+    """Says that the criterion holds when a field's text passes `_examine`."""
+
+    def __init__(
+        self,
+        field: str,
+        criteria: Sequence[Criterion],
+        settings: Sequence[Any],
+        *,
+        needs: Sequence[str] = (),
+    ) -> None:
+        check_field(field, self.judge_id)
+        self._field = field
+        super().__init__(criteria, (_VERSION, field, settings), (field, *needs))
+
     def judge(self, case: Case, /) -> Verdict:
-        # Retrieving nothing is a result, unlike a missing output.
-        nothing = self._field == "contexts" and not case.contexts
-        return self._examine("" if nothing else read_field(case, self._field)[1], case)
+        text = read_field(case, self._field)
+        verdict = self._examine(text, case)
+        if verdict.value and self._field == "output" and case.tool_calls and not text.strip():
+            return Verdict(reason="The answer is only tool calls, so it has no text to check.")
+        return verdict
 
     def _examine(self, text: str, case: Case) -> Verdict:
         raise NotImplementedError
@@ -58,7 +70,7 @@ class Check:
 
 def references(case: Case) -> list[str]:
     """Return the row's references. A blank one would be found in every text, so it is none."""
-    if found := [each for each in map(str, case.references) if each.strip()]:
+    if found := [each for each in map(str, case.references) if as_typed(each).strip()]:
         return found
     raise CallError("The row has no reference to compare with. Add one to the data.")
 

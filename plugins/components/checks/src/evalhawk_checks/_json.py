@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from evalhawk_kernel import CallError, Case, Criterion, InputError, Verdict
@@ -102,9 +103,9 @@ class FieldMatch(JsonCheck):
         return Verdict(value=False, reason=reason, measures={"fields_matched": 0.0})
 
     def _examine_json(self, document: Any, case: Case) -> Verdict:
-        outcomes = []
+        outcomes, form = [], partial(comparable, ignore_case=self._ignore_case)
         for wanted in self._wanted(case):
-            wrong = [p for p, value in wanted.items() if not self._same(_at(document, p), value)]
+            wrong = [p for p in wanted if not same_json(_at(document, p), wanted[p], form)]
             outcomes.append((1 - len(wrong) / len(wanted), wrong))
         share, wrong = max(outcomes)
         reason = f"Wrong or missing: {', '.join(wrong)[:200]}." if wrong else "Every field matches."
@@ -132,16 +133,17 @@ class FieldMatch(JsonCheck):
             raise CallError(f"The reference has no '{absent[0]}'. Add it, or correct `paths`.")
         return [wanted]
 
-    def _same(self, found: Any, wanted: Any) -> bool:
-        if isinstance(found, str) and isinstance(wanted, str):
-            forms = {comparable(each, ignore_case=self._ignore_case) for each in (found, wanted)}
-            return len(forms) == 1
-        if isinstance(found, list) and isinstance(wanted, list):
-            return len(found) == len(wanted) and all(map(self._same, found, wanted))
-        if isinstance(found, dict) and isinstance(wanted, dict):
-            same_keys = found.keys() == wanted.keys()
-            return same_keys and all(self._same(found[key], wanted[key]) for key in wanted)
-        return found == wanted and isinstance(found, bool) == isinstance(wanted, bool)
+
+def same_json(found: Any, wanted: Any, form: Callable[[str], str]) -> bool:
+    """Compare JSON values, with texts in the given `form`. 1 equals 1.0, but not true."""
+    same = partial(same_json, form=form)
+    if isinstance(found, str) and isinstance(wanted, str):
+        return form(found) == form(wanted)
+    if isinstance(found, list | tuple) and isinstance(wanted, list | tuple):
+        return len(found) == len(wanted) and all(map(same, found, wanted))
+    if isinstance(found, dict) and isinstance(wanted, dict):
+        return found.keys() == wanted.keys() and all(same(found[k], wanted[k]) for k in wanted)
+    return found == wanted and isinstance(found, bool) == isinstance(wanted, bool)
 
 
 def _at(document: Any, path: str) -> Any:

@@ -39,37 +39,45 @@ class JsonSchema(JsonCheck):
     ) -> None:
         self._schema = _read(schema, encoding)
         self._allow_fence = allow_fence
-        self._validator = _validator(self._schema)
+        self._validator = validator_of(self._schema, self.judge_id)
         super().__init__(field, criteria, (self._schema, allow_fence, version("jsonschema")))
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_validator": None}  # its class is made at run time
 
     def _examine_json(self, document: Any, case: Case) -> Verdict:
-        self._validator = self._validator or _validator(self._schema)
-        if (error := best_match(self._validator.iter_errors(document))) is None:
+        self._validator = self._validator or validator_of(self._schema, self.judge_id)
+        if (fault := schema_fault(self._validator, document)) is None:
             return Verdict(value=True, reason="It fits the schema.")
-        return Verdict(value=False, reason=f"At {error.json_path}: {error.message[:200]}.")
+        return Verdict(value=False, reason=f"At {fault}.")
+
+
+def read_document(path: Path, encoding: str | None) -> Any:
+    """Return the contents of a JSON or YAML file."""
+    if path.suffix.lower() in (".yaml", ".yml"):
+        return read_yaml(path, encoding=encoding, option="the `encoding` option")
+    with open_text(path, encoding=encoding) as file:
+        try:
+            return json.load(file)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{path} is not JSON: {error}.") from error
 
 
 def _read(given: Mapping[str, Any] | Path, encoding: str | None) -> dict[str, Any]:
-    schema: Any = given
-    if not isinstance(given, Mapping):
-        path = Path(given)
-        if path.suffix.lower() in (".yaml", ".yml"):
-            schema = read_yaml(path, encoding=encoding, option="the `encoding` option")
-        else:
-            with open_text(path, encoding=encoding) as file:
-                try:
-                    schema = json.load(file)
-                except (ValueError, RecursionError) as error:
-                    raise InputError(f"The schema {path} is not JSON: {error}.") from error
+    schema = given if isinstance(given, Mapping) else read_document(Path(given), encoding)
     if not isinstance(schema, Mapping) or not schema:
         raise InputError("json-schema: the schema is empty or no mapping. Give one with a `type`.")
     return json.loads(json.dumps(dict(schema), default=str))
 
 
-def _validator(schema: dict[str, Any]) -> Any:
+def schema_fault(validator: Any, document: Any) -> str | None:
+    """Return where and how the document fails to fit, if it does."""
+    error = best_match(validator.iter_errors(document))
+    return None if error is None else f"{error.json_path}: {error.message[:200]}"
+
+
+def validator_of(schema: dict[str, Any], owner: str) -> Any:
+    """Return a validator that fetches nothing. Raises InputError, naming `owner`."""
     try:
         draft = validators.validator_for(schema, default=Draft202012Validator)
         draft.check_schema(schema)
@@ -77,14 +85,14 @@ def _validator(schema: dict[str, Any]) -> Any:
         cause = (
             f"at {error.json_path}, {error.message}" if isinstance(error, SchemaError) else error
         )
-        raise InputError(f"json-schema: the schema is invalid: {cause}.") from error
+        raise InputError(f"{owner}: the schema is invalid: {cause}.") from error
     registry = Registry()  # given one, jsonschema retrieves nothing
     root = Resource.from_contents(schema, default_specification=DRAFT202012)
-    _check_references(root, registry.resolver_with_root(root))
+    _check_references(root, registry.resolver_with_root(root), owner)
     return validators.extend(draft, {"pattern": _timed_pattern})(schema, registry=registry)
 
 
-def _check_references(resource: Resource[Any], resolver: Any) -> None:
+def _check_references(resource: Resource[Any], resolver: Any, owner: str) -> None:
     resolver = resolver.in_subresource(resource)
     if isinstance(resource.contents, dict):
         for target in filter(None, map(resource.contents.get, ("$ref", "$dynamicRef"))):
@@ -92,11 +100,11 @@ def _check_references(resource: Resource[Any], resolver: Any) -> None:
                 resolver.lookup(target)
             except Unresolvable as error:
                 raise InputError(
-                    f"json-schema: the reference '{target}' is not within the schema, and nothing "
+                    f"{owner}: the reference '{target}' is not within the schema, and nothing "
                     "is fetched. Copy what it names under `$defs`."
                 ) from error
     for inner in resource.subresources():
-        _check_references(inner, resolver)
+        _check_references(inner, resolver, owner)
 
 
 def _timed_pattern(_: Any, pattern: str, value: Any, schema: Any) -> Iterator[ValidationError]:

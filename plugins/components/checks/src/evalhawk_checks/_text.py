@@ -1,6 +1,6 @@
 """Checks of plain text: exact match, contains, regex, one-of and length."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Literal
 
 import regex
@@ -8,12 +8,15 @@ import regex
 from evalhawk_kernel import Case, Criterion, InputError, Verdict
 
 from ._check import Check, listed, references
-from ._normalising import comparable, composed
+from ._fields import search_places
+from ._normalising import as_typed, comparable, composed, normalised
 from ._patterns import find
+from ._words import count_words, has_whole
 
-_COUNTERS: dict[str, Callable[[str], int]] = {
+_BY_CODE = regex.compile(r"\\[uUxN]|(?i:\\p\{(?:Cf|P[dif]|Zs)\}|ascii[:}])")
+_COUNTERS: dict[str, Callable[[str], int | None]] = {
     "characters": len,
-    "words": lambda text: len(text.split()),
+    "words": count_words,
     "lines": lambda text: sum(bool(line.strip()) for line in text.splitlines()),
     "sentences": lambda text: _pieces(r"[.!?](?=[\"'\u201d)]?(?:\s|$))|[\u3002\uff01\uff1f]", text),
     "paragraphs": lambda text: _pieces(r"\n[^\S\n]*\n", text),
@@ -98,21 +101,37 @@ class Contains(Check):
         settings = self._values, require, ignore_case, whole_words
         super().__init__(field, criteria, settings, needs=() if values else ("reference",))
 
+    def judge(self, case: Case, /) -> Verdict:
+        # What is banned counts anywhere. What is wanted does not count if it is only in a call.
+        if self._require == "none" or case.criterion.good is False:
+            return self._search(search_places(case, self._field), case)
+        return super().judge(case)
+
     def _examine(self, text: str, case: Case) -> Verdict:
-        text = comparable(text, ignore_case=self._ignore_case)
+        return self._search({"": text}, case)
+
+    def _search(self, places: Mapping[str, str], case: Case) -> Verdict:
         values = self._values or references(case)
-        found = [value for value in values if self._is_in(value, text)]
-        missing = [value for value in values if value not in found]
+        found: dict[str, str] = {}
+        for place, text in places.items():
+            for value in self._found_in(text, values):
+                found.setdefault(value, f"{value!r} in {place}" if len(places) > 1 else repr(value))
+        missing = [repr(value) for value in values if value not in found]
         holds = {"any": bool(found), "all": not missing, "none": not found}[self._require]
         lacking = not found or (missing and self._require == "all")
-        verb, shown = ("lacks", missing) if lacking else ("contains", found)
-        return Verdict(value=holds, reason=f"It {verb} {', '.join(map(repr, shown))[:200]}.")
+        verb, shown = ("lacks", missing) if lacking else ("contains", found.values())
+        return Verdict(value=holds, reason=f"It {verb} {', '.join(shown)[:200]}.")
 
-    def _is_in(self, value: str, text: str) -> bool:
-        value = comparable(value, ignore_case=self._ignore_case)
-        if not self._whole_words:
-            return value in text
-        return bool(regex.search(rf"(?<!\w){regex.escape(value)}(?!\w)", text))
+    def _found_in(self, written: str, values: Sequence[str]) -> Iterator[str]:
+        text = comparable(written, ignore_case=self._ignore_case)
+        for value in values:
+            wanted = comparable(value, ignore_case=self._ignore_case)
+            if as_typed(value) != value and not any(map(str.isalnum, wanted)):
+                found = value.strip() in written  # a search for the typographic mark itself
+            else:
+                found = has_whole(wanted, text) if self._whole_words else wanted in text
+            if found:
+                yield value
 
 
 class Regex(Check):
@@ -139,10 +158,21 @@ class Regex(Check):
         except regex.error as error:
             raise InputError(f"regex: {pattern!r} is no regular expression: {error}.") from error
         self._whole, self._seconds = whole, time_limit
+        # A pattern that names typographic characters has to see them.
+        self._as_written = as_typed(pattern) != pattern or _BY_CODE.search(pattern) is not None
         super().__init__(field, criteria, (pattern, whole, ignore_case))
 
+    def judge(self, case: Case, /) -> Verdict:
+        if case.criterion.good is not False or self._whole:
+            return super().judge(case)
+        for place, text in search_places(case, self._field).items():
+            if self._examine(text, case).value:
+                return Verdict(value=True, reason=f"It matches in {place}.")
+        return Verdict(value=False, reason="It does not match.")
+
     def _examine(self, text: str, case: Case) -> Verdict:
-        text = composed(text.strip() if self._whole else text)
+        text = composed(text) if self._as_written else normalised(text)
+        text = text.strip() if self._whole else text
         found = find(self._pattern, text, self._seconds, whole=self._whole)
         return Verdict(value=found, reason="It matches." if found else "It does not match.")
 
@@ -170,7 +200,9 @@ class Length(Check):
         super().__init__(field, criteria, (min, max, unit))
 
     def _examine(self, text: str, case: Case) -> Verdict:
-        count = _COUNTERS[self._unit](composed(text.strip()))
+        count = _COUNTERS[self._unit](normalised(text).strip())
+        if count is None:
+            return Verdict(reason="Its script does not mark where words end. Count characters.")
         return Verdict(
             value=self._min <= count and (self._max is None or count <= self._max),
             reason=f"Its length in {self._unit} is {count}.",

@@ -1,19 +1,22 @@
 """The `pii` judge."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 import phonenumbers
 import stdnum
 
-from evalhawk_kernel import Capabilities, Case, Criterion, InputError, Preview, Verdict
+from evalhawk_kernel import CallError, Capabilities, Case, Criterion, InputError, Preview, Verdict
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 from evalhawk_sdk.internal.records.codec import digest
 
-from .._fields import check_field, read_field
+from .._fields import check_field, search_places
 from .phones import REGIONS
 from .scan import scan
 
+_SHARED = ("_fields.py", "_normalising.py")
+_MOST_PLACES = 5
 _NOUNS = {
     "email": ("e-mail address", "e-mail addresses"),
     "phone": ("phone number", "phone numbers"),
@@ -34,6 +37,7 @@ class PersonalData:
 
     judge_id = "pii"
     paces_itself = True
+    deterministic = True
 
     def __init__(
         self,
@@ -68,7 +72,7 @@ class PersonalData:
     def fingerprint(self) -> str:
         # The patterns and the libraries' numbering plans shape the answer as the options do.
         folder = Path(__file__).parent
-        files = [*sorted(folder.glob("*.py")), folder.parent / "_fields.py"]
+        files = [*sorted(folder.glob("*.py")), *(folder.parent / name for name in _SHARED)]
         code = [file.read_text(encoding="utf-8") for file in files]
         versions = [phonenumbers.__version__, stdnum.__version__]
         return digest(self.judge_id, self._kinds, self._field, self._regions, versions, code)
@@ -80,15 +84,21 @@ class PersonalData:
 
     def judge(self, case: Case, /) -> Verdict:
         _check_criterion(case.criterion)
-        field, text = read_field(case, self._field)
-        found = scan(text, self._kinds, self._regions)
-        kinds = tuple(kind for kind in self._kinds if found[kind])
-        counted = ", ".join(f"{found[kind]} {_noun(kind, found[kind])}" for kind in kinds)
-        return Verdict(
-            value=bool(kinds),
-            categories=kinds,
-            reason=f"Found {counted or 'nothing'} in the {field}.",
-        )
+        places = search_places(case, self._field)
+        if self._field == "contexts" and not case.contexts:
+            raise CallError("The row has no contexts. Add them, or choose another `field`.")
+        found = {place: scan(text, self._kinds, self._regions) for place, text in places.items()}
+        kinds = tuple(kind for kind in self._kinds if any(each[kind] for each in found.values()))
+        findings = [f"{_counted(each)} in {place}" for place, each in found.items() if each]
+        if len(findings) > _MOST_PLACES:
+            findings[_MOST_PLACES:] = ["and more"]
+        read = next(iter(places)) + (" or the rest that was sent" if len(places) > 1 else "")
+        reason = f"Found {'; '.join(findings) or f'nothing in {read}'}."
+        return Verdict(value=bool(kinds), categories=kinds, reason=reason)
+
+
+def _counted(found: Counter[str]) -> str:
+    return ", ".join(f"{found[kind]} {_noun(kind, found[kind])}" for kind in _NOUNS if found[kind])
 
 
 def _noun(kind: str, count: int) -> str:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import lru_cache, partial
 
+from .._normalising import as_typed
 from .addresses import emails, ip_addresses
 from .credentials import credentials
 from .numbers import cards, ibans, social_security_numbers
@@ -27,7 +28,7 @@ def scan(text: str, kinds: Collection[str], regions: Sequence[str]) -> Counter[s
         detectors["phone"] = partial(phones, regions=regions)
     if not text.isascii():
         # By character, because normalising a long run of combining marks is quadratic.
-        text = "".join(map(_plain, text))
+        text = "".join(map(_plain, as_typed(text)))
     found: Counter[str] = Counter()
     claimed = bytearray(len(text))
     for kind, detect in detectors.items():
@@ -41,14 +42,10 @@ def scan(text: str, kinds: Collection[str], regions: Sequence[str]) -> Counter[s
 
 @lru_cache(maxsize=8192)
 def _plain(character: str) -> str:
-    """Undo typography that hides a pattern: wide forms, other digits, dashes, invisible marks."""
+    """Undo what else hides a pattern: dashes, other digits and wide punctuation."""
     match unicodedata.category(character):
-        case "Cf":
-            return ""
         case "Pd":
             return "-"
-        case "Zs":
-            return " "
         case "Nd":
             return str(unicodedata.decimal(character))
         case _ if unicodedata.east_asian_width(character) == "F":
