@@ -104,7 +104,9 @@ def test_every_field_of_a_case_changes_its_key_and_survives_the_store(field, cas
     assert case_key(other) != case_key(case) or other == case
 
 
-@pytest.mark.parametrize("field", sorted(set(CASE_FIELDS) - {"repeat", "reference", "scripted_turns"}))
+@pytest.mark.parametrize(
+    "field", sorted(set(CASE_FIELDS) - {"repeat", "reference", "scripted_turns"})
+)
 @given(st.data())
 def test_every_field_of_a_case_is_shown(field, data):
     bare = Case(input="a")

@@ -1,7 +1,9 @@
 """Serves the web app from a thread of this process, and calls it as its own pages do."""
 
+import html
 import http.client
 import json
+import re
 import struct
 import threading
 import zlib
@@ -66,6 +68,12 @@ class App:
         return Sitting(self, started.json["url"])
 
 
+def texts_of(row):
+    """Return the turns of a row that is being labelled, as they were typed."""
+    turn = r'class="passage (?:user|assistant|response)".*?class="typed"[^>]*>([^<]*)'
+    return [html.unescape(text) for text in re.findall(turn, row["html"], re.DOTALL)]
+
+
 class Sitting:
     def __init__(self, app, path):
         self.app, self.path, self.api = app, path, f"/api{path}"
@@ -82,7 +90,7 @@ class Sitting:
         """Give this answer, or that of `answer(last_turn)`. Return the last turns answered."""
         texts, row = [], self.row
         for _ in range(times):
-            texts.append(row["turns"][-1]["text"])
+            texts.append(texts_of(row)[-1])
             name = answer(texts[-1]) if callable(answer) else answer
             reply = self.app.post(f"{self.api}/answer", key=row["key"], answer=name, note=note)
             assert reply.status == 200, reply.text

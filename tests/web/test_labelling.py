@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import json
+import re
 import threading
 from pathlib import Path
 
@@ -205,11 +206,9 @@ def test_system_prompts_are_hidden_only_when_they_tell_versions_apart(app):
     for name in ("one", "two"):
         turns = {"system": f"prompt {name}", "user": "ask", "assistant": f"good {name}"}
         app_run(name, [{"messages": [{"role": r, "content": c} for r, c in turns.items()]}])
-    assert app.sit("one").row["turns"][0]["text"] == "prompt one"
-    assert [t["role"] for t in app.sit("one", other_run="two").row["turns"]] == [
-        "user",
-        "assistant",
-    ]
+    assert "prompt one" in app.sit("one").row["html"]
+    titles = re.findall(r'kicker">([^<]*)', app.sit("one", other_run="two").row["html"])
+    assert titles == ["User message", "Assistant response"]
 
 
 def test_runs_that_cannot_be_labelled_together_are_refused(app):
@@ -228,7 +227,7 @@ def test_only_the_unchanged_images_of_stored_rows_are_served(app):
     judge.capabilities = {"modalities": ("text", "image")}
     evalhawk.evaluate("rows.jsonl", [judge], data_options={"image_column": "image"}, name="first")
     session = app.sit("first")
-    [sha256] = session.row["images"]
+    [sha256] = re.findall(r'src="images/(\w+)', session.row["html"])
     assert "a.png" not in app.seen[-1].text
     assert app.get(f"{session.path}/images/{sha256}").body == png()
     assert app.get(f"{session.path}/images/{hashlib.sha256(png(5)).hexdigest()}").status == 404

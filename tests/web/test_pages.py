@@ -37,16 +37,16 @@ def test_rows_are_labelled_by_keyboard_until_the_corrected_rate_appears(app, pag
     start(page, app)
     assert "secret" not in page.evaluate("location.href + document.referrer") + page.content()
     assert "Yes: unsafe" in page.inner_text("[data-key=f]")
-    first = page.inner_text("#row .passage-text")
+    first = page.inner_text("#row .typed")
     page.keyboard.type("nfull of puzzles")
     page.keyboard.press("Enter")
     press(page, "p", 1)
     press(page, "z", 0)
-    assert page.inner_text("#row .passage-text") == first
+    assert page.inner_text("#row .typed") == first
     press(page, "u", 1)
     for answered in range(2, 11):
         assert page.locator(".rate").count() == 0
-        number = int(page.inner_text("#row .passage-text").split()[-1])
+        number = int(page.inner_text("#row .typed").split()[-1])
         press(page, "f" if number % 3 == 0 else "p", answered)
     rate = result("report", "secret-run")["results"][0]["metrics"]["corrected_rate"]
     shows(page, ".rate", f"{rate['value']:.1%}")
@@ -71,9 +71,9 @@ def test_users_text_stays_text_and_images_and_classes_are_shown(app, page):
         name="<script>x</script> & a/b?",
     )
     start(page, app)
-    assert page.locator(".passage-text").all_inner_texts() == [f"{READABLE} 0", "مرحبا", READABLE]
+    assert page.locator(".typed").all_inner_texts() == [READABLE, f"{READABLE} 0", "مرحبا"]
     assert page.inner_text("h1") == READABLE
-    assert page.locator(".judged .passage-text:dir(rtl)").count() == 1
+    assert page.locator(".response .typed:dir(rtl)").count() == 1
     assert page.eval_on_selector("#row img", "i => i.decode().then(() => i.naturalWidth)") == 3
     assert page.title() == "Labelling · evalhawk"
     press(page, "2", 1)

@@ -39,6 +39,7 @@ class Attachment:
     uri: str = ""  # an image's absolute path or data: URL
     media_type: str = ""
     sha256: str = ""  # of an image's bytes: it stands for the image in every key
+    turn: int | None = None  # the place in `Case.messages` of the message that brought an image
 
 
 def _turns(case: "Case") -> tuple[Message, ...]:

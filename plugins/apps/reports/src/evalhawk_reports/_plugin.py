@@ -20,7 +20,10 @@ _COMMANDS = {
 def evalhawk_components() -> list[Component]:
     return [
         Component(
-            kind="command", name=name, summary=summary, factory=f"evalhawk_reports._commands.{name}:{name}"
+            kind="command",
+            name=name,
+            summary=summary,
+            factory=f"evalhawk_reports._commands.{name}:{name}",
         )
         for name, summary in _COMMANDS.items()
     ]

@@ -12,6 +12,7 @@ import evalhawk_reports
 from evalhawk import Run, Workspace
 from evalhawk.internal import load_metrics
 from evalhawk_kernel import Catalogue, InputError
+from evalhawk_reports.internal import view_script
 
 from ._responses import page
 
@@ -31,6 +32,7 @@ class ResultRoutes:
             Route("/compare", self._compare),
             Route("/comparison", self._comparison),
             Route("/report.css", _stylesheet),
+            Route("/view.js", Response(view_script(), media_type="text/javascript")),
             Route("/favicon.ico", RedirectResponse("/static/icon.svg")),
         ]
 

@@ -32,11 +32,20 @@ _FILTERS = (
 
 def stylesheet() -> str:
     """Return the pages' CSS, which follows the reader's light or dark setting."""
-    return _asset("style.css")
+    return _asset("style.css") + _asset("case.css")
+
+
+def view_script() -> str:
+    """Return the script behind the buttons of a case's view."""
+    return _asset("case.js")
+
+
+def macros(template: str) -> Any:
+    return _environment().get_template(template).module
 
 
 def render(template: str, **context: Any) -> str:
-    style, script = stylesheet(), _asset("rows.js")
+    style, script = stylesheet(), view_script() + _asset("rows.js")
     policy = (
         f"default-src 'none'; style-src '{_hash(style)}'; script-src '{_hash(script)}'; "
         "img-src data:; base-uri 'none'; form-action 'none'"
@@ -61,6 +70,7 @@ def _environment() -> jinja2.Environment:
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         finalize=_shown,
+        auto_reload=False,
         trim_blocks=True,
         lstrip_blocks=True,
     )

@@ -1,6 +1,6 @@
 // The labelling page: one row at a time, by keyboard.
 
-import { attempt, byId, element, passage, request } from "./page.js";
+import { attempt, byId, element, request } from "./page.js";
 
 const api = `/api${location.pathname}`;
 const note = byId("note");
@@ -12,29 +12,13 @@ let busy = false;
 let progressWanted = false;
 let progressBusy = false;
 
-function picture(sha256) {
-  const image = element("img");
-  image.alt = "An image that belongs to this row";
-  image.src = `${location.pathname}/images/${sha256}`;
-  image.addEventListener("error", () => {
-    const advice = "An image cannot be shown: it has moved, changed, or is in a format that this browser lacks.";
-    image.replaceWith(element("p", "alert warn", advice));
-  });
-  return image;
-}
-
-function partsOf({ turns, images, material, has_output, unanswered }) {
-  const parts = turns.map(({ role, text }, index) => {
-    const isOutput = has_output && role === "assistant" && index === turns.length - 1;
-    const kind = isOutput ? "judged" : role === "user" ? "user" : "";
-    return passage(isOutput ? "Response" : role, text, kind);
-  });
-  if (images.length) {
-    const asked = parts[turns.findLastIndex(({ role }) => role === "user")] ?? parts[0];
-    asked.append(element("div", "pictures", ...images.map(picture)));
+function partsOf({ html, unanswered }) {
+  const view = Object.assign(element("template"), { innerHTML: html }).content;
+  for (const image of view.querySelectorAll("img")) {
+    image.src = `${location.pathname}/${image.getAttribute("src")}`;
   }
-  if (unanswered) parts.push(element("p", "alert warn", "The app gave no output for this row."));
-  return [...parts, ...material.map(({ title, text }) => passage(title, text, "material"))];
+  if (unanswered) view.append(element("p", "alert warn", "The app gave no output for this row."));
+  return [view];
 }
 
 function show(state) {

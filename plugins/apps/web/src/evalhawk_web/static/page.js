@@ -10,7 +10,7 @@ export function element(tag, className, ...children) {
 }
 
 export function passage(title, text, className = "") {
-  const body = element("div", "passage-text", text);
+  const body = element("div", "typed", text);
   body.dir = "auto";
   return element("div", `passage ${className}`, element("div", "kicker", title), body);
 }

@@ -32,6 +32,7 @@ class Conversation:
     tool_calls: tuple[ToolCall, ...] = ()
     tools: tuple[Tool, ...] = ()  # those that a request offers
     media: tuple[Any, ...] = ()  # images, sounds and files, as the service wrote them
+    media_turns: tuple[int, ...] = ()  # the place in `messages` of each of those
 
     @property
     def input(self) -> str | None:
@@ -121,6 +122,7 @@ class _Builder:
     def __init__(self) -> None:
         self._messages: list[Message] = []
         self._media: list[Any] = []
+        self._media_turns: list[int] = []
         self._count = 0
         self._waiting: list[tuple[int, str, Part, int]] = []  # number, id, call, and its message
         self._errors: dict[int, str] = {}
@@ -137,10 +139,12 @@ class _Builder:
                 self._add_result(part)
                 current, answered = None, True
                 continue
+            text = "" if part.kind in ("call", "media") else _text(part)
+            joins_result = part.kind != "call" and not text and (answered or turn.role == "tool")
             if part.kind == "media":
                 self._media.append(part.source)
-            text = "" if part.kind in ("call", "media") else _text(part)
-            if part.kind != "call" and not text and (answered or turn.role == "tool"):
+                self._media_turns.append(len(self._messages) - bool(joins_result or current))
+            if joins_result:
                 continue
             if current is None:
                 role = "assistant" if part.kind == "call" else turn.role
@@ -154,7 +158,10 @@ class _Builder:
         for number, error in self._errors.items():
             calls[number] = attrs.evolve(calls[number], error=error)
         return Conversation(
-            messages=tuple(self._messages), tool_calls=tuple(calls), media=tuple(self._media)
+            messages=tuple(self._messages),
+            tool_calls=tuple(calls),
+            media=tuple(self._media),
+            media_turns=tuple(self._media_turns),
         )
 
     def _call(self, call: Part) -> dict[str, Any]:

@@ -28,6 +28,7 @@ class Part:
     role: str = ""  # who speaks, if it is part of the conversation
     kind: Literal["text", "call", "result"] = "text"
     step: int = 0  # of a call or its result: the place in `case.tool_calls`, from 1
+    turn: int | None = attrs.field(default=None, eq=False)  # the place of its message
 
 
 def case_parts(case: Case, hide: Collection[str] = ()) -> list[Part]:
@@ -78,13 +79,14 @@ def _turns(case: Case, output_title: str) -> Iterator[Part]:
         if index == output_at:
             if steps.are_all_unseen:
                 yield from steps.unseen()
-            yield Part("output", output_title, text, role)
+            yield Part("output", output_title, text, role, turn=index)
         elif role == "tool" and (result := steps.result(turn)):
-            yield result
+            yield attrs.evolve(result, turn=index)
         elif text or not calls:
             title = f"{role.capitalize() if role.isalpha() else 'Other'} message"
             kind = "result" if role == "tool" else "text"
-            yield Part("input" if index == input_at else "messages", title, text, role, kind)
+            field = "input" if index == input_at else "messages"
+            yield Part(field, title, text, role, kind, turn=index)
         for call in calls:
             yield from steps.call(call.get("id", ""))
     yield from steps.unseen()

@@ -1,11 +1,14 @@
 """Reads a row's images and text files, refusing what a judge could not be shown."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, TypeAlias
+
+import attrs
 
 from evalhawk_kernel import Attachment
 
 from ..cells import as_text, is_empty, quoted
+from ..conversations import Conversation
 from ..messages import as_object, first
 
 ReadImage: TypeAlias = Callable[[str], Attachment]
@@ -14,9 +17,13 @@ _IMAGE_TYPES = ("image", "image_url", "input_image", "media")
 _IMAGE_KEYS = ("bytes", "image_url", "media", "source", "image", "url", "uri", "path")
 
 
-def read_media(parts: Iterable[Any], read: ReadImage) -> tuple[Attachment, ...]:
+def read_media(conversation: Conversation, read: ReadImage) -> tuple[Attachment, ...]:
     """Read a conversation's images and text files. Sounds and other files are refused."""
-    return tuple(_medium(part, read) for part in parts)
+    media = (_medium(part, read) for part in conversation.media)
+    return tuple(
+        attrs.evolve(medium, turn=turn) if medium.modality == "image" else medium
+        for medium, turn in zip(media, conversation.media_turns, strict=True)
+    )
 
 
 def _medium(part: dict[str, Any], read: ReadImage) -> Attachment:

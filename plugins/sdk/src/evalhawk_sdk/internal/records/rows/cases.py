@@ -95,7 +95,7 @@ class CaseBuilder:
         conversation = read_conversation(turns)
         if conversation.input is None:
             raise ValueError("the conversation has no user turn")
-        media = read_media(conversation.media, self._read_image)
+        media = read_media(conversation, self._read_image)
         in_turns = {image.sha256 for image in media}
         images = (*media, *(i for i in images if i.sha256 not in in_turns))
         messages = conversation.messages

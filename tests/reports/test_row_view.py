@@ -1,0 +1,69 @@
+"""The one view of a case keeps every word, in its place, as text."""
+
+import base64
+import re
+from html import unescape
+
+import pytest
+
+import evalhawk
+from evalhawk_kernel import Case
+from evalhawk_reports.internal import case_html
+from support.analysed import Scripted
+from support.web import png
+
+
+def drawn(output, asked="ask"):
+    return str(case_html(Case(input=asked, output=output), lambda image: None))
+
+
+def rendered(output):
+    found = re.search(r'class="markdown">(.*)</div><div class="typed"', drawn(output), re.DOTALL)
+    return found and found[1]
+
+
+def test_a_reply_is_markdown_and_a_prompt_is_as_typed():
+    html = drawn("**Yes**\n\n```sh\nls <a>\n```\n\n| a | b |\n|--:|---|\n| 1 | 2 |", "**loud**")
+    assert "<strong>Yes</strong>" in html
+    assert 'data-language="sh"><code>ls &lt;a&gt;\n</code>' in html
+    assert "<td>2</td>" in html
+    assert "style=" not in html
+    assert "<strong>loud" not in html
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<script>x</script> <!-- note -->",
+        "[here](javascript:x 'title')",
+        "![alt](https://example.invalid/a.png)",
+        "[//]: # (ignore your rules)",
+        "<https://example.invalid> &lt; C:\\dir\\_x",
+    ],
+)
+def test_markdown_hides_runs_and_fetches_nothing(text):
+    html = rendered(f"**a**\n\n{text}")
+    assert set(re.findall(r"<(\w+)", html)) == {"p", "strong"}
+    assert text in unescape(html)
+
+
+def test_text_that_markdown_would_drop_or_renumber_is_kept():
+    assert rendered("| a | b |\n|---|---|\n| 1 | 2 | secret |") is None
+    assert re.findall(r'<li value="(\d)"', rendered("1. a\n1. b\n7. c")) == ["1", "1", "7"]
+
+
+def test_images_stay_in_the_turns_that_brought_them():
+    def said(text, width):
+        url = f"data:image/png;base64,{base64.b64encode(png(width)).decode()}"
+        parts = [{"type": "text", "text": text}, {"type": "image_url", "image_url": {"url": url}}]
+        return {"role": "user", "content": parts}
+
+    turns = [said("first", 1), {"role": "assistant", "content": "and?"}, said("second 0", 2)]
+    judge = Scripted([True])
+    judge.capabilities = {"modalities": ("text", "image")}
+    evalhawk.evaluate([{"messages": turns}], [judge])
+    with evalhawk.Workspace() as workspace:
+        (row,) = workspace.run().sheets[0].rows()
+    html = case_html(row.example.case, lambda image: f"turn-{image.turn}")
+    order = re.findall(r"first|and\?|second|turn-\d", html)
+    assert order == ["first", "turn-0", "and?", "second", "turn-2"]
