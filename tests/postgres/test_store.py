@@ -77,7 +77,7 @@ def test_rivals_create_the_tables_once_and_never_deadlock(url):
     with closing(opened(url)) as store:
         values = [value for name in "ab" for _, value in store.scan(name)]
     assert (len(values), len(set(values))) == (2000, 1)
-    assert sql(url, "SELECT version FROM evalhawk_migrations") == [(1,)]
+    assert sql(url, "SELECT version FROM evalhawk_migrations ORDER BY 1") == [(1,), (2,)]
 
 
 def test_a_newer_store_is_refused_untouched(url):

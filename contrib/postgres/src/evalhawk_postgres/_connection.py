@@ -4,8 +4,8 @@ import math
 import os
 import threading
 import time
-from collections.abc import Sequence
-from typing import Any, LiteralString
+from collections.abc import Callable, Sequence
+from typing import Any, LiteralString, TypeVar
 
 import psycopg
 
@@ -14,8 +14,9 @@ from evalhawk_sdk import current_run
 
 from ._address import Address
 from ._faults import cause_of, explained, still_unreachable, unreachable
-from ._migrations import is_current, migrate
+from ._migrations import is_readable, migrate
 
+_T = TypeVar("_T")
 _WAIT_VARIABLE = "EVALHAWK_POSTGRES_WAIT"
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 1.0
 # The planner takes a new collection for an empty one, and would then read all of it for each page.
@@ -35,28 +36,38 @@ class Connection:
         self._address = address
         self._wait = _seconds_to_wait()
         self._lock = threading.Lock()
-        self._is_closed = False
+        self._is_closed = self._is_migrated = False
         self._give_up_at: float | None = None  # spans statements, so an outage is awaited once
         try:
             self._connection = self._connect()
         except psycopg.Error as error:
             raise unreachable(address, error) from error
         try:
-            migrate(self._connection, address)
+            if not is_readable(self._connection, address):
+                migrate(self._connection, address)
         except BaseException as error:
             self._connection.close()
             if isinstance(error, psycopg.Error):
                 raise explained(address, error) from error
             raise
 
-    def execute(self, statement: LiteralString, parameters: Sequence[Any] = ()) -> list[Any]:
+    def execute(
+        self, statement: LiteralString, parameters: Sequence[Any] = (), *, writes: bool = False
+    ) -> list[Any]:
+        def rows(connection: psycopg.Connection[Any]) -> list[Any]:
+            cursor = connection.execute(statement, parameters, binary=True)
+            return cursor.fetchall() if cursor.description else []
+
+        return self.use(rows, writes=writes)
+
+    def use(self, work: Callable[[psycopg.Connection[Any]], _T], *, writes: bool) -> _T:
         with self._lock:
             if self._is_closed:
                 raise StoreError(f"The store {self._address} is closed.")
             pause = _FIRST_PAUSE
             while True:
                 try:
-                    return self._attempt(statement, parameters)
+                    return self._attempt(work, writes)
                 except psycopg.Error as error:
                     if not self._connection.closed:
                         raise explained(self._address, error) from error
@@ -80,11 +91,11 @@ class Connection:
             raise
         return connection
 
-    def _attempt(self, statement: LiteralString, parameters: Sequence[Any]) -> list[Any]:
+    def _attempt(self, work: Callable[[psycopg.Connection[Any]], _T], writes: bool) -> _T:
         if self._connection.closed:
             self._connection = self._connect()
             try:
-                if not is_current(self._connection, self._address):
+                if not is_readable(self._connection, self._address):
                     raise StoreError(
                         f"The store {self._address} came back without its tables. Restore the "
                         "database, or repeat the command to start afresh."
@@ -92,12 +103,14 @@ class Connection:
             except StoreError:
                 self._connection.close()
                 raise
-        cursor = self._connection.execute(statement, parameters, binary=True)
-        rows = cursor.fetchall() if cursor.description else []
+        if writes and not self._is_migrated:
+            migrate(self._connection, self._address)
+            self._is_migrated = True
+        result = work(self._connection)
         if self._give_up_at is not None:
             self._give_up_at = None
             current_run().inform(f"{time.strftime('%X')} The store is back.")
-        return rows
+        return result
 
     def _wait_for_server(self, error: psycopg.Error, pause: float) -> None:
         if self._give_up_at is None:

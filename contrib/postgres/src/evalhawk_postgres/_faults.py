@@ -13,7 +13,7 @@ _REMEDIES: dict[type[psycopg.Error], str] = {
     errors.LockNotAvailable: f"Another session keeps its table locked. End that session, {_RESUME}",
     errors.InsufficientPrivilege: (
         "The role needs CREATE on the schema the first time, and after that SELECT, INSERT and "
-        "UPDATE on the evalhawk tables."
+        "UPDATE on the evalhawk tables. Deleting also needs DELETE."
     ),
     errors.ReadOnlySqlTransaction: "Name the primary server, and a role that may write.",
     errors.InvalidSchemaName: "Create the schema that the search_path names.",

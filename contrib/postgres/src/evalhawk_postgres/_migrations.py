@@ -24,16 +24,20 @@ _CREATE_ENTRIES = """
     )
 """
 
-_MIGRATIONS: tuple[LiteralString, ...] = (_CREATE_ENTRIES,)
+# The tables stay. The number alone keeps out releases that would misread the new records.
+_SCOPE_RECORDS_TO_RUNS = "SELECT"
+
+_MIGRATIONS: tuple[LiteralString, ...] = (_CREATE_ENTRIES, _SCOPE_RECORDS_TO_RUNS)
+_READ_AS_IT_IS = 1  # a store of this format or later is migrated only when it is first written
 
 
-def is_current(connection: psycopg.Connection[Any], address: Address) -> bool:
-    return _version(connection, address) == len(_MIGRATIONS)
+def is_readable(connection: psycopg.Connection[Any], address: Address) -> bool:
+    return _version(connection, address) >= _READ_AS_IT_IS
 
 
 def migrate(connection: psycopg.Connection[Any], address: Address) -> None:
     """Bring the schema up to date. One that is current, or refused, is not written."""
-    if is_current(connection, address):
+    if _version(connection, address) == len(_MIGRATIONS):
         return
     with connection.transaction():
         connection.execute("SELECT pg_advisory_xact_lock(%s)", [_LOCK])

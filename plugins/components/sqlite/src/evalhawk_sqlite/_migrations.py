@@ -24,5 +24,11 @@ def _create_log_and_index() -> list[str]:
     ]
 
 
+def _scope_records_to_runs() -> list[str]:
+    """The tables stay. The number alone keeps out releases that would misread the new records."""
+    return []
+
+
 # A store's user_version counts how many of these it has had.
-MIGRATIONS = (_create_log_and_index,)
+MIGRATIONS = (_create_log_and_index, _scope_records_to_runs)
+READ_AS_IT_IS = 1  # a store of this format or later is migrated only when it is first written

@@ -7,10 +7,11 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from evalhawk_kernel import InputError, StoreError
+from evalhawk_sdk.internal.files.private import create_private, database_files, make_private
 from evalhawk_sdk.internal.files.wal import enter_wal
 
 from ._faults import damaged
-from ._migrations import APPLICATION_ID, MIGRATIONS
+from ._migrations import APPLICATION_ID, MIGRATIONS, READ_AS_IT_IS
 
 _BUSY_SECONDS = 60
 _SMALLEST_DATABASE = 512
@@ -40,20 +41,24 @@ def path_of(location: str | os.PathLike[str]) -> Path:
 
 
 def connect(path: Path) -> sqlite3.Connection:
-    """Return a connection to an up-to-date store. A file that is refused is never written."""
+    """Return a connection to a store that can be read. A file that is refused is never written."""
     if path.is_dir():
         raise StoreError(f"The store {path} is a folder. Name a file, such as {path}/evalhawk.db.")
     if path.exists():
         _inspect(path)
     else:
         _make_folder(path.parent)
+        create_private(path)
     connection = _open(path, "rwc")
     try:
         connection.execute("PRAGMA page_size = 8192")
         enter_wal(connection, _BUSY_SECONDS)
         for pragma in _PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
-        _migrate(connection, path)
+        if _version(connection, path) < READ_AS_IT_IS:
+            with connection:
+                connection.execute("BEGIN IMMEDIATE")
+                migrate(connection, path)
     except BaseException:
         connection.close()
         raise
@@ -75,6 +80,7 @@ def _make_folder(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for made in missing:
         if made.name == ".evalhawk":
+            made.chmod(0o700)
             with suppress(FileExistsError), (made / ".gitignore").open("x") as ignore:
                 ignore.write("*\n")
 
@@ -112,12 +118,11 @@ def _version(connection: sqlite3.Connection, path: Path) -> int:
     return version
 
 
-def _migrate(connection: sqlite3.Connection, path: Path) -> None:
-    if _version(connection, path) == len(MIGRATIONS):
-        return
-    with connection:
-        connection.execute("BEGIN IMMEDIATE")
-        for migration in MIGRATIONS[_version(connection, path) :]:  # another process may be ahead
+def migrate(connection: sqlite3.Connection, path: Path) -> None:
+    """Bring the store up to date, within a transaction that may write."""
+    if due := MIGRATIONS[_version(connection, path) :]:
+        make_private(*database_files(path))
+        for migration in due:
             for statement in migration():
                 connection.execute(statement)
         connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")

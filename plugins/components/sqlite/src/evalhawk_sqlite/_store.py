@@ -9,16 +9,17 @@ import heapq
 import sqlite3
 import threading
 from collections import defaultdict
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import groupby, islice
 from operator import itemgetter
 from pathlib import Path
 
 from evalhawk_kernel import StoreError
+from evalhawk_sdk import current_run
 
 from ._faults import explained
-from ._opening import connect, path_of
+from ._opening import connect, migrate, path_of
 
 _LONGEST_TAIL = 100_000  # entries; a reader holds about 150 bytes for each
 _ROWS = 64  # to a statement, which is a quarter faster than executemany
@@ -35,14 +36,14 @@ class SqliteStore:
         except (sqlite3.Error, OSError) as error:
             raise explained(self._path, error) from error
         self._lock = threading.Lock()
-        self._ids: dict[str, int] = {}
+        self._is_migrated = False
         self._tail: defaultdict[int, dict[str, int]] = defaultdict(dict)  # entry by collection, key
         self._tail_start = self._tail_end = 0
 
     def append(self, entries: Sequence[tuple[str, str, str]], /) -> None:
         if not entries:
             return
-        with self._transaction("BEGIN IMMEDIATE") as sql:
+        with self._writing() as sql:
             names = {entry[0] for entry in entries}
             ids = {name: self._id(name) or self._create(name) for name in names}
             for start in range(0, len(entries), _ROWS):
@@ -54,12 +55,29 @@ class SqliteStore:
                 )
             indexed, last = self._extent()
             if last - indexed >= _LONGEST_TAIL:
-                sql.execute(
-                    "INSERT OR REPLACE INTO latest SELECT collection, key, id FROM entries "
-                    "WHERE id > ? ORDER BY collection, key, id",
-                    (indexed,),
-                )
-                sql.execute("UPDATE indexed SET entry = ?", (last,))
+                self._index_tail()
+
+    def remove(
+        self,
+        entries: Mapping[str, Sequence[str] | None],
+        unchanged: Mapping[str, Mapping[str, str]],
+        /,
+    ) -> bool:
+        """Remove entries from the file itself, unless a collection in `unchanged` has changed."""
+        with self._writing() as sql:
+            # An entry of no collection moves the index on, so that every reader drops its tail.
+            sql.execute("INSERT INTO entries (collection, key, value) VALUES (0, '', '')")
+            self._index_tail()
+            query = (
+                "SELECT latest.key, value FROM latest JOIN entries ON id = entry "
+                "WHERE latest.collection = ?"
+            )
+            for name, expected in unchanged.items():
+                if dict(sql.execute(query, (self._id(name),))) != expected:
+                    return False
+            self._delete(entries)
+        self._compact()
+        return True
 
     def get(self, collection: str, keys: Sequence[str], /) -> dict[str, str]:
         with self._transaction("BEGIN") as sql:
@@ -87,7 +105,10 @@ class SqliteStore:
         while page := list(islice(newest, _PAGE)):
             with self._transaction("BEGIN"):
                 values = self._values([entry for _, entry in page])
-            yield from ((key, values[key]) for key, _ in page)
+            yield from ((key, values[key]) for key, _ in page if key in values)
+        with self._transaction("BEGIN"):
+            if self._id(collection) != number:
+                raise StoreError(f"What was being read from {self._path} has just been deleted.")
 
     def collections(self) -> list[str]:
         with self._transaction("BEGIN") as sql:
@@ -113,18 +134,71 @@ class SqliteStore:
                     "Escape it, as JSON does."
                 ) from error
 
+    @contextmanager
+    def _writing(self) -> Generator[sqlite3.Connection]:
+        with self._transaction("BEGIN IMMEDIATE") as sql:
+            if not self._is_migrated:
+                migrate(sql, self._path)
+            yield sql
+        self._is_migrated = True
+
     def _id(self, collection: str) -> int | None:
-        if collection not in self._ids:
-            query = "SELECT id FROM collections WHERE name = ?"
-            if (row := self._connection.execute(query, (collection,)).fetchone()) is None:
-                return None
-            self._ids[collection] = row[0]
-        return self._ids[collection]
+        query = "SELECT id FROM collections WHERE name = ?"
+        row = self._connection.execute(query, (collection,)).fetchone()
+        return row and row[0]
 
     def _create(self, collection: str) -> int | None:
-        # The id is not remembered yet, since this transaction may still be undone.
-        query = "INSERT INTO collections (name) VALUES (?)"
-        return self._connection.execute(query, (collection,)).lastrowid
+        # Numbered after the last entry, so that no collection takes a removed one's number.
+        query = "INSERT INTO collections SELECT max(ifnull(max(id), 0), ?) + 1, ? FROM collections"
+        return self._connection.execute(query, (self._extent()[1], collection)).lastrowid
+
+    def _index_tail(self) -> None:
+        indexed, last = self._extent()
+        self._connection.execute(
+            "INSERT OR REPLACE INTO latest SELECT collection, key, id FROM entries "
+            "WHERE id > ? ORDER BY collection, key, id",
+            (indexed,),
+        )
+        self._connection.execute("UPDATE indexed SET entry = ?", (last,))
+
+    def _delete(self, entries: Mapping[str, Sequence[str] | None]) -> None:
+        sql = self._connection
+        sql.execute("PRAGMA secure_delete = ON")
+        for name, keys in entries.items():
+            number = self._id(name)
+            if keys is None:
+                sql.execute("DELETE FROM latest WHERE collection = ?", (number,))
+            else:
+                query = "DELETE FROM latest WHERE collection = ? AND key = ?"
+                sql.executemany(query, [(number, key) for key in keys])
+        # Earlier values of a key are in the log too.
+        sql.execute(
+            "DELETE FROM entries WHERE NOT EXISTS (SELECT 1 FROM latest "
+            "WHERE latest.collection = entries.collection AND latest.key = entries.key)"
+        )
+        sql.execute(
+            "DELETE FROM collections "
+            "WHERE NOT EXISTS (SELECT 1 FROM latest WHERE collection = collections.id)"
+        )
+
+    def _compact(self) -> None:
+        """Rewrite the file and empty its journal, where copies of removed text would linger."""
+        with self._lock:
+            sql = self._connection
+            try:
+                sql.execute("PRAGMA temp_store = FILE")  # or the whole store is copied to memory
+                sql.execute("VACUUM")
+                is_busy = sql.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+                cause = "another program is reading it" if is_busy else ""
+            except sqlite3.Error as error:
+                cause = str(error)
+            finally:
+                sql.execute("PRAGMA temp_store = MEMORY")
+        if cause:
+            current_run().warn(
+                f"{self._path} could not be rewritten ({cause}), so deleted text may linger in it "
+                "until the next deletion."
+            )
 
     def _extent(self) -> tuple[int, int]:
         """Return the last indexed entry and the last entry."""

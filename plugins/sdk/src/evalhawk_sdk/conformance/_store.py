@@ -67,6 +67,23 @@ class StoreContract:
         same = store.get("a", list(values)) == values and dict(store.scan("a")) == values
         assert same
 
+    def test_removes_what_it_is_told_to_if_it_can_remove(self, open_store: _Open) -> None:
+        with closing(open_store()) as store, closing(open_store()) as other:
+            remove = getattr(store, "remove", None)
+            if remove is None:
+                pytest.skip("remove() is optional")
+            store.append([("a", "j", "1"), ("a", "k", "1"), ("b", "k", "1"), ("c", "k", "1")])
+            store.append([("a", "k", "2")])
+            doomed = {"a": ["k", "absent"], "b": None, "absent": None}
+            assert not remove(doomed, {"c": {}})
+            assert other.get("a", ["k"]) == {"k": "2"}
+            assert remove(doomed, {"c": {"k": "1"}, "absent": {}})
+            assert sorted(other.collections()) == ["a", "c"]
+            other.append([("d", "k", "3"), ("b", "j", "4")])
+            for each in (store, other):
+                found = [dict(each.scan(name)) for name in "abcd"]
+                assert found == [{"j": "1"}, {"j": "4"}, {"k": "1"}, {"k": "3"}]
+
     def test_saves_all_or_none(self, store: Store) -> None:
         unstorable: Any = object()
         with pytest.raises(Exception):  # noqa: B017 (each driver has its own)
