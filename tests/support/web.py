@@ -105,7 +105,7 @@ class Sitting:
 def web_app():
     catalogue = evalhawk.load_catalogue()
     with evalhawk.Workspace(catalogue=catalogue, create=True) as workspace:
-        server = Server(workspace, catalogue, labeller="day")
+        server = Server(workspace, catalogue, labeller="day", key_variables=["ACME_KEY"])
         thread = threading.Thread(target=server.run)
         thread.start()
         try:

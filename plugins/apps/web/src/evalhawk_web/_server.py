@@ -2,6 +2,7 @@
 
 import secrets
 import socket
+from collections.abc import Collection
 from pathlib import Path
 
 import uvicorn
@@ -26,7 +27,13 @@ class Server:
     """Listens from the moment it is made, so `link` can be opened before `run` is called."""
 
     def __init__(
-        self, workspace: Workspace, catalogue: Catalogue, *, port: int = 0, labeller: str = ""
+        self,
+        workspace: Workspace,
+        catalogue: Catalogue,
+        *,
+        port: int = 0,
+        labeller: str = "",
+        key_variables: Collection[str] = (),
     ) -> None:
         try:
             self._socket = socket.create_server((_LOOPBACK, port))
@@ -43,7 +50,7 @@ class Server:
             routes=[
                 *ResultRoutes(workspace, catalogue).routes(),
                 *LabellingRoutes(workspace, labeller).routes(),
-                *AdapterRoutes(workspace, catalogue).routes(),
+                *AdapterRoutes(workspace, catalogue, key_variables).routes(),
                 Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
             ],
             exception_handlers=dict.fromkeys((EvalhawkError, HTTPException, Exception), explain),

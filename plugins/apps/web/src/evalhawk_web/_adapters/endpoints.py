@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+from collections.abc import Collection
 from pathlib import Path
 
 import attrs
@@ -15,6 +16,7 @@ from evalhawk_kernel import EvalhawkError, InputError
 from .files import replace_text, text_of
 
 _LISTING_SECONDS = 9.0
+_READ_BY_BACKENDS = ("OPENAI_API_KEY", "AZURE_OPENAI_API_KEY", "ANTHROPIC_API_KEY")
 
 
 @attrs.frozen(kw_only=True)
@@ -49,17 +51,21 @@ def put_endpoint(base_url: str, endpoint: Endpoint | None) -> None:
     replace_text(_path(), json.dumps({"endpoints": kept}, indent=2) + "\n", was=was)
 
 
+def check_variable(name: str, named_at_launch: Collection[str]) -> None:
+    """Refuse a variable that the app may not send. It is not repeated: it may be the key itself."""
+    if name and not (name in (*named_at_launch, *_READ_BY_BACKENDS) and name in os.environ):
+        raise InputError(
+            "The app may send no variable of that name. Give the variable's name, not the key. "
+            "Set it, and start the app with `evalhawk ui --api-key-env NAME`."
+        )
+
+
 def discover(base_url: str, api_key_env: str) -> Endpoint:
     address = Address(base_url)
     if address.secrets:
         raise InputError(
             "The URL holds a password or key, which is never saved. "
             "Put the key in an environment variable, and give its name."
-        )
-    if api_key_env and api_key_env not in os.environ:  # not repeated: it may be the key itself
-        raise InputError(
-            "There is no environment variable of that name. Give the variable's name, not the "
-            "key, and set it before starting `evalhawk ui`."
         )
     address = address.with_path(address.path.rstrip("/") or "/v1")
     listing = asyncio.run(_listing(address, api_key_env))

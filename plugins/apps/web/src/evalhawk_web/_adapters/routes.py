@@ -1,6 +1,7 @@
 """The pages and requests of the adapter editor."""
 
 import threading
+from collections.abc import Collection
 from typing import Any
 
 from attrs import frozen
@@ -53,8 +54,11 @@ class EndpointChange:
 
 
 class AdapterRoutes:
-    def __init__(self, workspace: Workspace, catalogue: Catalogue) -> None:
+    def __init__(
+        self, workspace: Workspace, catalogue: Catalogue, key_variables: Collection[str]
+    ) -> None:
         self._workspace, self._catalogue = workspace, catalogue
+        self._key_variables = key_variables
         self._writing = threading.Lock()
 
     def routes(self) -> list[Route]:
@@ -169,6 +173,7 @@ class AdapterRoutes:
         datasets = stored.datasets(self._workspace.runs())
         if trial.base_url not in saved or trial.dataset not in datasets:
             raise InputError("Choose an endpoint that you have added, and a dataset from the list.")
+        endpoints.check_variable(saved[trial.base_url].api_key_env, self._key_variables)
         entry = to_entry(trial.fields)
         adapter = trials.built(entry, self._catalogue)
         return trials.call_once(
@@ -199,6 +204,7 @@ class AdapterRoutes:
     def _change_endpoint(self, change: EndpointChange) -> dict[str, Any]:
         found = None
         if not change.forget:
+            endpoints.check_variable(change.api_key_env.strip(), self._key_variables)
             found = endpoints.discover(change.base_url, change.api_key_env.strip())
         with self._writing:
             endpoints.put_endpoint(found.base_url if found else change.base_url, found)
