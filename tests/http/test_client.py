@@ -271,7 +271,7 @@ def test_nothing_is_sent_on_to_another_server(status):
     assert not other.requests
 
 
-def test_an_echoed_key_is_masked_everywhere():
+def test_an_echoed_key_is_masked_in_messages_and_kept_for_the_judges():
     escaped = Response(b'{"said": "%s"}' % KEY.replace("/", "\\/").encode())
     answers = error(500, KEY, headers=NOW), escaped, error(401, f"Bad key {KEY}")
     with serve(in_turn(*answers)) as server, listening() as run:
@@ -279,8 +279,8 @@ def test_an_echoed_key_is_masked_everywhere():
         response = post(client)
         with pytest.raises(FatalError, match="Bad key") as refusal:
             post(client)
-    assert response.redacted
-    assert "0123456789" not in f"{response} {run.retries} {refusal.value}"
+    assert response.json == {"said": KEY}
+    assert "0123456789" not in f"{run.retries} {refusal.value}"
 
 
 def test_an_address_is_shown_without_its_secrets():

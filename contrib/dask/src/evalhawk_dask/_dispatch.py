@@ -10,6 +10,7 @@ from typing import Any
 import attrs
 
 from evalhawk_kernel import Batch, FatalError, Job, Reply
+from evalhawk_sdk import register_secret
 from evalhawk_sdk.internal.records.codec import dump_record, load_record
 
 from ._channel import Message
@@ -168,6 +169,8 @@ class Dispatch:
                 task = asyncio.create_task(self._answer(link, question, method, arguments))
                 self._answering.add(task)
                 task.add_done_callback(self._answering.discard)
+            case "secret", secret:
+                register_secret(secret)
             case "remember", request, text:
                 context.remember(request, load_record(Reply, text))
             case "tell", method, arguments:

@@ -13,6 +13,7 @@ import attrs
 from evalhawk_kernel import Batch, EvalhawkError, InputError, PluginError, Reply, Worker
 from evalhawk_sdk import redact
 from evalhawk_sdk.internal.calling.context import running
+from evalhawk_sdk.internal.messages.secrets import secrets_in
 from evalhawk_sdk.internal.records.codec import dump_record, load_record
 
 from ._channel import Channel, Message
@@ -107,6 +108,7 @@ class Session:
             kinds = (kind for kind in (InputError, PluginError) if isinstance(error, kind))
             self._channel.send("failed", number, next(kinds, None), _described(error))
         else:
+            _name_secrets(self._channel, "".join(text for _, text in results))
             self._channel.send("done", number, results)
 
 
@@ -114,6 +116,12 @@ def _described(error: Exception) -> str:
     """Only this process knows the keys in its environment, so all text is redacted here."""
     is_ours = isinstance(error, EvalhawkError)
     return redact(str(error) if is_ours else f"{type(error).__name__}: {error}.")
+
+
+def _name_secrets(channel: Channel, text: str) -> None:
+    """Judges need a leaked key as it is, so the run's process is told what to mask in its store."""
+    for secret in secrets_in(text):
+        channel.send("secret", secret)
 
 
 def _packed(result: Any) -> tuple[type, str]:
@@ -151,7 +159,8 @@ class _RemoteContext:
         return None if text is None else load_record(Reply, text)
 
     def remember(self, request: str, reply: Reply, /) -> None:
-        self._channel.send("remember", request, dump_record(reply))
+        _name_secrets(self._channel, text := dump_record(reply))
+        self._channel.send("remember", request, text)
 
     async def pace(self) -> None:
         await self._ask("pace")

@@ -67,7 +67,7 @@ class Client:
                 secrets.add(value.split(maxsplit=1)[-1] if "authorization" in name else value)
         for secret in secrets:
             register_secret(secret)
-        self._transport = Transport(self._address, sent, secrets, timeout, max_bytes, find_error)
+        self._transport = Transport(self._address, sent, timeout, max_bytes, find_error)
         self._timeout = timeout
         self._retries = retries
         self._on_failure = on_failure

@@ -1,7 +1,6 @@
 """Makes one HTTP attempt, bounded in time and size, and returns its JSON or its failure."""
 
-import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from time import perf_counter
 from typing import Any
 from urllib.parse import urljoin
@@ -9,7 +8,6 @@ from urllib.parse import urljoin
 from attrs import frozen
 
 from evalhawk_kernel import InputError
-from evalhawk_sdk import redact
 from evalhawk_sdk.internal.records.json_text import parse_json
 
 from ._address import Address
@@ -17,7 +15,6 @@ from ._connection import Connection
 from ._failure import Failure, excerpt, read_failure
 
 _MOST_REDIRECTS = 5
-_SHORTEST_SECRET = 8  # shorter ones are placeholders, such as "EMPTY"
 
 Request = tuple[str, bytes | None]  # a URL, and the body of a POST
 
@@ -28,7 +25,6 @@ class Response:
 
     json: Any
     latency: float  # seconds that the successful attempt took
-    redacted: bool = False  # it echoed a secret, which has been masked
 
 
 class Transport:
@@ -36,7 +32,6 @@ class Transport:
         self,
         address: Address,
         headers: Mapping[str, str],
-        secrets: Collection[str],
         timeout: float,
         max_bytes: int,
         find_error: Callable[[Any], Any],
@@ -44,12 +39,6 @@ class Transport:
         self._address = address
         self._connection = Connection(address, headers, timeout, max_bytes)
         self._find_error = find_error
-        # JSON may escape a secret's punctuation, so replies are searched for its longest plain run.
-        self._secret_fragments = {
-            max(re.split(r"[^\w-]", secret, flags=re.ASCII), key=len).encode()
-            for secret in secrets
-            if len(secret) >= _SHORTEST_SECRET
-        }
 
     async def attempt(
         self, url: str, payload: bytes | None, redirects: int = 0
@@ -64,13 +53,9 @@ class Transport:
         if 300 <= status < 400 and (location := headers.get("location")):
             keeps_method = payload is None or status in (307, 308)
             return await self._follow(url, location, payload, redirects, keeps_method)
-        redacted = False
         text = raw.decode("utf-8-sig", errors="replace")
         try:
             body = parse_json(text)
-            for fragment in self._secret_fragments:
-                if fragment in raw and (masked := _masked(body)) != body:
-                    body, redacted = _without_tokens(masked), True
         except (ValueError, RecursionError):
             if status >= 300:
                 return read_failure(status, text, None, headers)
@@ -79,7 +64,7 @@ class Transport:
             return read_failure(status, body, body, headers)
         if error := self._find_error(body):
             return read_failure(status, error, body, headers)
-        return Response(body, latency, redacted)
+        return Response(body, latency)
 
     async def _follow(
         self, url: str, location: str, payload: bytes | None, redirects: int, keeps_method: bool
@@ -95,22 +80,3 @@ class Transport:
 
     async def close(self) -> None:
         await self._connection.close()
-
-
-def _masked(value: Any) -> Any:
-    if isinstance(value, str):
-        return redact(value)
-    if isinstance(value, list):
-        return [_masked(item) for item in value]
-    if isinstance(value, dict):
-        return {redact(key): _masked(item) for key, item in value.items()}
-    return value
-
-
-def _without_tokens(value: Any) -> Any:
-    """Log-probabilities spell an echoed secret in pieces, which no mask would find."""
-    if isinstance(value, list):
-        return [_without_tokens(item) for item in value]
-    if isinstance(value, dict):
-        return {k: None if k == "logprobs" else _without_tokens(v) for k, v in value.items()}
-    return value

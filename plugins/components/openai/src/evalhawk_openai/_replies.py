@@ -72,9 +72,7 @@ def read_reply(response: Response, details: dict[str, Any], prices: Prices) -> R
 def _read_reply(response: Response, details: dict[str, Any], prices: Prices) -> Reply:
     choice = response.json["choices"][0]
     finish: _Finish = _FINISHES.get(choice.get("finish_reason"), "stop")
-    # Log-probabilities would spell out, piece by piece, a key that the text no longer shows.
-    masked = response.redacted and "***" in str(choice)
-    tokens = () if masked else _tokens(choice.get("logprobs"))
+    tokens = _tokens(choice.get("logprobs"))
     if (message := choice.get("message")) is None:
         text = text_of(choice["text"] if finish == "stop" else choice.get("text"))
     else:

@@ -7,12 +7,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import attrs
-
 from evalhawk_kernel import Verdict
-from evalhawk_sdk import cache_path, redact, without_secrets
+from evalhawk_sdk import cache_path
+from evalhawk_sdk.internal.files.private import create_private, database_files, make_private
 from evalhawk_sdk.internal.files.wal import enter_wal
+from evalhawk_sdk.internal.messages.secrets import secrets_in
 from evalhawk_sdk.internal.records.codec import digest, dump_record, load_record
+from evalhawk_sdk.internal.records.sealing import sealed_verdict
 
 _APPLICATION_ID = 0x45484331  # "EHC1"; another format takes another id and file name
 _FILE_NAME = "verdicts.db"
@@ -60,7 +61,7 @@ class CacheFile:
 
     def write(self, verdicts: Mapping[str, Verdict]) -> str:
         """Save the verdicts, and return what went wrong, if anything."""
-        texts = {key: dump_record(_masked(verdict)) for key, verdict in verdicts.items()}
+        texts = {key: _masked(verdict) for key, verdict in verdicts.items()}
         rows = [(key, text, digest(key, text)) for key, text in texts.items()]
         try:
             with self._lock, self._open() as sql:
@@ -85,11 +86,13 @@ class CacheFile:
     def _open(self) -> sqlite3.Connection:
         if self._connection is None:
             self.path.parent.mkdir(parents=True, exist_ok=True)
+            create_private(self.path)
             connection = sqlite3.connect(
                 self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
             try:
                 _prepare(connection)
+                make_private(*database_files(self.path))
             except BaseException:
                 connection.close()
                 raise
@@ -112,11 +115,6 @@ def _prepare(sql: sqlite3.Connection) -> None:
     sql.execute("PRAGMA synchronous = NORMAL")
 
 
-def _masked(verdict: Verdict) -> Verdict:
-    return attrs.evolve(
-        verdict,
-        reason=verdict.reason and redact(verdict.reason),
-        raw=verdict.raw and redact(verdict.raw),
-        details=verdict.details and without_secrets(verdict.details),
-        members={role: _masked(member) for role, member in verdict.members.items()},
-    )
+def _masked(verdict: Verdict) -> str:
+    text = dump_record(verdict)
+    return sealed_verdict(text, secrets) if (secrets := secrets_in(text)) else text

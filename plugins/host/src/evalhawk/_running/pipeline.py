@@ -14,6 +14,7 @@ from .._config import make_config
 from .._notices import Notices
 from .._results.summaries import Summary
 from .._results.workspace import Run, Workspace
+from .._storage.masking import MaskingStore
 from .._storage.schema import DatasetRecord
 from .._wiring.catalogue import PluginCatalogue
 from .forecast import forecast
@@ -54,7 +55,8 @@ class Outcome:
 def run_pipeline(request: Request, run_async: Runner = asyncio.run) -> Generator[Outcome]:
     """Plan a run, save its rows, make its calls, and yield it for the caller to report."""
     plan = _plan(request)
-    with Workspace(plan.config.store, catalogue=plan.catalogue, create=True) as workspace:
+    with Workspace(plan.config.store, catalogue=plan.catalogue, create=True) as shown:
+        workspace = Workspace(MaskingStore(shown.store), catalogue=plan.catalogue)
         with running(request.notices):
             for dataset in plan.datasets:
                 dataset.snapshot.save(workspace.store, dataset.record)
@@ -64,7 +66,7 @@ def run_pipeline(request: Request, run_async: Runner = asyncio.run) -> Generator
                 run_async(_make_calls(plan, workspace, recorder, request.notices))
             except FatalError as error:
                 failure = error
-        yield Outcome(plan, Run(recorder.record, workspace), failure)
+        yield Outcome(plan, Run(recorder.record, shown), failure)
 
 
 def dry_run(request: Request) -> dict[str, Any]:

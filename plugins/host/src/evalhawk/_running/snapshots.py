@@ -10,6 +10,7 @@ import attrs
 
 from evalhawk_kernel import Example, InputError, Store, StoreError
 from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.messages.secrets import seal, secrets_in
 from evalhawk_sdk.internal.records.codec import dump_record
 from evalhawk_sdk.internal.records.splits import is_held_out
 
@@ -48,7 +49,10 @@ class Snapshot:
         if (seed := self._shuffle) is not None:
             ranks = [_rank(seed, row.group or row.id) for _, row in chunk]
             entries = [(rank + key, text) for rank, (key, text) in zip(ranks, entries, strict=True)]
-        self._hash.update("\n".join([text for _, text in entries]).encode())
+        texts = "\n".join([text for _, text in entries])
+        # Rows stored with a secret masked are of no use to a run that does not know the secret.
+        masked = secrets_in(texts)
+        self._hash.update((texts + seal("".join(sorted(masked)), masked)).encode())
         self._population += sum([int(key[:CONTENT_HASH_LENGTH], 16) for key, _ in chunk])
         self._has_repeats = self._has_repeats or any(row.case.repeat for _, row in chunk)
         self.size += len(chunk)

@@ -9,12 +9,14 @@ import attrs
 
 from evalhawk_kernel import Criterion, EvalhawkError, Example, InputError, PluginError, TraceSource
 from evalhawk_sdk import current_run, redact
+from evalhawk_sdk.internal.messages.variables import as_written
 from evalhawk_sdk.internal.records.rows.frames import is_frame
 from evalhawk_sdk.internal.records.rows.python_rows import PythonRowReader
 
 from .._config import Config
 from .._config.specs import Spec, distinct
-from .._results.workspace import Workspace
+from .._results.workspace import Run, Workspace
+from .._storage.masking import MaskingStore
 from .._wiring.catalogue import PluginCatalogue, full_name
 from .._wiring.options import OptionReader, named_parameters
 
@@ -64,7 +66,8 @@ def open_sources(
 
 def stored_sources(workspace: Workspace, name: str, criteria: Sequence[Criterion]) -> list[Source]:
     """Return an earlier run's datasets, with the outputs that its target gave."""
-    run = workspace.run(name)
+    unmasked = Workspace(MaskingStore(workspace.store), catalogue=workspace.catalogue)
+    run = Run(workspace.run(name)._record, unmasked)
     if any(sheet.awaits_outputs for sheet in run.sheets):
         raise InputError(f"The run '{run.name}' lacks outputs. Repeat its command to finish it.")
     current_run().inform(f"Reusing the rows and outputs of the run '{run.name}'.")
@@ -109,7 +112,7 @@ def _open(spec: Spec, catalogue: PluginCatalogue, *, has_target: bool) -> Source
         origin=origin,
         reader=reader,
         row_reader=PythonRowReader(**arguments),
-        described=described,
+        described=as_written(described),
     )
 
 

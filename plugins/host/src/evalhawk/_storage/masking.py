@@ -2,15 +2,17 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 from evalhawk_kernel import InputError, Store
-from evalhawk_sdk.internal.messages.secrets import SEALED, seal, secrets_in, unseal
+from evalhawk_sdk.internal.messages.secrets import SEALED, secrets_in, unseal
+from evalhawk_sdk.internal.records.sealing import sealed_record, sealed_reply, sealed_verdict
 
-_TEXTS = ("rows/", "answers/", "verdicts/", "replies")
-# A placeholder key may be a word, such as a class's name, and figures are computed from these.
-_NOT_PROSE = frozenset({"id", "group", "labels", "value", "categories", "error", "role"})
-_LONGEST_WORD = 15
+_SEALERS = {
+    "rows": sealed_record,
+    "answers": sealed_record,
+    "replies": sealed_reply,
+    "verdicts": sealed_verdict,
+}
 
 
 class MaskingStore:
@@ -25,10 +27,7 @@ class MaskingStore:
 
     def append(self, entries: Sequence[tuple[str, str, str]], /) -> None:
         if secrets := secrets_in("".join([value for _, _, value in entries])):
-            entries = [
-                (name, key, _sealed(name, value, secrets) if name.startswith(_TEXTS) else value)
-                for name, key, value in entries
-            ]
+            entries = [(name, key, _sealed(name, value, secrets)) for name, key, value in entries]
         self._store.append(entries)
 
     def get(self, collection: str, keys: Sequence[str], /) -> Mapping[str, str]:
@@ -64,33 +63,5 @@ def _restored(collection: str, entries: Iterator[tuple[str, str]]) -> Iterator[t
 
 
 def _sealed(collection: str, value: str, secrets: Sequence[str]) -> str:
-    record = json.loads(value)
-    masked = _masked(record, secrets)
-    if masked == record:
-        return value
-    if collection.startswith(("replies", "verdicts/")):
-        masked = _without_tokens(masked)
-    return json.dumps(masked, separators=(",", ":"))
-
-
-def _masked(value: Any, secrets: Sequence[str]) -> Any:
-    if isinstance(value, str):
-        return seal(value, secrets)
-    if isinstance(value, list):
-        return [_masked(item, secrets) for item in value]
-    if not isinstance(value, dict):
-        return value
-    long = [secret for secret in secrets if len(secret) > _LONGEST_WORD]
-    return {
-        seal(key, long): _masked(item, long if key in _NOT_PROSE else secrets)
-        for key, item in value.items()
-    }
-
-
-def _without_tokens(value: Any) -> Any:
-    """Log-probabilities spell a secret in pieces, which no mask would find."""
-    if isinstance(value, list):
-        return [_without_tokens(item) for item in value]
-    if isinstance(value, dict):
-        return {k: _without_tokens(v) for k, v in value.items() if k not in ("tokens", "logprobs")}
-    return value
+    seal = _SEALERS.get(collection.partition("/")[0])
+    return seal(value, secrets) if seal else value

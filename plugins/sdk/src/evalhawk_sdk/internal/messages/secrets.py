@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import quote
 
 MASK = "***"
+TELLING_PART = 16  # this much of a secret's start or end counts as the secret
 _SHORTEST_GUESSED = 8  # a shorter value of a variable is likely a setting, such as "true"
 _SHORTEST_REGISTERED = 4  # masking a placeholder key such as "x" would shred every message
 
@@ -93,9 +94,14 @@ def secrets_in(json_text: str) -> list[str]:
     return [
         secret
         for secret in _known_secrets()
-        if len(secret) >= _SHORTEST_GUESSED
-        and any(form in json_text for form in {_in_json(secret), _in_json(secret, ascii=False)})
+        if len(secret) >= _SHORTEST_GUESSED and any(part in json_text for part in _parts(secret))
     ]
+
+
+@lru_cache(maxsize=1024)
+def _parts(secret: str) -> set[str]:
+    ends = (secret[:TELLING_PART], secret[-TELLING_PART:])
+    return {_in_json(end, ascii=ascii) for end in ends for ascii in (True, False)}
 
 
 def seal(text: str, secrets: Iterable[str]) -> str:
