@@ -1,5 +1,6 @@
 """What the commands and the web app share with this library. None of it is promised to users."""
 
+from ._labelling.drawing import is_answered as is_answered
 from ._labelling.drawing import ranked_rows as ranked_rows
 from ._labelling.listing import describe_labels as describe_labels
 from ._planning.progress import LabellingProgress as LabellingProgress

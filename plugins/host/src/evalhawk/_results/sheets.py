@@ -1,19 +1,20 @@
 """One judge's verdicts on one dataset and criterion, joined to the rows and their labels."""
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import attrs
 
 from evalhawk_kernel import Criterion, Design, Example, Observations, Store, Verdict
+from evalhawk_sdk.internal.messages.numbers import count
 from evalhawk_sdk.internal.records.codec import load_record
 from evalhawk_sdk.internal.records.json_text import parse_json
 from evalhawk_sdk.internal.records.splits import is_held_out
 
-from .._storage.labels import Label, consensus, load_labels, save_labels
+from .._storage import labels as stored
+from .._storage.labels import EVERYWHERE, DrawnRow, DrawnSample, Label
 from .._storage.schema import (
-    CONTENT_HASH_LENGTH,
     NO_OUTPUT,
     NO_VERDICTS,
     RunRecord,
@@ -22,6 +23,7 @@ from .._storage.schema import (
 )
 from . import tuning
 from .columns import Columns, Tally
+from .labelling import SheetLabels, content_of
 
 _NOT_JUDGED = Verdict(
     error="failed", reason="The run ended before this row was judged.", details={"missing": True}
@@ -36,10 +38,11 @@ class Row:
     content: str  # a hash of what was judged
     verdict: Verdict  # if the run never reached the row, a failed one with details["missing"]
     label: bool | str | None  # the majority of `labels` and the label that came with the data
-    labels: Sequence[Label]
-    design: Design | None
+    labels: Sequence[Label]  # about its content; a copy that was not drawn has no `label`
+    design: Design | None  # how it was drawn
     held_out: bool
     lacks_output: bool = False  # the target failed on it, so there was nothing to judge
+    is_open: bool = False  # it was asked about, and is unsure, tied or passed over
 
 
 class Sheet:
@@ -53,34 +56,44 @@ class Sheet:
         self.size: int = record.dataset.size
         self.has_ids: bool = record.dataset.has_ids  # otherwise ids are only row numbers
         self.awaits_outputs: bool = record.key == NO_VERDICTS  # its target has not finished
+        self.is_trial: bool = run.split == "tuning"  # its labels tune, and do not score
         self.fingerprint: str = record.key  # changes with the judge or the criterion
+        self.question: str = record.question  # the criterion's, then the judge's own or its rubric
+        self.question_column: str = record.question_column  # metadata with each row's question
+        self.question_key: str = record.question_key  # sheets with the same one share labels
+        self.population: str = record.population  # and with the same one, samples
 
     def rows(self) -> Iterator[Row]:
         """Yield every row with its verdict and labels, in the data's order."""
-        stored = load_labels(self._store, self._record, self._run.threshold)
+        labels = self._labels(self._run.threshold)
         for content, text, verdict in self._joined():
-            example, labels = load_record(Example, text), stored.get(content, ())
-            label, design = self._label(example.labels, labels)
+            example = load_record(Example, text)
+            label = labels.next_row(content, example.labels.get(self.criterion.name))
             yield Row(
                 example=example,
                 content=content,
                 verdict=verdict,
-                label=label,
-                labels=labels,
-                design=design,
+                label=label.value,
+                labels=label.answers,
+                design=label.design,
+                is_open=label.is_open,
                 held_out=is_held_out(example.group or example.case.input),
                 lacks_output=NO_OUTPUT in example.columns,
             )
 
     def observations(
-        self, threshold: float | None = None, *, all_labels: bool = False
+        self,
+        threshold: float | None = None,
+        *,
+        all_labels: bool = False,
+        design: Design | None = None,
     ) -> Observations:
         """Return the rows as columns for metrics, in the order of `rows()`.
 
-        Of a sample of labels, those that may have tuned the judge are left out, unless `all_labels`
-        is set or the run is itself a trial on the tuning half.
+        Labels that may have tuned the judge are left out, unless `all_labels` is set or the run is
+        itself a trial on the tuning half. `design` is that of the labels that state none.
         """
-        return read_sheet(self, threshold, all_labels).observations
+        return read_sheet(self, threshold, all_labels, design).observations
 
     def cells(self, columns: Sequence[str]) -> dict[str, list[Any]]:
         """Return the cells of those of these data columns that some row has, in any letter case."""
@@ -110,24 +123,86 @@ class Sheet:
         """Note that this split's labels chose a cascade's confidence. The first time stands."""
         tuning.record_tuning(self._store, self._run, self._record, split)
 
-    def add_labels(self, labels: Iterable[Label]) -> None:
-        """Save labels of rows that were drawn from this sheet."""
-        save_labels(self._store, self._record, self._run.threshold, labels)
+    def contents(self) -> Iterator[str]:
+        """Yield each row's `content`, which is quicker than reading the rows."""
+        for keys, texts in keyed_rows(self._store, self._record.dataset):
+            yield from (content_of(self._record, *row) for row in zip(keys, texts, strict=True))
 
-    def _label(
-        self, from_data: Mapping[str, bool | str], labels: Sequence[Label]
-    ) -> tuple[bool | str | None, Design | None]:
-        label = from_data.get(self.criterion.name)
-        design = None if label is None else self._run.design
-        return consensus(labels, label, design) if labels else (label, design)
+    def samples(self) -> dict[str, DrawnSample]:
+        """Return the samples drawn from these rows for this question, by key."""
+        return stored.load_samples(self._store, self._record)
+
+    def add_sample(self, design: Design | None, rows: Iterable[DrawnRow]) -> str:
+        """Save drawn rows in their order, and return the key for the labels that answer them.
+
+        A row is its content, and the number of earlier rows with that content.
+        """
+        strata = (self._record.collection, self._run.threshold) if design == "by-verdict" else None
+        sample = DrawnSample(
+            population=self.population, design=design, rows=tuple(rows), strata=strata
+        )
+        stored.save_sample(self._store, self._record, sample)
+        return sample.key
+
+    def add_labels(self, labels: Iterable[Label]) -> None:
+        """Save labels of these rows. One without a `sample` draws its content's first row."""
+        given = list(labels)
+        loose = [label for label in given if not (label.sample or label.withdrawn)]
+        samples = {
+            design: self.add_sample(design, ((x.content, 0) for x in loose if x.design == design))
+            for design in dict.fromkeys(label.design for label in loose)
+        }
+        placed = (
+            attrs.evolve(
+                label,
+                population=self.population,
+                sample=label.sample or samples.get(label.design, ""),
+            )
+            for label in given
+        )
+        stored.save_labels(self._store, self._record, placed)
+
+    def withdraw_labels(self, labels: Iterable[Label]) -> None:
+        """Take these labellers' answers about these contents back, for every run."""
+        taken = (attrs.evolve(label, withdrawn=True, population=EVERYWHERE) for label in labels)
+        stored.save_labels(self._store, self._record, taken)
+
+    def answered(self) -> set[str]:
+        """Return the contents that were answered for these rows, leaving out borrowed labels."""
+        return self._labels(self._run.threshold).answered
+
+    def hold(self, content: str, labeller: str) -> bool:
+        """Keep a content from other labellers, in any process, for ten minutes or until the next.
+
+        Return False if another has it.
+        """
+        return stored.hold(self._store, self._record, content, labeller)
+
+    def _labels(self, threshold: float) -> SheetLabels:
+        return SheetLabels(self._store, self._run, self._record, threshold)
+
+    def _strata(self, drawn_by: Iterable[tuple[str, float]]) -> list[int]:
+        """Number the rows by the verdicts that they had when samples were drawn by verdict."""
+        codes: dict[tuple[object, ...], int] = {}
+        strata: list[int] = []
+        for keys, _ in keyed_rows(self._store, self._record.dataset):
+            columns: list[list[object]] = []
+            for collection, threshold in drawn_by:
+                verdicts = self._verdicts(collection, keys)
+                columns.append([(each.status, each.decide(threshold)) for each in verdicts])
+            strata += (codes.setdefault(row, len(codes)) for row in zip(*columns, strict=True))
+        return strata
+
+    def _verdicts(self, collection: str, keys: Sequence[str]) -> list[Verdict]:
+        found = self._store.get(collection, keys)
+        return [load_record(Verdict, found[key]) if key in found else _NOT_JUDGED for key in keys]
 
     def _joined(self) -> Iterator[tuple[str, str, Verdict]]:
         """Yield each row's content hash, stored text and verdict."""
         for keys, texts in keyed_rows(self._store, self._record.dataset):
-            verdicts = self._store.get(self._record.collection, keys)
-            for key, text in zip(keys, texts, strict=True):
-                verdict = load_record(Verdict, verdicts[key]) if key in verdicts else _NOT_JUDGED
-                yield key[:CONTENT_HASH_LENGTH], text, verdict
+            verdicts = self._verdicts(self._record.collection, keys)
+            for key, text, verdict in zip(keys, texts, verdicts, strict=True):
+                yield content_of(self._record, key, text), text, verdict
 
     def _cells(self) -> Iterator[dict[str, Any]]:
         for _, texts in keyed_rows(self._store, self._record.dataset):
@@ -144,20 +219,34 @@ class SheetContents:
     warnings: Sequence[str] = ()
 
 
-def read_sheet(sheet: Sheet, threshold: float | None, all_labels: bool = False) -> SheetContents:
+def read_sheet(
+    sheet: Sheet, threshold: float | None, all_labels: bool = False, design: Design | None = None
+) -> SheetContents:
     """Read what metrics need. Every figure about a stored run starts here."""
-    run = sheet._run
+    run, name = sheet._run, sheet.criterion.name
     threshold = run.threshold if threshold is None else threshold
-    columns = Columns(sheet._record, run, threshold)
-    stored = load_labels(sheet._store, sheet._record, threshold)
+    columns, labels, left_open = Columns(sheet._record, run, threshold), sheet._labels(threshold), 0
     for content, text, verdict in sheet._joined():
         row = parse_json(text)  # a whole Example would double the time
-        label, design = sheet._label(row.get("labels", {}), stored.get(content, ()))
-        columns.add(row["id"], row.get("group"), row["case"]["input"], verdict, label, design)
-    found = columns.observations()
-    is_sample = 0 < found.labels.count(None) < len(found.labels)
-    applies = is_sample and not all_labels and run.split not in ("tuning", "held-out")
-    if applies and (evidence := sheet.tuned_on().get("tuning")):
-        warning = f"Only held-out labels are used, since {evidence}."
-        return SheetContents(tuning.without_tuning_labels(found), columns.tally, [warning])
-    return SheetContents(found, columns.tally)
+        label, drawn, is_open, _ = labels.next_row(content, row.get("labels", {}).get(name))
+        if is_open:  # only a design tells it from a row that nobody was asked about
+            drawn, left_open = drawn or design or "picked", left_open + 1
+        elif label is not None:
+            drawn = drawn or design
+        columns.add(row["id"], row.get("group"), row["case"]["input"], verdict, label, drawn)
+    found, warnings = columns.observations(), labels.warnings
+    if labels.strata - {(sheet._record.collection, threshold)}:
+        found = attrs.evolve(found, strata=sheet._strata(sorted(labels.strata)))
+    if left_open:
+        warnings.append(
+            f"The label of {count(left_open, 'row')} is open: unsure, tied or passed over. "
+            f"See `evalhawk labels list {run.name} --disputed`."
+        )
+    if all_labels or not tuning.has_tuning_labels(found):
+        return SheetContents(found, columns.tally, warnings)
+    if sheet.is_trial:
+        warnings.append("This is a trial on the tuning half, so its figures may flatter the judge.")
+    elif evidence := sheet.tuned_on().get("tuning"):
+        warnings.insert(0, f"Only held-out labels are used, since {evidence}.")
+        found = tuning.without_tuning_labels(found)
+    return SheetContents(found, columns.tally, warnings)

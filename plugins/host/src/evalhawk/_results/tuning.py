@@ -46,13 +46,23 @@ def _same_judge(one: SheetRecord, other: SheetRecord) -> bool:
     return same_name or one.key == other.key
 
 
+def has_tuning_labels(observations: Observations) -> bool:
+    rows = zip(observations.labels, observations.held_out, strict=True)
+    return any(label is not None and not held for label, held in rows)
+
+
 def without_tuning_labels(observations: Observations) -> Observations:
-    """Hide the tuning half's labels. The held-out half of a random sample is also random."""
-    kept = {
-        name: [
-            value if held else None
-            for value, held in zip(getattr(observations, name), observations.held_out, strict=True)
-        ]
-        for name in ("labels", "designs")
-    }
-    return attrs.evolve(observations, **kept)
+    """Hide the tuning half's labels. The held-out half of a sample, or of all rows, is random."""
+    held_out, labels, designs = observations.held_out, observations.labels, observations.designs
+    if all(label is not None or design for label, design in zip(labels, designs, strict=True)):
+        designs = ["random"] * len(labels)
+    hidden = observations.tuning_labels or [None] * len(labels)
+    return attrs.evolve(
+        observations,
+        labels=[label if held else None for label, held in zip(labels, held_out, strict=True)],
+        designs=[design if held else None for design, held in zip(designs, held_out, strict=True)],
+        tuning_labels=[
+            None if held else earlier if label is None else label
+            for label, earlier, held in zip(labels, hidden, held_out, strict=True)
+        ],
+    )

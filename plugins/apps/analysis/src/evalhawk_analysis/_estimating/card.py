@@ -81,8 +81,10 @@ def _card(run: Run, sheet: Sheet, split: Split | None, threshold: float | None) 
     later = _superseded_by(run, sheet)
     shortfall = _shortfall(rows, split)
     sentence = _sentence(sheet, metrics) if metrics else f"'{sheet.judge}' cannot be scored."
+    if scored := metrics.get("kappa"):
+        sentence += f" That rests on {count(scored.n, 'labelled row')}."
     if metrics and (left_out := undecided(rows)):
-        sentence += f" That leaves out {count(left_out, 'undecided row')}."
+        sentence += f" It leaves out {count(left_out, 'undecided row')}."
     if shortfall:
         sentence = f"INSUFFICIENT: {shortfall}. {sentence}"
     if later:

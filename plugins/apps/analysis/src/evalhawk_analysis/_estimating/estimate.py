@@ -9,7 +9,7 @@ from typing import Any, Unpack
 import attrs
 
 from evalhawk import Run, Sheet, load_catalogue
-from evalhawk.internal import load_metrics, without_tuning_labels
+from evalhawk.internal import load_metrics
 from evalhawk_files import read_table
 from evalhawk_kernel import Design, InputError, Observations
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
@@ -25,7 +25,7 @@ from .._arguments import as_list, check_choice, check_shares
 from .._record import Record
 from .._selection import RunLike, RunOptions, Selection, warn, warn_if_unfinished
 from .._wording import some
-from .figures import Figures, means, rates, with_design
+from .figures import Figures, estimating_rows, means, rates
 from .filters import cells_of, kept, read_filter
 from .verdict_files import FileOptions, read_verdicts
 
@@ -53,6 +53,7 @@ class _Rows:
     cells: Mapping[str, Sequence[Any]]  # of the columns that `by` and `where` name
     measure: Callable[[Observations, MetricSet], Figures]
     without_labels: str  # what to do if there is none
+    contents: Sequence[str] = ()  # of a run's rows, equal where one answer serves several
     graded: bool = False
     assumed_random: bool = False
 
@@ -118,7 +119,7 @@ def estimate(
         source=rows.source,
         criterion=rows.observations.criterion.name,
         assumed_random=rows.assumed_random,
-        sentence=_sentence(whole, rows),
+        sentence=_sentence(whole, rows, positions),
         slices={
             column: {
                 value: rows.measure(take(rows.observations, part), metrics)
@@ -142,12 +143,12 @@ def _file_rows(
     path = str(source)
     if not (asked.judge_column and asked.human_column):
         raise _needs_columns(path, asked.encoding)
-    found = read_verdicts(path, asked)
+    found = read_verdicts(path, asked, design or "random")
     if found.graded and design not in (None, "random"):
         raise InputError(f"Graded scores need a random sample of labels, not --design {design}.")
     return _Rows(
         source={"file": path, "design": design or "random"},
-        observations=with_design(found.observations, design or "random"),
+        observations=found.observations,
         cells=found.cells,
         measure=partial(means, scale=scale) if found.graded else rates,
         without_labels=f"'{asked.human_column}' holds no label. Fill it in for some random rows.",
@@ -165,7 +166,7 @@ def _run_rows(run: Run, sheet: Sheet, asked: FileOptions, design: Design | None)
         )
     check_shares(threshold=asked.threshold)
     warn_if_unfinished(run)
-    observations = sheet.observations(asked.threshold)
+    observations = estimating_rows(sheet, asked.threshold, design)
     if classes:
         if len(asked.positive) != 1 or asked.positive[0] not in classes:
             raise InputError(f"Name one class with --positive: {some(classes)}.")
@@ -173,28 +174,27 @@ def _run_rows(run: Run, sheet: Sheet, asked: FileOptions, design: Design | None)
     if asked.graded and not has_scores(observations):
         raise InputError(f"'{sheet.judge}' gave no scores. Drop --graded.")
     without_labels = f"No row has a label. Draw some with `evalhawk labels sample {run.name}`."
-    # With every row labelled the judge plays no part, so its tuning does not matter.
-    if None in observations.labels and (tuned := sheet.tuned_on()):
+    if tuned := sheet.tuned_on():
         if "all" in tuned:
             warn(f"The labels may flatter the judge: {tuned['all']}, using every row.")
         if "tuning" in tuned:
             warn(f"Only held-out labels are used, since {tuned['tuning']}.")
-            observations = without_tuning_labels(observations)  # in a trial on that half too
             without_labels = "No held-out row has a label. Run on all rows, then draw a sample."
     if design:
-        if stated := sorted({each for each in observations.designs if each and each != design}):
+        rows = zip(observations.labels, observations.designs, strict=True)
+        if stated := sorted({how for label, how in rows if label is not None and how} - {design}):
             warn(f"Labels recorded as {some(stated)} keep that design; --design fills the rest.")
-        observations = with_design(observations, design)
     return _Rows(
         source={"run": run.name, "dataset": sheet.dataset, "judge": sheet.judge},
         observations=observations,
         cells=cells_of(sheet, asked.other_columns),
         measure=partial(rates, use_scores=asked.graded),
         without_labels=without_labels,
+        contents=list(sheet.contents()),
     )
 
 
-def _sentence(figures: Figures, rows: _Rows) -> str:
+def _sentence(figures: Figures, rows: _Rows, positions: Sequence[int]) -> str:
     corrected, counts = figures.corrected, figures.counts
     shown = number if rows.graded else percent
     claim = (
@@ -204,9 +204,23 @@ def _sentence(figures: Figures, rows: _Rows) -> str:
     )
     sentence = (
         f"{claim} (likely between {shown(corrected.low)} and {shown(corrected.high)}), where the "
-        f"judge alone says {shown(figures.judged.value)}, going by {count(corrected.n, 'label')} "
-        f"among {count(counts['rows'], 'row')}"
+        f"judge alone says {shown(figures.judged.value)}, going by "
+        f"{_basis(corrected.n, rows, positions)} among {count(counts['rows'], 'row')}"
     )
     if rows.assumed_random and counts["labelled"] < counts["rows"]:
         sentence += ", assumed to be a random sample"
+    if left_open := counts.get("open"):
+        sentence += f", and allowing for {count(left_open, 'row')} left open"
     return f"{sentence}."
+
+
+def _basis(used: int, rows: _Rows, positions: Sequence[int]) -> str:
+    """Say how many answers the rows that a rate rests on took, if copies shared some."""
+    labels, designs = rows.observations.labels, rows.observations.designs
+    labelled = [i for i in positions if labels[i] is not None] if rows.contents else []
+    if len(labelled) > used:
+        labelled = [i for i in labelled if designs[i] in ("random", "by-verdict")]
+    answers = len({rows.contents[i] for i in labelled})
+    if answers < len(labelled) == used:
+        return f"{count(answers, 'label')} that cover {count(used, 'row')}"
+    return count(used, "label")

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 import attrs
 
 import evalhawk_stats as stats
+from evalhawk import Sheet
+from evalhawk.internal import without_tuning_labels
 from evalhawk_kernel import Design, Estimate, InputError, Observations
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 from evalhawk_sdk.internal.measuring.observations import (
@@ -26,11 +28,12 @@ def undefined(why: str) -> Estimate:
     return Estimate(value=None, low=None, high=None, n=0, method="none", note=why)
 
 
-def with_design(observations: Observations, design: Design) -> Observations:
-    """State the design of the labels that have none."""
-    pairs = zip(observations.labels, observations.designs, strict=True)
-    designs = [None if label is None else stated or design for label, stated in pairs]
-    return attrs.evolve(observations, designs=designs)
+def estimating_rows(
+    sheet: Sheet, threshold: float | None = None, design: Design | None = None
+) -> Observations:
+    """Return the rows that a rate is corrected on. A trial on the tuning half has no labels."""
+    observations = sheet.observations(threshold, design=design)
+    return without_tuning_labels(observations) if sheet.is_trial else observations
 
 
 def rates(observations: Observations, metrics: MetricSet, *, use_scores: bool = False) -> Figures:

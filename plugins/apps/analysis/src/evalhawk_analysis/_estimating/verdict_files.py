@@ -9,11 +9,13 @@ from typing import Any
 import attrs
 
 from evalhawk_files import Table, read_number, read_table
-from evalhawk_kernel import Criterion, InputError, Observations, Status
+from evalhawk_kernel import Criterion, Design, InputError, Observations, Status
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.measuring.slicing import text_of
 from evalhawk_sdk.internal.messages.numbers import count
+from evalhawk_sdk.internal.records.rows.names import USUAL
 
+from .._labelling.label_files import UNSURE
 from .._wording import excerpt, some
 from .verdict_words import read_words
 
@@ -44,7 +46,7 @@ class Verdicts:
     graded: bool
 
 
-def read_verdicts(path: str, options: FileOptions) -> Verdicts:
+def read_verdicts(path: str, options: FileOptions, design: Design) -> Verdicts:
     read = partial(read_table, path, encoding=options.encoding, encoding_option="--encoding NAME")
     # With no third column, an UNKNOWN and unlabelled row has nothing in it.
     table = read(skip_bad_rows=options.skip_bad_rows, keep_empty_rows=len(read().columns) == 2)
@@ -52,7 +54,7 @@ def read_verdicts(path: str, options: FileOptions) -> Verdicts:
     human = table.column(options.human_column, "--human-column")
     if judge == human:
         raise InputError(f"--judge-column and --human-column are both '{judge}'. Name two columns.")
-    group = options.group_column and table.column(options.group_column, "--group-column")
+    group = _group_column(table, options.group_column, (judge, human))
     others = {name: table.column(name, "--by or --where") for name in options.other_columns}
     # The first pass learns the columns' words, which decide how each cell is read.
     said, labelled = Counter[str](), Counter[str]()
@@ -68,15 +70,16 @@ def read_verdicts(path: str, options: FileOptions) -> Verdicts:
             f"{table.name}: both cells are empty in {count(empty, 'row')}. They count as UNKNOWN "
             "and unlabelled, so delete them if they are only spacing."
         )
-    vocabulary = _vocabulary(said, labelled, f"{judge} or {human}", options)
-    verdicts, labels, groups, codes = [], [], [], {}
+    listed = {word.casefold() for word in (*options.positive, *options.negative)}
+    unsure = {cell for cell in labelled if cell.strip().casefold() in set(UNSURE) - listed}
+    sure = Counter({cell: total for cell, total in labelled.items() if cell not in unsure})
+    vocabulary = _vocabulary(said, sure, f"{judge} or {human}", options)
+    verdicts, labels, designs, groups, codes = [], [], [], [], {}
     cells: dict[str, list[Any]] = {name: [] for name in others}
     unreadable = []
     for line, row in table:
-        verdict, label = (
-            vocabulary.judge[text_of(row.get(judge))],
-            vocabulary.human[text_of(row.get(human))],
-        )
+        cell = text_of(row.get(human))
+        verdict, label = vocabulary.judge[text_of(row.get(judge))], vocabulary.human.get(cell)
         if isinstance(label, str):
             table.reject(line, label)
             continue
@@ -84,13 +87,31 @@ def read_verdicts(path: str, options: FileOptions) -> Verdicts:
             unreadable.append(line)
         verdicts.append(verdict)
         labels.append(label)
+        designs.append(design if label is not None or cell in unsure else None)
         name = text_of(row.get(group)).strip() if group else ""
         groups.append(codes.setdefault(name or len(groups), len(codes)))
         for name, column in others.items():
             cells[name].append(row.get(column))
     _about_unreadable(table, judge, vocabulary, verdicts, unreadable)
-    observations = _observations(vocabulary, verdicts, labels, groups)
+    observations = _observations(vocabulary, verdicts, labels, designs, groups)
     return Verdicts(observations=observations, cells=cells, graded=vocabulary.graded)
+
+
+def _group_column(table: Table, named: str | None, taken: Sequence[str]) -> str | None:
+    """Find it under the names that `run` knows, unless the user names one, or none with ""."""
+    if named is not None:
+        return named and table.column(named, "--group-column")
+    found = [column for column in table.find(*USUAL["group"]) if column not in taken]
+    if len(found) > 1:
+        raise InputError(
+            f"{table.name}: the group could be in {some(found)}. Choose with --group-column."
+        )
+    if found:
+        current_run().inform(
+            f"Rows with the same '{found[0]}' are not taken to be independent. "
+            "If they are, give --group-column ''."
+        )
+    return found[0] if found else None
 
 
 @attrs.frozen(kw_only=True)
@@ -190,7 +211,11 @@ def _about_unreadable(
 
 
 def _observations(
-    vocabulary: _Vocabulary, verdicts: Sequence[Any], labels: Sequence[Any], groups: Sequence[int]
+    vocabulary: _Vocabulary,
+    verdicts: Sequence[Any],
+    labels: Sequence[Any],
+    designs: Sequence[Design | None],
+    groups: Sequence[int],
 ) -> Observations:
     statuses: list[Status] = [
         "error" if isinstance(each, str) else "unknown" if each is None else "decided"
@@ -213,5 +238,5 @@ def _observations(
         labels=[None if each is None else bool(each) for each in labels],
         groups=groups,
         measures={"judge": judged, "human": grades} if vocabulary.graded else {},
-        designs=[None] * len(verdicts),
+        designs=designs,
     )

@@ -31,6 +31,7 @@ _NUMBERED = re.compile(r"(annotat(or|ion)|labell?er|label|rater|reviewer|human)[
 class LabelColumns:
     roles: Mapping[str, str]  # a key of _USUAL -> its column
     labellers: Mapping[str, str]  # a column of labels -> who gave them, unless the row says
+    named: bool = True  # otherwise only the file's name stands for the labeller
 
 
 def find_columns(
@@ -69,7 +70,8 @@ def find_columns(
         return LabelColumns(roles=roles, labellers={column: column for column in columns})
     is_anonymous = columns[0] in table.find(*_ANONYMOUS, criterion.name)
     name = labeller or (file_stem if is_anonymous else columns[0])
-    return LabelColumns(roles=roles, labellers={columns[0]: name})
+    is_named = bool(labeller) or "labeller" in roles or not is_anonymous
+    return LabelColumns(roles=roles, labellers={columns[0]: name}, named=is_named)
 
 
 def _label_columns(table: Table, criterion: Criterion) -> list[str]:

@@ -1,41 +1,58 @@
 """The random order in which rows are labelled, whether in a file or in the web app."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import chain, zip_longest
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
+import evalhawk_stats as stats
 from evalhawk import Row, Run, Sheet
-from evalhawk_kernel import Design
+from evalhawk_kernel import InputError
 from evalhawk_sdk.internal.records.codec import digest
 
 DEFAULT_SEED = 0
+SampleDesign: TypeAlias = Literal["random", "by-verdict", "two-phase"]
+_SAMPLED = ("random", "by-verdict")
 
 
 class RankedRow(NamedTuple):
     version: int  # which of the sheets
     position: int
     row: Row
+    copy: int  # how many earlier rows of the sheet have its content
     rank: str  # a hash that no verdict affects, so the lowest ranks are a simple random sample
 
 
-def ranked_rows(versions: Sequence[Sheet], seed: int = DEFAULT_SEED) -> Iterator[RankedRow]:
-    """Yield each sheet's rows with their ranks, and only the first copy of any content.
+class _Candidate(NamedTuple):
+    """What drawing needs of a row. It holds no text, so that a large run stays small."""
 
-    One label serves every copy, so copies must not raise its chance of being drawn. A rank comes
-    from the input, so one seed draws the same inputs from two versions of an app. Where the
-    versions are given together and have ids, a later version's row takes the rank of its id.
+    rank: str
+    content: str
+    copy: int
+    verdict: Hashable
+    design: str | None  # None also if it was passed over, so that it is asked again
+    label: bool | str | None
+
+
+class Draw(NamedTuple):
+    design: Literal["random", "by-verdict"]
+    rows: list[tuple[str, int]]  # each drawn row's content and copy, in order
+    to_ask: list[str]  # their distinct contents that have no answer yet
+
+
+def ranked_rows(versions: Sequence[Sheet], seed: int = DEFAULT_SEED) -> Iterator[RankedRow]:
+    """Yield each sheet's rows with their ranks. Each copy of a content has a rank of its own.
+
+    A rank comes from the input, so one seed draws the same inputs from two versions of an app.
+    Where the versions are given together and have ids, a later one's row takes the rank of its id.
     """
     by_id = len(versions) > 1 and all(sheet.has_ids for sheet in versions)
     ranks_by_id: dict[tuple[str, int], str] = {}
     for version, sheet in enumerate(versions):
-        contents: set[str] = set()
+        copies: Counter[str] = Counter()
         taken: set[str] = set()
         uses_of_input: Counter[int] = Counter()
         for position, row in enumerate(sheet.rows()):
-            if row.content in contents:
-                continue
-            contents.add(row.content)
             case = row.example.case
             rank = ranks_by_id.get((row.example.id, case.repeat)) if version else None
             while rank is None or rank in taken:
@@ -44,31 +61,97 @@ def ranked_rows(versions: Sequence[Sheet], seed: int = DEFAULT_SEED) -> Iterator
             taken.add(rank)
             if by_id and not version:
                 ranks_by_id[row.example.id, case.repeat] = rank
-            yield RankedRow(version, position, row, rank)
+            yield RankedRow(version, position, row, copies[row.content], rank)
+            copies[row.content] += 1
 
 
-def draw(run: Run, sheet: Sheet, size: int, seed: int, design: Design) -> tuple[list[Row], str]:
-    """Return up to `size` rows that such a draw has not yet labelled, and the draw's stamp."""
-    ranks: dict[str, str] = {}
-    strata: defaultdict[object, list[str]] = defaultdict(list)
-    for _, _, row, rank in ranked_rows([sheet], seed):
-        ranks[row.content] = rank
-        if row.label is None or row.design not in ("random", design):
-            verdict = (row.verdict.status, row.verdict.decide(run.threshold))
-            strata[verdict if design == "by-verdict" else None].append(row.content)
-    in_turn = zip_longest(*(sorted(each, key=ranks.__getitem__) for each in strata.values()))
-    chosen = set([content for content in chain.from_iterable(in_turn) if content][:size])
-    contents, rows = [], {}
-    for row in sheet.rows():
-        contents.append(row.content)
-        if row.content in chosen:
-            rows[row.content] = row
-    # A second shuffle, because a rare verdict's rows would otherwise come last.
-    shuffled = sorted(rows.values(), key=lambda row: digest(ranks[row.content]))
-    return shuffled, draw_stamp(run, sheet, contents, design)
+def is_answered(row: Row) -> bool:
+    """Tell whether somebody answered the row, if only to say that they are unsure."""
+    return row.design is not None and (row.label is not None or bool(row.labels))
 
 
-def draw_stamp(run: Run, sheet: Sheet, contents: Iterable[str], design: Design) -> str:
-    """Name a design and the rows that it drew from, since it holds for those rows only."""
-    verdicts = (sheet.fingerprint, run.threshold) if design == "by-verdict" else None
-    return f"{design} {digest(sorted(contents), verdicts)[:12]}"
+def draw(run: Run, sheet: Sheet, size: int, seed: int, design: SampleDesign) -> Draw:
+    """Draw rows that such a draw has not yet labelled, until `size` contents need an answer."""
+    rows = sorted(
+        _Candidate(
+            rank,
+            row.content,
+            copy,
+            (row.verdict.status, row.verdict.decide(run.threshold)),
+            row.design if is_answered(row) else None,
+            row.label,
+        )
+        for _, _, row, copy, rank in ranked_rows([sheet], seed)
+    )
+    known = sheet.answered()
+    if design == "two-phase":
+        asked = len({row.content for row in rows if row.design in _SAMPLED})
+        if asked >= size:
+            raise InputError(
+                f"'{run.name}' has {asked:,} sampled labels, so a --size of {size:,} is used up. "
+                "With two phases it counts the labels of both: give a larger one."
+            )
+        if asked >= (half := (size + 1) // 2):
+            return _by_verdict(_second_phase(rows, size - asked), size - asked, known)
+        design, size = "random", half - asked
+    if design == "by-verdict":
+        in_turn = chain.from_iterable(zip_longest(*_undrawn_by_verdict(rows).values()))
+        return _by_verdict(filter(None, in_turn), size, known)
+    return _record("random", _walk((r for r in rows if r.design != "random"), size, known), known)
+
+
+def _walk(rows: Iterable[_Candidate], size: int, known: set[str]) -> list[_Candidate]:
+    """Return the rows before the one that would be a question too many."""
+    drawn: list[_Candidate] = []
+    asked: set[str] = set()
+    for row in rows:
+        if row.content not in known:
+            asked.add(row.content)
+        if len(asked) > size:
+            break
+        drawn.append(row)
+    return drawn
+
+
+def _record(
+    design: Literal["random", "by-verdict"], rows: Sequence[_Candidate], known: set[str]
+) -> Draw:
+    to_ask = dict.fromkeys(row.content for row in rows if row.content not in known)
+    return Draw(design, [(row.content, row.copy) for row in rows], list(to_ask))
+
+
+def _by_verdict(rows: Iterable[_Candidate], size: int, known: set[str]) -> Draw:
+    # A second shuffle, because a row's place would otherwise give its verdict away.
+    shuffled = sorted(_walk(rows, size, known), key=lambda row: digest(row.rank))
+    return _record("by-verdict", shuffled, known)
+
+
+def _undrawn_by_verdict(rows: Iterable[_Candidate]) -> dict[Hashable, list[_Candidate]]:
+    strata: defaultdict[Hashable, list[_Candidate]] = defaultdict(list)
+    for row in rows:
+        if row.design not in _SAMPLED:
+            strata[row.verdict].append(row)
+    return strata
+
+
+def _second_phase(rows: Sequence[_Candidate], more: int) -> list[_Candidate]:
+    """Order the undrawn rows so that the first `more` fall where the labels so far vary most."""
+    sizes = Counter(row.verdict for row in rows)
+    labels: dict[Hashable, Counter[bool | str]] = {verdict: Counter() for verdict in sizes}
+    for row in rows:
+        if row.design in _SAMPLED and row.label is not None:
+            labels[row.verdict][row.label] += 1
+    quotas = stats.second_phase(
+        rows=list(sizes.values()),
+        labelled=[each.total() for each in labels.values()],
+        # Only their spread matters, so the commonest answer serves for classes as for yes and no.
+        positive=[max(each.values(), default=0) for each in labels.values()],
+        more=more,
+    )
+    undrawn = _undrawn_by_verdict(rows)
+    turns = (
+        (place / max(quota, 0.5), row)
+        for verdict, quota in zip(sizes, quotas, strict=True)
+        for place, row in enumerate(undrawn[verdict], 1)
+    )
+    return [row for _, row in sorted(turns, key=lambda turn: turn[0])]

@@ -88,13 +88,22 @@ def import_labels(
             trust_row_numbers=bool(id_column),
         )
         if not dry_run:
-            sheet.add_labels(read.labels)
+            keys = {key: sheet.add_sample(key, rows) for key, rows in read.drawn.items()}
+            sheet.add_labels(
+                attrs.evolve(label, sample=label.sample or keys[label.design])
+                for label in read.labels
+            )
         listed = labels_of(stored, sheet)
     warn(*read.warnings)
     if NOT_STATED in listed.designs and listed.counts["labelled"] < sheet.size:
         warn(
             "No rate is corrected with labels whose design is not stated. "
             "If the rows are a random sample, import again with --design random."
+        )
+    if listed.counts["open"] and not dry_run:
+        warn(
+            f"The label of {count(listed.counts['open'], 'row')} is unsure, tied or passed over, "
+            "which widens the intervals. Settle those that `labels list --disputed` shows."
         )
     labellers = Counter(label.labeller for label in read.labels)
     values = Counter(answer(label.value, "unsure") for label in read.labels)

@@ -1,6 +1,6 @@
 """Reads a file of labels against a sheet. Nothing is saved here, so a bad file changes nothing."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,10 +14,10 @@ from evalhawk_sdk.internal.messages.numbers import count
 
 from .._wording import some
 from .columns import LabelColumns
-from .drawing import draw_stamp
 from .matching import Matcher
+from .stamps import StampReader
 
-_UNSURE = ("unsure", "not sure", "unclear", "unknown", "?")
+UNSURE = ("unsure", "not sure", "unclear", "unknown", "?")
 
 
 @attrs.frozen(kw_only=True)
@@ -30,6 +30,7 @@ class Unmatched:
 @attrs.frozen(kw_only=True)
 class FileLabels:
     labels: Sequence[Label]
+    drawn: Mapping[Design | None, Sequence[tuple[str, int]]]  # the rows that no stored sample has
     changed: int
     blank: int
     unmatched: Sequence[Unmatched]
@@ -56,32 +57,39 @@ def read_labels(
         )
     matcher = Matcher(sheet, use_ids=use_ids)
     answers = _AnswerReader(table, columns, sheet, positive, negative)
-    stamps = _StampReader(run, sheet, matcher.contents)
+    stamps = StampReader(run, sheet, design)
     labels: dict[tuple[str, str], Label] = {}
-    unmatched, contradicted, blank, skipped = [], [], 0, 0
+    listed: defaultdict[Design | None, dict[tuple[str, int], None]] = defaultdict(dict)
+    unmatched, contradicted, blank = [], [], 0
     for line, row in table:
         if (given := answers.read(line, row)) is None:
             continue
-        if not given:
-            blank += 1
-            continue
-        skipped = blank
+        blank += not given
         cells = {role: text_of(row.get(column)) for role, column in columns.roles.items()}
+        drawn_as, sample = stamps.read(cells.get("draw", ""))
         try:
             content = matcher.find(cells)
         except LookupError as error:
-            unmatched.append(Unmatched(line=line, id=cells.get("id", ""), cause=str(error)))
+            if given:
+                unmatched.append(Unmatched(line=line, id=cells.get("id", ""), cause=str(error)))
             continue
+        if not sample and (given or drawn_as != "picked"):
+            copy = matcher.copy_of(content, cells.get("id", ""), cells.get("labeller"))
+            listed[drawn_as][content, copy] = None
         for labeller, value in given.items():
-            if (earlier := labels.get((content, labeller))) and earlier.value != value:
+            key = content, labeller.casefold()
+            if key in labels and labels[key].value != value:
                 contradicted.append(line)
                 value = None
-            labels[content, labeller] = Label(
+            labels[key] = Label(
                 content=content,
                 value=value,
                 labeller=labeller,
-                design=design or stamps.design(cells.get("draw", "")),
+                design=drawn_as,
                 note=cells.get("note", "").strip(),
+                sample=sample,
+                named=columns.named,
+                corrects=matcher.from_data.get(content),
             )
     answers.finish()
     warnings = [*_about_unmatched(table, unmatched), *stamps.warnings]
@@ -93,18 +101,66 @@ def read_labels(
             f"{table.name}, {table.unit} {some(contradicted)}: a labeller answers the same "
             "content in two ways, so their answer counts as unsure."
         )
-    if skipped and "draw" in columns.roles:
+    found = _placed(table, list(labels.values()), matcher)
+    changed = sum(_changes(label, matcher) for label in found)
+    if changed and not found[0].named:
         warnings.append(
-            f"{count(skipped, 'drawn row')} were passed over. If they are the hard ones, "
-            "the corrected rate will be biased: label them too."
+            f"{table.name} names no labeller, so it corrects {count(changed, 'earlier label')}. "
+            f"If it is a second opinion, import it again with --labeller {found[0].labeller}."
         )
+    answered = {label.content for label in found}
     return FileLabels(
-        labels=list(labels.values()),
-        changed=sum(matcher.given.get(key, new.value) != new.value for key, new in labels.items()),
+        labels=found,
+        drawn={
+            key: _sample_rows(list(rows), key, answered, matcher, stamps)
+            for key, rows in listed.items()
+        },
+        changed=changed,
         blank=blank,
         unmatched=unmatched,
         warnings=warnings,
     )
+
+
+def _sample_rows(
+    rows: list[tuple[str, int]],
+    design: Design | None,
+    answered: set[str],
+    matcher: Matcher,
+    stamps: StampReader,
+) -> Sequence[tuple[str, int]]:
+    """Return the rows that a file without stamps stands for. Its blank ones were drawn too."""
+    contents = {content for content, _ in rows}
+    for sample in stamps.samples.values():  # the stamps may have been cut from a sample's file
+        first = list(dict.fromkeys(content for content, _ in sample.rows))[: len(contents)]
+        if sample.design == design and set(first) == contents and len(rows) == len(contents):
+            return sample.rows
+    if matcher.covers(contents):  # the whole run, with labels where somebody looked
+        return [row for row in rows if row[0] in answered]
+    return rows
+
+
+def _placed(table: Table, labels: list[Label], matcher: Matcher) -> list[Label]:
+    """Settle whose answers a file without a labeller holds, where named labellers came before."""
+    if labels[0].named:
+        return labels
+    earlier = [(new, old) for new in labels for old in matcher.given.get(new.content, ())]
+    named = [(new, old) for new, old in earlier if old.named]
+    if any(new.labeller.casefold() == old.labeller.casefold() for new, old in named):
+        return [attrs.evolve(label, named=True) for label in labels]
+    if rivals := sorted({old.labeller for new, old in named if old.value not in (None, new.value)}):
+        raise InputError(
+            f"{table.name} names no labeller, and differs from the labels of {some(rivals)}. To "
+            f"correct them, give --labeller {rivals[0]}. For a second opinion, give another name."
+        )
+    return labels
+
+
+def _changes(new: Label, matcher: Matcher) -> bool:
+    for old in matcher.given.get(new.content, ()):
+        if old.labeller.casefold() == new.labeller.casefold() or not (old.named or new.named):
+            return old.value != new.value
+    return not new.named and new.corrects not in (None, new.value)
 
 
 def _about_unmatched(table: Table, unmatched: Sequence[Unmatched]) -> list[str]:
@@ -128,7 +184,7 @@ class _AnswerReader:
     ) -> None:
         self._table, self._columns = table, columns
         listed = {word.casefold() for word in (*positive, *negative, *sheet.criterion.classes)}
-        self._unsure = set(_UNSURE) - listed
+        self._unsure = set(UNSURE) - listed
         # One reader for all columns, since one labeller may never use a word that another does.
         self._reader = LabelReader(
             sheet.criterion, " or ".join(columns.labellers), positive=positive, negative=negative
@@ -154,25 +210,3 @@ class _AnswerReader:
 
     def finish(self) -> None:
         self._reader.finish()
-
-
-class _StampReader:
-    """Reads the stamp that `labels sample` puts on each row."""
-
-    def __init__(self, run: Run, sheet: Sheet, contents: Sequence[str]) -> None:
-        self._designs: dict[str, Design] = {
-            draw_stamp(run, sheet, contents, design): design for design in ("random", "by-verdict")
-        }
-        self._run_name = run.name
-        self.warnings: set[str] = set()
-
-    def design(self, stamp: str) -> Design | None:
-        stamp = " ".join(stamp.lower().split())
-        if not stamp or stamp in self._designs:
-            return self._designs.get(stamp)
-        design: Design = "picked"  # only unchanged rows match, and those are not a random sample
-        self.warnings.add(
-            f"This sample was not drawn from these rows and verdicts of '{self._run_name}', so its "
-            f"design here is '{design}'. Name the run and judge that it was drawn from."
-        )
-        return design

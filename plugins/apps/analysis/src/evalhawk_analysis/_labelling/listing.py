@@ -1,18 +1,21 @@
 """Gathers a sheet's labels: who gave them, how their rows were drawn, and how well they agree."""
 
+import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Unpack
+from pathlib import Path
+from typing import Any, Unpack
 
 import attrs
 
 import evalhawk_stats as stats
-from evalhawk import Run, Sheet
-from evalhawk_kernel import Design, Estimate
-from evalhawk_sdk.internal.messages.numbers import count, number, percent
+from evalhawk import Row, Run, Sheet
+from evalhawk_kernel import Design, Estimate, InputError
+from evalhawk_sdk.internal.messages.numbers import answer, count, number, percent
 
 from .._record import Record
 from .._selection import RunLike, RunOptions, Selection
+from .sample_files import KEY_COLUMN, KEY_PREFIX, shown_cells, write_rows
 
 FROM_DATA = "(data)"
 NOT_STATED = "not stated"
@@ -24,6 +27,7 @@ class LabelledRow:
     input: str
     label: bool | str | None  # None when it is left open
     answers: Mapping[str, bool | str | None]  # by labeller
+    notes: Mapping[str, str]  # by labeller
     design: Design | None
 
     @property
@@ -37,7 +41,7 @@ class LabelList(Record):
 
     run: str
     counts: Mapping[str, int]
-    labellers: Mapping[str, int]
+    labellers: Mapping[str, int]  # how many distinct contents each answered
     designs: Mapping[str, int]
     agreement: Estimate | None  # Krippendorff's alpha
     sentence: str
@@ -45,47 +49,82 @@ class LabelList(Record):
 
 
 def list_labels(
-    run: RunLike = "latest", *, disputed: bool = False, **options: Unpack[RunOptions]
+    run: RunLike = "latest",
+    *,
+    disputed: bool = False,
+    output: str | os.PathLike[str] | None = None,
+    **options: Unpack[RunOptions],
 ) -> LabelList:
-    """Return the labels of the run's rows. `disputed` keeps the rows that are open or split."""
+    """Return the labels of the run's rows. `disputed` keeps the rows that are open or split.
+
+    `output` is a new .csv or .jsonl file for the answers and notes, which can be imported again.
+    """
     selection = Selection(**options)
     with selection.open(run) as (stored,):
-        listed = labels_of(stored, selection.sheet(stored, any_judge=True))
+        sheet = selection.sheet(stored, any_judge=True)
+        listed = labels_of(stored, sheet)
+        if output is not None:
+            if not (lines := _lines(sheet, disputed)):
+                raise InputError(f"'{stored.name}' has no such labels to write. See `labels list`.")
+            write_rows(lines, Path(output))
     return attrs.evolve(listed, rows=[r for r in listed.rows if r.is_disputed or not disputed])
 
 
-def labels_of(run: Run, sheet: Sheet) -> LabelList:
-    rows, votes = [], {}
+def _lines(sheet: Sheet, disputed: bool) -> list[dict[str, Any]]:
+    """Return a line for each answer, and an empty one for a row that was passed over."""
+    lines: dict[tuple[str, str], dict[str, Any]] = {}
     for row in sheet.rows():
-        answers = {label.labeller: label.value for label in row.labels}
-        if (from_data := row.example.labels.get(sheet.criterion.name)) is not None:
-            answers[FROM_DATA] = from_data
-        if not answers:
+        if (found := _labelled(sheet, row)) is None or (disputed and not found.is_disputed):
             continue
-        rows.append(
-            LabelledRow(
-                id=row.example.id,
-                input=row.example.case.input,
-                label=row.label,
-                answers=answers,
-                design=row.design,
-            )
-        )
-        if len(sure := [value for value in answers.values() if value is not None]) > 1:
-            votes[row.content] = sure  # copies of a row share one set of answers
+        said = {label.labeller: answer(label.value, "unsure") for label in row.labels}
+        for labeller, word in (said or ({"": ""} if row.is_open else {})).items():
+            line = {"labeller": labeller, "label": word, "note": found.notes.get(labeller, "")}
+            line[KEY_COLUMN] = KEY_PREFIX + row.content
+            lines.setdefault((row.content, labeller), {**shown_cells(sheet, row), **line})
+    return list(lines.values())
+
+
+def _labelled(sheet: Sheet, row: Row) -> LabelledRow | None:
+    if row.label is None and not row.is_open:
+        return None
+    answers = {label.labeller: label.value for label in row.labels}
+    from_data = row.example.labels.get(sheet.criterion.name)
+    if from_data is not None and all(label.named for label in row.labels):
+        answers[FROM_DATA] = from_data
+    return LabelledRow(
+        id=row.example.id,
+        input=row.example.case.input,
+        label=row.label,
+        answers=answers,
+        notes={label.labeller: label.note for label in row.labels if label.note},
+        design=row.design,
+    )
+
+
+def labels_of(run: Run, sheet: Sheet) -> LabelList:
+    rows: list[LabelledRow] = []
+    answered: dict[str, Mapping[str, bool | str | None]] = {}  # copies share one set of answers
+    for row in sheet.rows():
+        if found := _labelled(sheet, row):
+            rows.append(found)
+            answered[row.content] = found.answers
+    sure = ([value for value in each.values() if value is not None] for each in answered.values())
+    votes = [each for each in sure if len(each) > 1]
+    spellings: dict[str, str] = {}
+    names = (name for each in answered.values() for name in each)
     settled = [row for row in rows if row.label is not None]
     counts = {
         "rows": sheet.size,
         "labelled": len(settled),
         "open": len(rows) - len(settled),
         "shared": len(votes),
-        "unanimous": sum(len(set(each)) == 1 for each in votes.values()),
+        "unanimous": sum(len(set(each)) == 1 for each in votes),
     }
-    agreement = stats.labeller_agreement(list(votes.values())) if votes else None
+    agreement = stats.labeller_agreement(votes) if votes else None
     return LabelList(
         run=run.name,
         counts=counts,
-        labellers=Counter(name for row in rows for name in row.answers),
+        labellers=Counter(spellings.setdefault(name.casefold(), name) for name in names),
         designs=Counter(row.design or NOT_STATED for row in settled),
         agreement=agreement,
         sentence=describe_labels(counts, agreement),
@@ -96,7 +135,7 @@ def labels_of(run: Run, sheet: Sheet) -> LabelList:
 def describe_labels(counts: Mapping[str, int], agreement: Estimate | None) -> str:
     parts = [f"{counts['labelled']:,} of {count(counts['rows'], 'row')} have a label"]
     if counts["open"]:
-        parts.append(f"{counts['open']:,} stay open, tied or unsure, until another labeller votes")
+        parts.append(f"{counts['open']:,} stay open: unsure, tied or passed over")
     if agreement:
         share = percent(counts["unanimous"] / counts["shared"])
         alpha = f" (alpha {number(agreement.value)})" if agreement.value is not None else ""

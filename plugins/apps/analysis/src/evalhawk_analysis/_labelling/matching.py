@@ -1,12 +1,13 @@
 """Finds the judged content that a row of labels is about."""
 
 import unicodedata
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
-from evalhawk import Sheet
+from evalhawk import Label, Sheet
 
+from .._ids import plain_id
 from .sample_files import KEY_PREFIX
 
 
@@ -29,18 +30,28 @@ class Matcher:
     """Matches by key, else by id checked against any text, else by text alone."""
 
     def __init__(self, sheet: Sheet, *, use_ids: bool) -> None:
-        self.contents: list[str] = []  # one entry a row
-        self.given: dict[tuple[str, str], bool | str | None] = {}  # by content and labeller
+        self.given: dict[str, Sequence[Label]] = {}  # by content
+        self.from_data: dict[str, bool | str] = {}
         self.has_outputs = False
         self._use_ids = use_ids
         self._texts: dict[str, dict[str, _Text]] = {}
         self._by_id: defaultdict[str, set[str]] = defaultdict(set)
         self._by_input: defaultdict[int, set[str]] = defaultdict(set)
+        self._by_plain_id: defaultdict[str, set[str]] = defaultdict(set)
+        self._copies: Counter[str] = Counter()
+        self._copies_by_id: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+        self._listed: Counter[Hashable] = Counter()
         for row in sheet.rows():
             case = row.example.case
             texts = {"input": _text(case.input), "output": _text(case.output)}
-            self.contents.append(row.content)
-            self.given |= {(row.content, label.labeller): label.value for label in row.labels}
+            row_id = plain_id(_loose(row.example.id))
+            self._by_plain_id[row_id].add(row.content)
+            self._copies_by_id[row.content, row_id].append(self._copies[row.content])
+            self._copies[row.content] += 1
+            if row.labels:
+                self.given[row.content] = row.labels
+            if sheet.criterion.name in row.example.labels:
+                self.from_data[row.content] = row.example.labels[sheet.criterion.name]
             self.has_outputs |= case.output is not None
             self._texts[row.content] = texts
             self._by_id[_loose(row.example.id)].add(row.content)
@@ -56,7 +67,9 @@ class Matcher:
         texts = {field: _text(cells[field]) for field in fields if field in cells}
         if not cells.get("input", "").strip():
             texts.pop("input", None)  # an output can be empty, but an input was only left out
-        with_id = self._by_id.get(_loose(cells.get("id", "")), set()) if self._use_ids else set()
+        row_id, with_id = _loose(cells.get("id", "")), set[str]()
+        if self._use_ids:
+            with_id = self._by_id.get(row_id) or self._by_plain_id.get(plain_id(row_id), with_id)
         found = self._with_texts(with_id, texts)
         if not found and "input" in texts:
             found = self._with_texts(self._by_input.get(texts["input"].loose, set()), texts)
@@ -67,6 +80,17 @@ class Matcher:
         if with_id:
             raise LookupError("the run has this id, but with another input or output")
         raise LookupError("no such row in the run")
+
+    def copy_of(self, content: str, row_id: str, labellers: Hashable) -> int:
+        """Return which row of that content a line means: the one with its id, or else the next."""
+        row_id = plain_id(_loose(row_id)) if self._use_ids else ""
+        if not (copies := self._copies_by_id.get((content, row_id))):
+            row_id, copies = "", range(self._copies[content])
+        self._listed[content, row_id, labellers] += 1
+        return copies[min(self._listed[content, row_id, labellers], len(copies)) - 1]
+
+    def covers(self, contents: set[str]) -> bool:
+        return len(contents) == len(self._texts)
 
     def _with_texts(self, contents: set[str], texts: Mapping[str, _Text]) -> list[str]:
         def agreeing(form: str) -> list[str]:

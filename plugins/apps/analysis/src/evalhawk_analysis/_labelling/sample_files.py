@@ -1,4 +1,4 @@
-"""Writes drawn rows to a file for labellers, which shows no verdict."""
+"""Writes rows to a file for labellers, which shows no verdict."""
 
 import csv
 import json
@@ -9,17 +9,19 @@ from typing import Any
 
 import attrs
 
-from evalhawk import Row
+from evalhawk import Row, Sheet
 from evalhawk_kernel import Case, InputError
 from evalhawk_sdk.internal.records.codec import case_fields
 
 KEY_COLUMN, DRAW_COLUMN = "evalhawk_key", "evalhawk_draw"
+_QUESTION_COLUMN = "evalhawk_question"
 KEY_PREFIX = "k"  # or a spreadsheet would read some hashes as numbers
 _HIDDEN = ("metadata", "repeat", "references")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def _blind(row: Row, stamp: str) -> dict[str, Any]:
+def shown_cells(sheet: Sheet, row: Row) -> dict[str, Any]:
+    """Return what a labeller reads of a row, which includes no verdict."""
     case = row.example.case
     shown = {**dict.fromkeys(attrs.fields_dict(Case)), **case_fields(case)}
     if references := shown["references"]:
@@ -28,10 +30,7 @@ def _blind(row: Row, stamp: str) -> dict[str, Any]:
     return {
         "id": row.example.id,
         **{name: cell for name, cell in shown.items() if name not in _HIDDEN},
-        "label": "",
-        "note": "",
-        KEY_COLUMN: KEY_PREFIX + row.content,
-        DRAW_COLUMN: stamp,
+        _QUESTION_COLUMN: case.metadata.get(sheet.question_column),
     }
 
 
@@ -40,8 +39,9 @@ def _without_empty_columns(rows: Sequence[dict[str, Any]]) -> list[dict[str, Any
     return [{name: cell for name, cell in row.items() if name in used} for row in rows]
 
 
-def write_sample(drawn: Sequence[Row], stamp: str, path: Path) -> None:
-    rows = _without_empty_columns([_blind(row, stamp) for row in drawn])
+def write_rows(table: Sequence[dict[str, Any]], path: Path) -> None:
+    """Write a new .csv or .jsonl file."""
+    rows = _without_empty_columns(table)
     suffix = path.suffix.lower()
     if suffix not in (".csv", ".jsonl"):
         raise InputError(f"Cannot write {path}. Give a name that ends in .csv or .jsonl.")

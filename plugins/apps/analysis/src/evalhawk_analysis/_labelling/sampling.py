@@ -3,7 +3,7 @@
 import os
 import shlex
 from pathlib import Path
-from typing import Literal, TypeAlias, Unpack
+from typing import Unpack
 
 import attrs
 
@@ -14,10 +14,9 @@ from evalhawk_sdk.internal.messages.numbers import count
 from .._arguments import check_choice
 from .._record import Record
 from .._selection import RunLike, RunOptions, Selection
-from .drawing import DEFAULT_SEED, draw
-from .sample_files import write_sample
-
-SampleDesign: TypeAlias = Literal["random", "by-verdict"]
+from .drawing import DEFAULT_SEED, SampleDesign, draw
+from .sample_files import DRAW_COLUMN, KEY_COLUMN, KEY_PREFIX, shown_cells, write_rows
+from .stamps import stamp_of
 
 
 @attrs.frozen(kw_only=True)
@@ -26,7 +25,8 @@ class Sample(Record):
 
     run: str
     file: str
-    rows: int
+    rows: int  # in the file: one for each distinct content that needs an answer
+    drawn: int  # the run's rows that those answers will label
     design: SampleDesign
     sentence: str
 
@@ -40,25 +40,48 @@ def sample_labels(
     design: SampleDesign = "random",
     **options: Unpack[RunOptions],
 ) -> Sample:
-    """Write a random sample of the run's rows to a new .csv or .jsonl file, without verdicts."""
+    """Write a random sample of the run's rows to a new .csv or .jsonl file, without verdicts.
+
+    With the design "two-phase", call it twice with one `size`, and import the first file between.
+    """
     check_choice("design", design, SampleDesign)
     if size < 1:
         raise InputError(f"size is {size}. Give the number of rows to draw, 1 or more.")
     selection, path = Selection(**options), Path(output)
     with selection.open(run) as (stored,):
         sheet = selection.sheet(stored, any_judge=design == "random")
-        rows, stamp = draw(stored, sheet, size, seed, design)
-    if not rows:
-        raise InputError(f"Every row of '{stored.name}' has a label already. See `labels list`.")
-    write_sample(rows, stamp, path)
+        drawn = draw(stored, sheet, size, seed, design)
+        if not drawn.to_ask:
+            raise InputError(f"Every row of '{stored.name}' has a label. See `labels list`.")
+        stamp = stamp_of(sheet, drawn.design, sheet.add_sample(drawn.design, drawn.rows))
+        wanted = set(drawn.to_ask)
+        cells = {r.content: shown_cells(sheet, r) for r in sheet.rows() if r.content in wanted}
+    rows = [
+        {**cells[each], "label": "", "note": "", KEY_COLUMN: KEY_PREFIX + each, DRAW_COLUMN: stamp}
+        for each in drawn.to_ask
+    ]
+    write_rows(rows, path)
     words = " or ".join(sheet.criterion.classes or ("yes", "no"))
-    question = sheet.criterion.question or f"Does '{sheet.criterion}' hold?"
+    question = '"{}"'.format(sheet.question or f"Does '{sheet.criterion}' hold?")
+    if sheet.question_column:
+        question = f"{question} and each row's own" if sheet.question else "each row's question"
     command = ["evalhawk", "labels", "import", stored.name, str(path)]
     for flag in ("judge", "dataset", "criterion", "store"):
         if isinstance(value := getattr(selection, flag), str | os.PathLike):
             command += [f"--{flag}", redact(str(value))]
     sentence = (
-        f'Wrote {count(len(rows), "row")} to {path}: answer "{question}" in its label column '
+        f"Wrote {count(len(rows), 'row')} to {path}: answer {question} in its label column "
         f"with {words}, then run `{shlex.join(command)}`."
     )
-    return Sample(run=stored.name, file=str(path), rows=len(rows), design=design, sentence=sentence)
+    if len(drawn.rows) > len(rows):
+        sentence += f" Identical rows are asked once, so these cover {len(drawn.rows):,} drawn."
+    if design == "two-phase" and drawn.design == "random":
+        sentence += " Then repeat this command with another --output, for the second phase."
+    return Sample(
+        run=stored.name,
+        file=str(path),
+        rows=len(rows),
+        drawn=len(drawn.rows),
+        design=design,
+        sentence=sentence,
+    )

@@ -26,10 +26,11 @@ def withdraw_labels(run: RunLike, labeller: str, **options: Unpack[RunOptions]) 
     selection = Selection(**options)
     with selection.open(run) as (stored,):
         sheet = selection.sheet(stored, any_judge=True)
+        name = labeller.strip().casefold()
         standing = {label for row in sheet.rows() for label in row.labels}
-        if not (theirs := [label for label in standing if label.labeller == labeller]):
+        if not (theirs := [label for label in standing if label.labeller.casefold() == name]):
             advice = did_you_mean(labeller, [label.labeller for label in standing])
             raise InputError(f"'{labeller}' has labelled no row of '{stored.name}'. {advice}")
-        sheet.add_labels(attrs.evolve(label, withdrawn=True) for label in theirs)
+        sheet.withdraw_labels(theirs)
     sentence = f"Withdrew {count(len(theirs), 'label')} from {labeller}."
     return Withdrawal(run=stored.name, withdrawn=len(theirs), sentence=sentence)

@@ -6,8 +6,10 @@ from collections import Counter
 import attrs
 
 import evalhawk_stats as stats
+from evalhawk import Sheet
 from evalhawk_kernel import Estimate, Observations
 
+from .._estimating.figures import estimating_rows
 from .plan import DEFAULT_ACCURACY
 
 _PRIOR_LABELS = 4  # the weight of the default accuracy, which steadies the first few labels
@@ -41,8 +43,9 @@ class LabellingProgress:
         return math.ceil(given * ((found.high - found.low) / width) ** 2) or 1
 
 
-def labelling_progress(observations: Observations) -> list[LabellingProgress]:
-    """Return the progress of the criterion's rate, or of each class's."""
+def labelling_progress(sheet: Sheet) -> list[LabellingProgress]:
+    """Return the progress of the criterion's rate, or of each class's, as `estimate` gives it."""
+    observations = estimating_rows(sheet)
     return [_progress(observations, name) for name in observations.criterion.classes or [None]]
 
 

@@ -31,14 +31,17 @@ def labels() -> None:
 @click.option(
     "--output", type=Path, required=True, metavar="FILE", help="A new .csv or .jsonl file."
 )
-@click.option("--size", type=click.IntRange(1), default=100, show_default=True, help="Rows.")
+@click.option(
+    "--size", type=click.IntRange(1), default=100, show_default=True, help="Rows to answer."
+)
 @click.option("--seed", type=int, default=0, show_default=True, help="Another draws other rows.")
 @click.option(
     "--design",
-    type=click.Choice(("random", "by-verdict")),
+    type=click.Choice(("random", "by-verdict", "two-phase")),
     default="random",
     show_default=True,
-    help="by-verdict draws as many rows of each verdict.",
+    help="by-verdict draws as many rows of each verdict. two-phase draws half at random and, when "
+    "repeated after the import, the rest where they narrow the rate most.",
 )
 @selection_options
 def sample(catalogue: Catalogue, as_json: bool, **flags: Any) -> None:
@@ -57,7 +60,11 @@ def sample(catalogue: Catalogue, as_json: bool, **flags: Any) -> None:
     multiple=True,
     help="Repeat it for each labeller.",
 )
-@click.option("--labeller", metavar="NAME", help="Who gave them.  [default: the file's name]")
+@click.option(
+    "--labeller",
+    metavar="NAME",
+    help="Who gave them. A file without one corrects earlier such files.",
+)
 @click.option("--labeller-column", metavar="C", help="The column that says who gave each.")
 @click.option("--id-column", metavar="C", help="The row's id; '' to match by text alone.")
 @click.option("--input-column", metavar="C", help="The row's input; '' to leave it unchecked.")
@@ -79,6 +86,9 @@ def import_(catalogue: Catalogue, as_json: bool, **flags: Any) -> None:
 @click.option(
     "--show", type=click.IntRange(0), default=20, show_default=True, help="Rows in the table."
 )
+@click.option(
+    "--output", type=Path, metavar="FILE", help="Write the answers and notes to a new file."
+)
 @selection_options
 def list_(catalogue: Catalogue, show: int, as_json: bool, **flags: Any) -> None:
     """Show the labels of RUN's rows, and how well their labellers agree."""
@@ -99,10 +109,11 @@ def list_(catalogue: Catalogue, show: int, as_json: bool, **flags: Any) -> None:
             answer(row.label, "open"),
             some([f"{who}: {answer(value, 'unsure')}" for who, value in row.answers.items()]),
             row.design or "-",
+            "\n".join(f"{who}: {note}" for who, note in row.notes.items()),
         ]
         for row in listing.rows[:show]
     ]:
-        print_table(["id", "input", "label", "answers", "design"], cells)
+        print_table(["id", "input", "label", "answers", "design", "notes"], cells)
     print_rows_left(len(listing.rows), show)
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import attrs
 
 from evalhawk import Label, Row, Sheet
-from evalhawk_analysis.internal import ranked_rows
-from evalhawk_kernel import Case, InputError, Observations
+from evalhawk_analysis.internal import is_answered, ranked_rows
+from evalhawk_kernel import Case, InputError
 
 SYSTEM_ROLES = ("system", "developer")
 _HELD = 1000  # rows whose text is read at a time
@@ -29,6 +29,8 @@ class Item:
     rank: str
     content: str
     positions: dict[int, int]  # by version
+    # The rows that its answer draws: its own, and the copies of earlier contents beside it.
+    rows: dict[int, list[tuple[str, int]]]
 
 
 class Draw:
@@ -45,7 +47,7 @@ class Draw:
         self._drawn: list[set[int]] = [set() for _ in sheets]  # positions with a random label
         self._from_data: list[set[int]] = [set() for _ in sheets]
         self._answers: defaultdict[tuple[int, str], dict[str, Label]] = defaultdict(dict)
-        self._saved: list[Item] = []
+        self._known = [sheet.answered() for sheet in sheets]
         self.hides_system = False  # the versions' system prompts differ, and so would name them
         self.items = self._ordered()
         self._by_rank: defaultdict[str, list[Item]] = defaultdict(list)
@@ -60,10 +62,10 @@ class Draw:
         items: dict[tuple[str, str], Item] = {}
         ranks: list[set[str]] = [set() for _ in self.sheets]
         systems: list[set[int]] = [set() for _ in self.sheets]
-        for version, position, row, rank in ranked_rows(self.sheets):
+        orders: list[list[tuple[str, int, str, int]]] = [[] for _ in self.sheets]
+        for version, position, row, copy, rank in ranked_rows(self.sheets):
             ranks[version].add(rank)
-            item = items.setdefault((rank, row.content), Item(rank, row.content, {}))
-            item.positions[version] = position
+            orders[version].append((rank, position, row.content, copy))
             self._note_labels(version, position, row)
             if int(rank[:8], 16) / 2**32 * self.sheets[version].size < _HELD:  # it comes early
                 self._keep(row)
@@ -73,13 +75,40 @@ class Draw:
         if len(ranks) > 1 and ranks[0].isdisjoint(ranks[1]):
             raise InputError("The two runs share no row. Run both versions on the same data.")
         self.hides_system = systems[0] != systems[-1]
+        for version, order in enumerate(orders):
+            self._ask_once(version, sorted(order), items)
         return [items[key] for key in sorted(items)]
 
+    def _ask_once(
+        self,
+        version: int,
+        order: Sequence[tuple[str, int, str, int]],
+        items: dict[tuple[str, str], Item],
+    ) -> None:
+        """Make an item of each content's first row. A later copy is drawn with an item near it."""
+        seen: set[str] = set()
+        rows: list[tuple[str, int]] = []
+        owed: list[tuple[str, int]] = []  # copies after an item that another sample drew
+        is_done = False
+        for rank, position, content, copy in order:
+            is_drawn = position in self._drawn[version]
+            if content in seen:
+                rows.append((content, copy))
+                if is_done and not is_drawn:
+                    owed.append((content, copy))
+                continue
+            seen.add(content)
+            rows, is_done = [(content, copy)], is_drawn
+            if not is_done:
+                rows, owed = [*owed, *rows], []
+            item = items.setdefault((rank, content), Item(rank, content, {}, {}))
+            item.positions[version], item.rows[version] = position, rows
+
     def _note_labels(self, version: int, position: int, row: Row) -> None:
-        for label in row.labels:
-            if label.design == "random":
-                self._answers[version, row.content][label.labeller] = label
-        if row.design == "random":
+        if row.design == "random" and is_answered(row):
+            for label in row.labels:
+                if label.design == "random":
+                    self._answers[version, row.content][label.labeller.casefold()] = label
             self._drawn[version].add(position)
             if (version, row.content) not in self._answers:
                 self._from_data[version].add(position)
@@ -103,7 +132,8 @@ class Draw:
 
     def answer_of(self, labeller: str, item: Item) -> Label | None:
         """Return the labeller's answer, if it counts as drawn for each version of the item."""
-        found = [self._answers.get((v, item.content), {}).get(labeller) for v in item.positions]
+        name = labeller.casefold()
+        found = [self._answers.get((v, item.content), {}).get(name) for v in item.positions]
         return found[0] if all(found) else None
 
     def count(self) -> int:
@@ -113,42 +143,39 @@ class Draw:
                 self._rank_at[version][place]
                 for version, drawn in enumerate(self._drawn)
                 for place in drawn
+                if place in self._rank_at[version]
             }
             return sum(all(map(self.is_labelled, self._by_rank[rank])) for rank in begun)
 
     def save(self, item: Item, label: Label) -> None:
-        self._saved.append(item)
         for version, position in item.positions.items():
-            self.sheets[version].add_labels([label])
+            sheet = self.sheets[version]
+            sample = "" if label.withdrawn else sheet.add_sample("random", item.rows[version])
+            sheet.add_labels([attrs.evolve(label, sample=sample)])
             answers = self._answers[version, item.content]
             if label.withdrawn:
-                answers.pop(label.labeller, None)
+                answers.pop(label.labeller.casefold(), None)
             else:
-                answers[label.labeller] = label
+                answers[label.labeller.casefold()] = label
+                self._known[version].add(item.content)
             if answers or position in self._from_data[version]:
                 self._drawn[version].add(position)
             else:
                 self._drawn[version].discard(position)
+                self._known[version].discard(item.content)
 
-    def observe(self) -> list[Observations]:
-        """Read the verdicts and labels as they are now, with those of other processes.
-
-        Labels that may have tuned the judge count as answered, and are left out of the result.
-        """
-        known = len(self._saved)
-        # Reading is slow, so it is outside the lock.
-        observed = [sheet.observations(all_labels=True) for sheet in self.sheets]
-        drawn = [
-            {place for place in places if observations.designs[place] == "random"}
-            for places, observations in zip(self._rank_at, observed, strict=True)
-        ]
+    def refresh(self) -> None:
+        """Take in what other processes have answered or withdrawn."""
         with self.lock:
-            for item in self._saved[known:]:  # answered or taken back during the reading
-                for version, place in item.positions.items():
-                    drawn[version] -= {place}
-                    drawn[version] |= {place} & self._drawn[version]
-            self._drawn = drawn
-        return [
-            sheet.observations() if sheet.tuned_on() else observations
-            for sheet, observations in zip(self.sheets, observed, strict=True)
-        ]
+            for version, sheet in enumerate(self.sheets):
+                answered = sheet.answered()
+                if answered != self._known[version]:
+                    self._read_labels(version)
+                self._known[version] = answered
+
+    def _read_labels(self, version: int) -> None:
+        self._drawn[version], self._from_data[version] = set(), set()
+        for key in [key for key in self._answers if key[0] == version]:
+            del self._answers[key]
+        for position, row in enumerate(self.sheets[version].rows()):
+            self._note_labels(version, position, row)

@@ -46,11 +46,12 @@ class Progress:
             }
 
     def _update(self) -> None:
+        self._draw.refresh()
         count = self._draw.count()
         is_final = count == self._draw.size
         if count < self._due and (self._is_final or not is_final):
             return
-        self._rates = [labelling_progress(each) for each in self._draw.observe()]
+        self._rates = [labelling_progress(each) for each in self._draw.sheets]
         self._counted, self._is_final = count, self._is_final or is_final
         self._due = self._draw.count() + BLOCK
 

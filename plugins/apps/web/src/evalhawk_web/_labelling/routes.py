@@ -4,7 +4,7 @@ import secrets
 import threading
 from typing import Any
 
-from attrs import astuple, frozen
+from attrs import frozen
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
@@ -86,7 +86,7 @@ class LabellingRoutes:
                 self._draws[key] = SharedDraw(Draw([sheet for _, sheet in chosen]))
             shared = self._draws[key]
             for name, session in self._sessions.items():
-                if (session.shared, session.labeller) == (shared, labeller):
+                if (session.shared, session.labeller.casefold()) == (shared, labeller.casefold()):
                     session.overlap, session.width = start.overlap, start.width
                     return {"url": f"/label/{name}"}
             name = secrets.token_hex(8)
@@ -127,6 +127,7 @@ class LabellingRoutes:
         return page(
             "label",
             criterion=draw.criterion,
+            question=draw.sheets[0].question,
             choices=session.choices,
             labeller=session.labeller,
             width=session.width,
@@ -160,7 +161,7 @@ class LabellingRoutes:
 
 def _second_version(sheet: Sheet, other: Run) -> Sheet:
     found = counterpart(sheet, other, any_judge=True)
-    if astuple(found.criterion) != astuple(sheet.criterion):  # one answer goes to both
+    if (found.question_key, found.criterion.good) != (sheet.question_key, sheet.criterion.good):
         raise InputError(
             f"'{other.name}' does not ask '{sheet.criterion.name}' as the first run does. "
             "Choose runs of one criterion."

@@ -1,6 +1,5 @@
 """One labeller's way through a draw."""
 
-import time
 from typing import Any
 
 from evalhawk import Label
@@ -12,8 +11,6 @@ from .choices import choices_for
 from .draw import Draw, Item
 from .progress import Progress
 
-_HOLD_SECONDS = 600  # for which a row on one labeller's screen is kept from the others
-
 
 class SharedDraw:
     """What the labellers of one draw share."""
@@ -21,7 +18,6 @@ class SharedDraw:
     def __init__(self, draw: Draw) -> None:
         self.draw = draw
         self.progress = Progress(draw)
-        self.on_screen: dict[str, tuple[Item, float]] = {}  # by labeller, with when it was shown
 
 
 class Session:
@@ -79,24 +75,21 @@ class Session:
     def _current(self) -> Item | None:
         if not self._waiting and (item := self._next()):
             self._waiting.append(item)
-        if not self._waiting:
-            return None
-        self.shared.on_screen[self.labeller] = (self._waiting[-1], time.monotonic())
-        return self._waiting[-1]
+        return self._waiting[-1] if self._waiting else None
 
     def _next(self) -> Item | None:
-        draw, now = self._draw, time.monotonic()
+        draw = self._draw
         if self.overlap:
             return next((i for i in draw.items if not draw.answer_of(self.labeller, i)), None)
-        held = [
-            item
-            for labeller, (item, since) in self.shared.on_screen.items()
-            if labeller != self.labeller and now - since < _HOLD_SECONDS
-        ]
         held_first = None
         for item in draw.items:
-            if not draw.is_labelled(item):
-                if item not in held:
-                    return item
+            if draw.is_labelled(item):
+                continue
+            if not draw.sheets[0].hold(item.content, self.labeller):
                 held_first = held_first or item
-        return held_first
+                continue
+            draw.refresh()  # whoever held it before may have answered it
+            if not draw.is_labelled(item):
+                return item
+        draw.refresh()
+        return None if held_first is None or draw.is_labelled(held_first) else held_first
