@@ -46,6 +46,7 @@ def read_table(
         from ._parquet import read_parquet
 
         table = read_parquet(file)
+        table.holds_lists = True
     elif magic.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{file} is an old or encrypted Excel file. Save it as XLSX or CSV.")
     else:

@@ -1,6 +1,6 @@
 """Reads a folder of images as a table, in which each subfolder's name is a label."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from evalhawk_kernel import InputError
@@ -11,16 +11,10 @@ from evalhawk_sdk.internal.records.rows.table import Reject, Row, Table
 
 from .internal.text_file import TextFile
 
-_CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
-
 
 def read_image_folder(
-    folder: Path, *, encoding: str | None, allow_outside_paths: bool, skip_bad_rows: bool
+    folder: Path, found: Sequence[Path], *, encoding: str | None, allow_outside_paths: bool
 ) -> Table:
-    try:
-        found = list(_walk(folder, folder, allow_outside_paths, ()))
-    except OSError as error:
-        raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
     # A folder is listed only when it may not be entered, and is then reported as a bad row.
     images = [path for path in found if path.suffix.lower() in SUFFIXES or path.is_dir()]
     if not images:
@@ -53,21 +47,7 @@ def read_image_folder(
             yield number, {**row, "subfolder": "/".join(below)}
 
     columns = ("id", "image", "caption", "label", "subfolder")
-    table = Table(str(folder), columns, rows, details={"format": "image folder"}, unit="image")
-    table.folder, table.skip_bad_rows = folder, skip_bad_rows
-    return table
-
-
-def _walk(here: Path, root: Path, allow_outside: bool, above: tuple[Path, ...]) -> Iterator[Path]:
-    if (real := here.resolve()) in above:  # a link that leads in a circle
-        return
-    for path in sorted(here.iterdir()):
-        if path.name.startswith(".") or path.name.lower() in _CLUTTER:
-            continue
-        if path.is_dir() and (allow_outside or path.resolve().is_relative_to(root.resolve())):
-            yield from _walk(path, root, allow_outside, (*above, real))
-        else:
-            yield path
+    return Table(str(folder), columns, rows, details={"format": "image folder"}, unit="image")
 
 
 def _caption(file: Path, folder: Path, allow_outside: bool, encoding: str | None) -> str:

@@ -5,6 +5,7 @@ from evalhawk_sdk.internal.records.rows.mappings import table_of_values
 from evalhawk_sdk.internal.records.rows.names import USUAL, fold
 from evalhawk_sdk.internal.records.rows.table import Table, listed
 
+from . import _bfcl
 from .internal.json_files import Document, has_a_value_a_line, line_values
 from .internal.text_file import TextFile
 
@@ -13,7 +14,8 @@ def read_json_table(file: TextFile, *, key: str | None) -> Table:
     name = str(file.path)
     if key is None and has_a_value_a_line(file):
         details = {"format": "JSONL"}
-        return table_of_values(name, lambda reject: line_values(file, reject), details=details)
+        table = table_of_values(name, lambda reject: line_values(file, reject), details=details)
+        return _bfcl.with_answers(table, file) if set(table.columns) == _bfcl.COLUMNS else table
     document = Document(file)
     start, key = _find_rows(document, name, key)
     details = {"format": "JSON"} | ({"key": key} if key else {})
@@ -31,7 +33,7 @@ def _find_rows(document: Document, name: str, key: str | None) -> tuple[int | No
     if key is None:
         objects = [member for member in arrays if document.starts_with(members[member] + 1, "{")]
         has_input = any(fold(m) in USUAL["input"] for m in members if m not in arrays)
-        if "messages" in arrays or (has_input and not objects):
+        if {"messages", "traj"} & set(arrays) or (has_input and not objects):
             return None, None
         if len(found := objects or arrays) == 1:
             key = found[0]

@@ -1,4 +1,4 @@
-"""The `files` source: examples from a file or an image folder, opened only when it is read."""
+"""The `files` source: examples from a file or a folder, opened only when it is read."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -11,8 +11,8 @@ from evalhawk_kernel import Example
 from evalhawk_sdk.internal.records.rows.source import RowOptions, TableSource, stem
 from evalhawk_sdk.internal.records.rows.table import Table
 
+from ._folders import read_folder
 from ._formats import read_table
-from ._image_folder import read_image_folder
 
 
 @attrs.define(slots=False, eq=False)
@@ -27,6 +27,7 @@ class FileSource(RowOptions):
     header_line: int | None = attrs.field(default=None, kw_only=True)
     sheet: str | None = attrs.field(default=None, kw_only=True)
     key: str | None = attrs.field(default=None, kw_only=True)
+    pattern: str | None = attrs.field(default=None, kw_only=True)
 
     unique_ids: ClassVar[bool] = True
 
@@ -50,12 +51,14 @@ class FileSource(RowOptions):
 
     def _table(self) -> Table:
         if Path(self.path).is_dir():
-            return read_image_folder(
+            table = read_folder(
                 Path(self.path),
+                pattern=self.pattern,
                 encoding=self.encoding,
                 allow_outside_paths=self.allow_outside_paths,
-                skip_bad_rows=self.skip_bad_rows,
             )
+            table.skip_bad_rows = self.skip_bad_rows
+            return table
         return read_table(
             self.path,
             skip_bad_rows=self.skip_bad_rows,

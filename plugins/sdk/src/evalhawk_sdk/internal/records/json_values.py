@@ -1,10 +1,8 @@
 """Decodes JSON text, and turns Python objects into the same plain values."""
 
-import ast
+import dataclasses
 import json
 import re
-import warnings
-from contextlib import suppress
 from typing import Any
 
 import attrs
@@ -12,6 +10,7 @@ import attrs
 from ..calling.context import current_run
 from .cells import quoted
 from .images import as_data_url
+from .literals import ShortenedError, read_literal
 
 _NESTING = 100
 _TOO_DEEP = f"values are nested more than {_NESTING} deep, the limit"
@@ -44,7 +43,7 @@ def json_fault(error: ValueError) -> str:
 
 
 def decode_cell(text: str) -> Any:
-    """Decode JSON, or the Python spelling in which pandas writes lists and dicts to CSV."""
+    """Decode JSON, or lists and dicts as pandas and NumPy write them to CSV."""
     text = text.strip()
     try:
         value, end = decode_at(text, 0)
@@ -54,13 +53,12 @@ def decode_cell(text: str) -> Any:
     except ValueError as error:
         cause = json_fault(error)
     if len(text) <= _LONGEST_LITERAL:
-        with (
-            suppress(
-                ValueError, SyntaxError, TypeError, MemoryError, RecursionError, OverflowError
-            ),
-            warnings.catch_warnings(action="ignore"),
-        ):
-            return cleaned(ast.literal_eval(text))
+        try:
+            return cleaned(read_literal(text))
+        except ShortenedError:
+            raise
+        except ValueError:
+            pass
     raise ValueError(f"{quoted(text)} is not valid JSON ({cause})")
 
 
@@ -98,6 +96,10 @@ def cleaned(value: Any, depth: int = 0) -> Any:
         return cleaned(attrs.asdict(value), depth + 1)
     if hasattr(value, "model_dump"):  # a chat client's message
         return cleaned(value.model_dump(), depth + 1)
+    if dataclasses.is_dataclass(value):
+        return cleaned(
+            {f.name: getattr(value, f.name) for f in dataclasses.fields(value)}, depth + 1
+        )
     if isinstance(value, bytes):
         return as_data_url(value) or value.decode(errors="replace")
     return None if type(value).__name__ in ("NAType", "NaTType") else cleaned(str(value))

@@ -226,6 +226,8 @@ def _parts_of(message: Mapping[str, Any], role: str, speaker: str) -> Iterator[P
     if speaker in ("function_call", "tool-call", "tool_call") and isinstance(content, str):
         yield from map(read_call, as_list(_decoded(content)))  # ShareGPT
         return
+    for call in map(as_object, as_list(message.get("tools_called"))):  # DeepEval's, with results
+        yield from _parts({**call, "type": "tool_call"})
     called = _called(message)
     is_share_gpt = role == "assistant" and "from" in message and isinstance(content, str)
     if is_share_gpt and (tagged := _TAGGED.findall(content)):  # as Hermes writes calls

@@ -1,29 +1,116 @@
 """Reads a row's images and text files, refusing what a judge could not be shown."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeAlias
 
-import attrs
+from attrs import evolve, frozen
 
 from evalhawk_kernel import Attachment
 
 from ..cells import as_text, is_empty, quoted
 from ..conversations import Conversation
-from ..messages import as_object, first
+from ..images import SUFFIXES, confined, read_image
+from ..messages import as_list, as_object, first
+from .lists import as_items
 
 ReadImage: TypeAlias = Callable[[str], Attachment]
 
+_TEXT_BYTES = 10_000_000
 _IMAGE_TYPES = ("image", "image_url", "input_image", "media")
 _IMAGE_KEYS = ("bytes", "image_url", "media", "source", "image", "url", "uri", "path")
 
 
-def read_media(conversation: Conversation, read: ReadImage) -> tuple[Attachment, ...]:
-    """Read a conversation's images and text files. Sounds and other files are refused."""
-    media = (_medium(part, read) for part in conversation.media)
-    return tuple(
-        attrs.evolve(medium, turn=turn) if medium.modality == "image" else medium
-        for medium, turn in zip(media, conversation.media_turns, strict=True)
-    )
+@frozen(kw_only=True)
+class AttachmentReader:
+    """Its methods raise ValueError, with a cause fit for users."""
+
+    folder: Path
+    encoding: str | None
+    from_python: bool
+    allow_outside_paths: bool
+    allow_urls: bool
+
+    def images(self, cell: Any) -> tuple[Attachment, ...]:
+        """Read an image's location, an object that describes one, or a list of these."""
+        return tuple(_image(item, self._image) for item in _items(cell))
+
+    def media(self, conversation: Conversation) -> tuple[Attachment, ...]:
+        """Read a conversation's images and text files. Sounds and other files are refused."""
+        media = (_medium(part, self._image) for part in conversation.media)
+        return tuple(
+            evolve(medium, turn=turn) if medium.modality == "image" else medium
+            for medium, turn in zip(media, conversation.media_turns, strict=True)
+        )
+
+    def listed(self, cell: Any) -> tuple[Attachment, ...]:
+        """Read paths and `Attachment` records."""
+        return tuple(self._listed(item) for item in _items(cell))
+
+    def _listed(self, item: Any) -> Attachment:
+        if isinstance(item, str):
+            is_image = item.strip().lower().endswith(SUFFIXES) or item.startswith("data:image")
+            return self._image(item) if is_image else self._text(item.strip())
+        try:
+            found = Attachment(
+                **{"modality": "text", **{k: v for k, v in item.items() if v is not None}}
+            )
+        except (TypeError, AttributeError) as error:
+            raise ValueError(f"its attachments are malformed ({error})") from None
+        if found.modality not in ("text", "image") or not isinstance(found.text, str):
+            raise ValueError(f"the attachment {quoted(item)} is neither a text nor an image")
+        if found.modality == "text":
+            return self._text(found.uri) if found.uri and not found.text else found
+        return found if self.from_python else self._image(found.uri)  # a file may be a stranger's
+
+    def _image(self, location: str) -> Attachment:
+        return read_image(
+            location,
+            self.folder,
+            allow_outside_paths=self.allow_outside_paths,
+            allow_urls=self.allow_urls,
+        )
+
+    def _text(self, location: str) -> Attachment:
+        """The attachment has no name, since file names often give the label away."""
+        file = confined(location, self.folder, self.allow_outside_paths)
+        subject = f"the attachment {quoted(location)}"
+        try:
+            if not file.is_file():  # reading a pipe would never end
+                raise ValueError(
+                    f"{subject} {'is not a file' if file.exists() else 'does not exist'}"
+                )
+            if file.stat().st_size > _TEXT_BYTES:
+                raise ValueError(f"{subject} is over {_TEXT_BYTES:,} bytes, the limit")
+            text = file.read_text(self.encoding or "utf-8-sig")
+        except OSError as error:
+            raise ValueError(f"{subject} cannot be read: {error.strerror}") from None
+        except UnicodeError:
+            text = "\0"
+        if "\0" in text or text.startswith("%PDF-"):
+            raise ValueError(
+                f"{subject} is not {self.encoding or 'UTF-8'} text; attach its text, or pass "
+                "--data-option encoding=NAME"
+            )
+        return Attachment(modality="text", text=text)
+
+
+def names_files(cells: Iterable[Any], folder: Path) -> bool:
+    """Tell whether any cell is a text's record, or the path of a file that is there."""
+    for cell in cells:
+        with suppress(ValueError, OSError):
+            for item in _items(cell):
+                if "text" in as_object(item) or (
+                    isinstance(item, str) and confined(item.strip(), folder, False).is_file()
+                ):
+                    return True
+    return False
+
+
+def _items(cell: Any) -> list[Any]:
+    items = as_list(as_items(cell, of_anything=True))
+    return [item for item in items if not is_empty(item)]
 
 
 def _medium(part: dict[str, Any], read: ReadImage) -> Attachment:
@@ -45,12 +132,6 @@ def _medium(part: dict[str, Any], read: ReadImage) -> Attachment:
     raise ValueError(
         f"content parts of type {quoted(as_text(part.get('type')) or 'file')} cannot be judged"
     )
-
-
-def read_images(cell: Any, read: ReadImage) -> tuple[Attachment, ...]:
-    """Read a cell that holds an image's location, an object that describes one, or a list."""
-    items = cell if isinstance(cell, list) else [cell]
-    return tuple(_image(item, read) for item in items if not is_empty(item))
 
 
 def _image(part: Any, read: ReadImage) -> Attachment:

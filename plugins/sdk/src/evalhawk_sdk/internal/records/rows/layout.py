@@ -1,19 +1,29 @@
 """Decides which column feeds what, and asks when the names leave it open."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property, partial
+from typing import Any
 
 from attrs import frozen
 
 from evalhawk_kernel import Criterion, InputError
 
-from ..cells import as_text
+from ..cells import as_text, is_empty
+from ..envelopes import is_conversation, is_reply
 from ..images import SUFFIXES
+from ..json_values import decode_cell
+from ..messages import as_list, as_object
+from ..tools import is_bfcl_answer, read_tools
+from .attachments import names_files
+from .dialects import Derive, Dialect, find_dialect
 from .label_columns import find_label_column, holds_labels, named_label_columns, owners_of
-from .names import ANY_FILE, LABEL_OR_REFERENCE, USUAL, fold
-from .table import Table, first_rows, listed
+from .names import ANY_FILE, LABEL_OR_REFERENCE, OTHER_MESSAGES, SYSTEM, USUAL, fold
+from .table import Row, Table, first_rows, listed
 
 _WITH_A_FLAG = ("input", "output", "reference", "id", "group", "label", "metadata")
 _SAMPLE_ROWS = 1000
+_TOP_ROWS = 20
 
 
 @frozen(kw_only=True)
@@ -21,7 +31,10 @@ class Layout:
     roles: Mapping[str, str]  # a case field, "id" or "group" -> its column
     labels: Mapping[str, str]  # criterion -> column
     metadata: Mapping[str, str]  # the name the user gave -> column
-    nested: Mapping[str, Sequence[str]]  # a column made from a dotted name -> its path
+    derived: Mapping[str, Derive]  # columns made from a dotted name, or of other columns
+    encoded: frozenset[str]  # the roles whose columns hold messages written as text
+    system: str | None  # a column that may hold the system prompt
+    dialect: Dialect
     shows_metadata: bool  # the `metadata` object is the case field of that name
 
 
@@ -37,15 +50,16 @@ def plan(
     metadata_columns: Sequence[str],
 ) -> Layout:
     """Place the columns that the user named, then find the rest. "" switches a role off."""
-    planner = _Planner(table, criteria)
-    planner.take_named(given)
+    wants_reference = any("reference" in criterion.needs for criterion in criteria)
+    dialect = find_dialect(table, given, wants_reference=wants_reference)
+    planner = _Planner(table, criteria, dialect, wants_reference)
+    planner.take_named({**dialect.roles, **{k: v for k, v in given.items() if v is not None}})
     planner.take_labels(label_column)
     planner.find_roles()
     metadata = {name: planner.resolve(name, "metadata") for name in metadata_columns}
     planner.refuse_leaks(metadata)
-    roles = {
-        role: column for role in (*USUAL, "attachments") if (column := planner.roles.get(role))
-    }
+    roles = {role: column for role in USUAL if (column := planner.roles.get(role))}
+    nested = {name: partial(dig, path=path) for name, path in planner.nested.items()}
     # Once the user picks columns out of `metadata`, the rest of it may hold labels.
     is_picked = metadata or any(path[0] == "metadata" for path in planner.nested.values())
     is_free = "metadata" not in (*roles.values(), *planner.labels.values())
@@ -53,7 +67,12 @@ def plan(
         roles=roles,
         labels=planner.labels,
         metadata=metadata,
-        nested=planner.nested,
+        derived={**nested, **dialect.derived},
+        encoded=planner.encoded_roles(),
+        system=next(iter(planner.free(table.find(*SYSTEM))), None)
+        if given.get("system") is None
+        else None,
+        dialect=dialect,
         shows_metadata=table.from_python
         and "metadata" in table.columns
         and is_free
@@ -62,10 +81,13 @@ def plan(
 
 
 class _Planner:
-    def __init__(self, table: Table, criteria: Sequence[Criterion]) -> None:
+    def __init__(
+        self, table: Table, criteria: Sequence[Criterion], dialect: Dialect, wants_reference: bool
+    ) -> None:
         self._table = table
+        self._dialect = dialect
         self._criteria = criteria
-        self._wants_reference = any("reference" in criterion.needs for criterion in criteria)
+        self._wants_reference = wants_reference
         self.roles: dict[str, str] = {}
         self.labels: dict[str, str] = {}
         self.nested: dict[str, list[str]] = {}
@@ -75,7 +97,7 @@ class _Planner:
             if name is not None:
                 self.roles[role] = name and self.resolve(name, role)
         if (column := self.roles.get("input")) and "messages" not in self.roles:
-            is_chat = fold(column) in USUAL["messages"]
+            is_chat = fold(column) in (*USUAL["messages"], *OTHER_MESSAGES)
             self.roles.update(input="" if is_chat else column, messages=column if is_chat else "")
         elif self.roles.get("messages"):
             self.roles.setdefault("input", "")
@@ -87,7 +109,7 @@ class _Planner:
             column = self.labels[self._criteria[0].name]
             owners = owners_of(self._table, column, self._criteria)
             self.labels = {criterion.name: column for criterion in owners}
-        free = self._free(self._table.columns)
+        free = self.free(self._table.columns)
         for criterion in self._criteria:
             if criterion.name not in named and (
                 column := find_label_column(self._table, criterion, self._criteria, free)
@@ -97,16 +119,20 @@ class _Planner:
     def find_roles(self) -> None:
         for role, names in USUAL.items():
             if role not in self.roles and role != "label":
-                self._take_one(role, names)
+                self._take_one(role, [c for c in self._table.find(*names) if self._suits(c, role)])
+        if "input" not in self.roles and "messages" not in self.roles:
+            self._take_one("messages", OTHER_MESSAGES)
+        if "expected_calls" not in self.roles:
+            doubtful = self._table.find(*LABEL_OR_REFERENCE)
+            self._take_one("expected_calls", [c for c in doubtful if self._has_bfcl_answers(c)])
         if "reference" not in self.roles:
             doubtful = self._table.find(*LABEL_OR_REFERENCE)
             self._take_one("reference", [c for c in doubtful if not self._may_be_label(c)])
         self._place_answer()
+        if "reference" not in self.roles and self._wants_reference:
+            self._take_one("reference", ("target", "targets"))  # as Inspect calls it
         if "image" not in self.roles:
             self._take_one("image", [c for c in self._table.find(*ANY_FILE) if self._has_images(c)])
-        self._take_one(
-            "attachments", [c for c in self._table.find("attachments") if self._has_attachments(c)]
-        )
         if self.roles.get("image") and "input" not in self.roles:
             self._take_one("input", ("caption",))
         if not any(self.roles.get(role) for role in ("input", "messages", "image")):
@@ -117,6 +143,8 @@ class _Planner:
 
     def resolve(self, name: str, role: str) -> str:
         """Return the column that `name` means, which may be a path such as `metadata.topic`."""
+        if name in self._dialect.derived:
+            return name
         head, dot, rest = name.partition(".")
         if dot and not self._table.find(name) and self._table.find(head):
             path = [self._table.column(head, flag(role)), *rest.split(".")]
@@ -141,6 +169,52 @@ class _Planner:
                         f"must not see, so it cannot be given to {flag(role)}."
                     )
 
+    def encoded_roles(self) -> frozenset[str]:
+        """Go by whole columns: a lone prompt or answer that looks like a message is only text."""
+        found: set[str] = set()
+        for role, test in (
+            ("input", is_conversation),
+            ("output", is_reply),
+            ("other_output", is_reply),
+        ):
+            texts = [c for c in self._cells(self.roles.get(role, "")) if isinstance(c, str)]
+            if 2 * sum(test(_decoded(text)) for text in texts) > len(texts):
+                found.add(role)
+        return frozenset(found)
+
+    @cached_property
+    def _top(self) -> list[Row]:
+        return first_rows(self._table, _TOP_ROWS)
+
+    def _cells(self, column: str, rows: Sequence[Row] | None = None) -> list[Any]:
+        path = self.nested.get(column, [column])
+        cells = (dig(row, path) for row in (self._top if rows is None else rows))
+        return [cell for cell in cells if not is_empty(cell)]
+
+    def _items(self, column: str) -> list[Any]:
+        """Return the items of the lists in a column's first cells, and any other cell whole."""
+        cells = self._cells(column, first_rows(self._table, _SAMPLE_ROWS))
+        return [_decoded(item) for cell in cells for item in as_list(_decoded(cell))]
+
+    def _suits(self, column: str, role: str) -> bool:
+        """Tell calls, tools and files from a count or a topic that only has their name."""
+        if role == "attachments":
+            return self._has_attachments(column)
+        if role == "tool_calls":
+            cells = self._cells(column, first_rows(self._table, _SAMPLE_ROWS))
+            return all(isinstance(_decoded(cell), list | dict) for cell in cells)
+        if role == "tools":
+            items = self._items(column)
+            with suppress(ValueError):
+                return all(map(as_object, items)) and (not items or bool(read_tools(items[:1])))
+            return False
+        return True
+
+    def _has_bfcl_answers(self, column: str) -> bool:
+        if not self.roles.get("tools"):
+            return False
+        return all(map(is_bfcl_answer, self._items(column)))
+
     def _has_images(self, column: str) -> bool:
         cells = [
             as_text(row.get(column)).strip().lower()
@@ -149,10 +223,12 @@ class _Planner:
         return 2 * sum(cell.endswith(SUFFIXES) for cell in cells) > sum(map(bool, cells))
 
     def _has_attachments(self, column: str) -> bool:
-        """Tell `Attachment` records from a column that only has the name, as mail data does."""
+        """Tell attachments from a column that only has the name, as mail data does."""
         cells = [row.get(column) for row in first_rows(self._table, _SAMPLE_ROWS)]
         texts = [as_text(cell) for cell in cells if cell not in (None, "", [], "[]")]
-        return (self._table.from_python and not texts) or any("modality" in text for text in texts)
+        if not texts:
+            return self._table.from_python
+        return any("modality" in text for text in texts) or names_files(cells, self._table.folder)
 
     def _may_be_label(self, column: str) -> bool:
         return not self._wants_reference and any(
@@ -167,9 +243,9 @@ class _Planner:
             self._take_one("output", ("answer",))
 
     def _take_one(self, role: str, names: Sequence[str]) -> None:
-        found = self._free(self._table.find(*names))
+        found = self.free(self._table.find(*names))
         plainest = {"id": ("id",), "reference": ("references",)}.get(role, ())
-        found = self._free(self._table.find(*plainest)) or found
+        found = self.free(self._table.find(*plainest)) or found
         if len(found) > 1:
             raise InputError(
                 f"{self._table.name}: the {role} could be in {listed(found, ' or ')}. "
@@ -178,9 +254,16 @@ class _Planner:
         if found:
             self.roles[role] = found[0]
 
-    def _free(self, columns: Sequence[str]) -> list[str]:
+    def free(self, columns: Sequence[str]) -> list[str]:
         taken = {*self.roles.values(), *self.labels.values()}
         return [column for column in columns if column not in taken]
+
+
+def _decoded(cell: Any) -> Any:
+    if isinstance(cell, str) and cell.lstrip().startswith(("[", "{")):
+        with suppress(ValueError):
+            return decode_cell(cell)
+    return cell
 
 
 def dig(value: object, path: Sequence[str]) -> object:

@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
+from ..envelopes import is_conversation
 from ..json_values import cleaned
-from .frames import rows_of
+from .frames import is_frame, rows_of
 from .table import MOST_COLUMNS, Reject, Row, Table
 
 _BATCH_ROWS = 500
@@ -22,7 +23,7 @@ def as_table(
 ) -> Table:
     """Return a table of these mappings or of a pandas DataFrame, numbered from 1."""
     table = table_of_objects(enumerate(rows_of(rows), 1), name)
-    table.skip_bad_rows = skip_bad_rows
+    table.skip_bad_rows, table.holds_lists = skip_bad_rows, not is_frame(rows)
     return table
 
 
@@ -72,7 +73,7 @@ def table_of_values(
                     yield line, value
             elif isinstance(value, str):
                 yield line, {"input": value}
-            elif isinstance(value, list) and value and _is_turn(value[0]):
+            elif isinstance(value, list) and is_conversation(value):
                 yield line, {"messages": value}
             else:
                 reject(line, _NO_OBJECT)
@@ -82,8 +83,6 @@ def table_of_values(
         keys.update(row)
         if len(keys) > MOST_COLUMNS:
             break
-    return Table(name, list(keys), rows, details=details, unit=unit)
-
-
-def _is_turn(value: Any) -> bool:
-    return isinstance(value, dict) and ("role" in value or "from" in value)
+    table = Table(name, list(keys), rows, details=details, unit=unit)
+    table.holds_lists = True
+    return table

@@ -38,6 +38,14 @@ USUAL: dict[str, tuple[str, ...]] = {
         "image", "images", "imagepath", "imagepaths", "imagefile", "imagefilename", "imageurl",
         "imageurls", "img", "imgpath",
     ),
+    "tool_calls": ("toolcalls", "toolscalled"),
+    "tools": ("tools", "tooldefinitions", "availabletools", "toolconfig", "functions", "function"),
+    "expected_calls": (
+        "expectedcalls", "expectedtoolcalls", "expectedtools", "referencetoolcalls",
+    ),
+    "scripted_turns": ("scriptedturns",),
+    "system": (),
+    "attachments": ("attachments", "attachment"),
     "id": ("id", "uid", "uuid", "rowid", "caseid", "sampleid", "exampleid"),
     "group": ("group", "groupid"),
     "label": (
@@ -55,6 +63,9 @@ PLAIN_FIELDS = {
 }
 USUAL |= {name: (name.replace("_", ""),) for name in PLAIN_FIELDS if name not in USUAL}
 LABEL_OR_REFERENCE = ("groundtruth", "expected", "gold", "truth")
+OTHER_MESSAGES = ("traj", "trajectory", "turns", "contents")  # only where nothing else is the input
+SYSTEM = ("system", "systemprompt", "systeminstruction", "instructions")
+STRUCTURED = re.compile(r"\s*(\[\s*(\[\s*)?[{\]]|\{\s*.messages)")  # a list of objects, as text
 ANY_FILE = ("path", "file", "filename", "filepath")  # images only if the cells say so
 
 _PUNCTUATION = re.compile(r"[\W_]+")

@@ -8,7 +8,7 @@ import attrs
 
 from evalhawk_kernel import Example, InputError, TraceSource
 
-from .frames import rows_of
+from .frames import is_frame, rows_of
 from .ids import SeenIds
 from .mappings import table_of_objects
 from .source import RowOptions, TableSource
@@ -38,6 +38,7 @@ class PythonRowReader(RowOptions):
                 continue
             table = table_of_objects(part, name)
             table.from_python, table.skip_bad_rows = True, self.skip_bad_rows
+            table.holds_lists = not is_frame(rows)  # a frame may come from a CSV file
             yield from TableSource(table, **self.row_options()).read(seen)
 
     def _refuse_column_options(self, name: str) -> None:

@@ -1,7 +1,6 @@
 """Turns the rows of any table into examples."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -11,11 +10,11 @@ from evalhawk_kernel import UNSAFE, Criterion, Example, InputError
 
 from ...calling.context import current_run
 from ..cells import as_text, quoted
-from ..images import read_image
+from .attachments import AttachmentReader
 from .cases import CaseBuilder
 from .ids import SeenIds
 from .label_columns import LabelColumns
-from .layout import Layout, dig, plan
+from .layout import Layout, plan
 from .names import USUAL, fold
 from .table import Table, listed
 
@@ -35,6 +34,11 @@ class RowOptions:
     document_column: str | None = None
     other_output_column: str | None = None
     image_column: str | None = None
+    attachments_column: str | None = None
+    system_column: str | None = None
+    tool_calls_column: str | None = None
+    tools_column: str | None = None
+    expected_calls_column: str | None = None
     id_column: str | None = None
     group_column: str | None = None
     label_column: str | Mapping[str, str] | None = None
@@ -42,6 +46,7 @@ class RowOptions:
     positive: Sequence[str] = ()
     negative: Sequence[str] = ()
     reference_separator: str | None = None
+    contexts_separator: str | None = None
     allow_outside_paths: bool = False
     allow_urls: bool = False
 
@@ -78,26 +83,32 @@ class TableSource(RowOptions):
         """Yield the good rows, then raise one InputError that lists the bad ones."""
         table, layout = self.table, self._layout
         self._labels = labels = self._label_columns()
-        image = partial(
-            read_image,
+        attachments = AttachmentReader(
             folder=table.folder,
+            encoding=table.details.get("encoding"),
+            from_python=table.from_python,
             allow_outside_paths=self.allow_outside_paths,
             allow_urls=self.allow_urls,
         )
         build_case = CaseBuilder(
-            layout, self.criteria, self.reference_separator, image, from_python=table.from_python
+            layout,
+            self.criteria,
+            attachments,
+            reference_separator=self.reference_separator,
+            contexts_separator=self.contexts_separator,
+            holds_lists=table.holds_lists,
         ).build
         read_labels = labels.read
         id_column, group_column = layout.roles.get("id"), layout.roles.get("group")
         earlier_line, repeats = (seen or SeenIds()).earlier_line, 0
-        nested, used = layout.nested.items(), _used_columns(layout)
+        derived, used = layout.derived.items(), _used_columns(layout)
         has_metadata, empty = "metadata" in table.columns, True
         self._mention_label_columns()
         for line, row in table:
-            for name, path in nested:
-                row[name] = dig(row, path)
             name = group = ""
             try:
+                for column, derive in derived:
+                    row[column] = derive(row)
                 case, found = build_case(row), read_labels(row)
                 if id_column is not None:
                     cell = row.get(id_column)
@@ -128,7 +139,10 @@ class TableSource(RowOptions):
     def describe(self) -> dict[str, Any]:
         """Say how the table is read. After `read()`, this includes each label spelling met."""
         layout = self._layout
-        description = {**self.table.details, **layout.roles}
+        description = dict(self.table.details)
+        if layout.dialect.name:
+            description["layout"] = layout.dialect.name
+        description |= layout.roles
         if layout.metadata:
             description["metadata"] = ", ".join(layout.metadata.values())
         mapping = self._labels.mapping()

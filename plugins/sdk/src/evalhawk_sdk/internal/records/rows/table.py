@@ -50,6 +50,7 @@ class Table:
         self.unit = unit  # what the numbers count: "line" or "row"
         self.skip_bad_rows = False
         self.from_python = False  # its `metadata` and `attachments` are case fields as they stand
+        self.holds_lists = False  # its format has real lists, so text in a cell is only text
         self.folder = Path()  # where the paths in its cells start, and must stay
         self._rows = rows
         self._bad: dict[str, list[int]] = {}
