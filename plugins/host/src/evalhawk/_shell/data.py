@@ -10,7 +10,7 @@ import click
 
 from evalhawk_kernel import UNSAFE, Example
 from evalhawk_sdk import inert
-from evalhawk_sdk.internal.records.codec import case_key
+from evalhawk_sdk.internal.records.codec import case_fields, case_key
 
 from .._config import make_config
 from .._running.screening import Screening
@@ -21,7 +21,6 @@ from .flags import data_flags, take_data_options
 
 _ROWS_SHOWN = 5
 _LONGEST_CELL = 300
-_SHOWN_APART = ("input", "output", "messages", "references", "attachments", "criterion", "repeat")
 
 
 @click.command()
@@ -52,29 +51,32 @@ def data(catalogue: PluginCatalogue, file: str, as_json: bool, **flags: Any) -> 
 def _fields(row: Example) -> dict[str, Any]:
     case = row.case
     fields = {"id": row.id, "input": case.input, "output": case.output, "labels": dict(row.labels)}
+    rest = {name: value for name, value in case_fields(case).items() if name not in fields}
+    rest.pop("repeat", None)
     extras = {
         "group": row.group,
-        "messages": case.messages if len(case.messages) > 1 + (case.output is not None) else (),
-        "references": case.references if len(case.references) > 1 else (),
-        **{name: value for name, value in case.items() if name not in _SHOWN_APART},
+        "tool_calls": [dict(call) for call in case.tool_calls],
         "attachments": [attrs.asdict(each) for each in case.attachments],
         "columns": dict(row.columns),
     }
-    return {**fields, **{name: value for name, value in extras.items() if value}}
+    return fields | rest | {name: value for name, value in extras.items() if value}
 
 
 def _describe(source: Source, rows: Iterable[Example]) -> None:
     first: list[Example] = []
     labels: dict[str, Counter[str]] = {}
-    count = 0
+    count = calls = 0
     for count, row in enumerate(rows, 1):
         if count <= _ROWS_SHOWN:
             first.append(row)
+        calls += len(row.case.tool_calls)
         for name, label in row.labels.items():
             labels.setdefault(name, Counter())[_word(label)] += 1
     lines = {source.origin: f"{count:,} row(s)"}
     if describe := getattr(source.reader, "describe", None):
         lines.update({f"  {key}": str(value) for key, value in describe().items()})
+    if calls:
+        lines["  tool calls"] = f"{calls:,}"
     for name, tally in labels.items():
         counts = [f"{number:,} {word}" for word, number in sorted(tally.items(), reverse=True)]
         lines[f"  labels for '{name}'"] = ", ".join(

@@ -17,7 +17,9 @@ def messages_in(value: Any) -> list[Any] | None:
         if not value or not all(isinstance(item, dict) for item in value):
             return None
         return _streamed(value) or [_nested(item) for item in value]
-    fields = _nested(as_object(value))
+    if not isinstance(value, dict):
+        return None
+    fields = _nested(value)
     if _is_message(fields):
         return [fields]
     if choices := first(fields, "choices", "candidates", "generations"):

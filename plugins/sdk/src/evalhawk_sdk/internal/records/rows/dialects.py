@@ -29,7 +29,6 @@ class Dialect:
     name: str = ""
     roles: Mapping[str, str] = Factory(dict[str, str])  # for those that the user did not name
     derived: Mapping[str, Derive] = Factory(dict[str, Derive])  # columns made of others
-    finished: bool = False  # its conversations are the assistant's runs, however they end
     holds_output: bool = False  # its conversations include what the output column repeats
     contexts_separator: str | None = None
 
@@ -82,7 +81,7 @@ def _tau_bench(table: Table) -> Dialect:
     roles = {**named.roles, "messages": table.column("traj"), "group": table.column("task_id")}
     if any("'actions'" in repr(row.get("info")) for row in first_rows(table, _SAMPLE_ROWS)):
         roles["expected_calls"] = "info.task.actions"
-    return Dialect(name=named.name, roles=roles, derived=named.derived, finished=True)
+    return Dialect(name=named.name, roles=roles, derived=named.derived)
 
 
 def _inspect_choices(table: Table) -> Dialect:

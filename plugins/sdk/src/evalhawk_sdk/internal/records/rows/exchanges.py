@@ -16,7 +16,7 @@ from ..messages import as_object
 from ..tools import read_calls
 from .layout import Layout
 from .lists import as_items
-from .names import STRUCTURED, fold
+from .names import RUNS, STRUCTURED, fold
 from .table import Row
 
 _ABOUT_THE_ASSISTANT = frozenset({"output", "tool_calls", "expected_calls"})
@@ -25,7 +25,8 @@ _ABOUT_THE_ASSISTANT = frozenset({"output", "tool_calls", "expected_calls"})
 class ExchangeReader:
     def __init__(self, layout: Layout, needs: Collection[str]) -> None:
         self._roles, self._layout, self._needs = layout.roles, layout, needs
-        self._finished = layout.dialect.finished or not _ABOUT_THE_ASSISTANT.isdisjoint(needs)
+        is_a_run = fold(layout.roles.get("messages", "")) in RUNS
+        self._finished = is_a_run or not _ABOUT_THE_ASSISTANT.isdisjoint(needs)
 
     def read(self, row: Row, *, has_images: bool) -> tuple[dict[str, Any], tuple[Any, ...]]:
         """Return the case's fields, and the media in its turns. Raises ValueError."""

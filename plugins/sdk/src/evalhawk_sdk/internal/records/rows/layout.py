@@ -180,7 +180,8 @@ class _Planner:
             texts = [c for c in self._cells(self.roles.get(role, "")) if isinstance(c, str)]
             if 2 * sum(test(_decoded(text)) for text in texts) > len(texts):
                 found.add(role)
-        return frozenset(found)
+        # A prompt may imitate a conversation on purpose, and here a real list could be written.
+        return frozenset(found - {"input"} if self._table.holds_lists else found)
 
     @cached_property
     def _top(self) -> list[Row]:

@@ -63,7 +63,8 @@ PLAIN_FIELDS = {
 }
 USUAL |= {name: (name.replace("_", ""),) for name in PLAIN_FIELDS if name not in USUAL}
 LABEL_OR_REFERENCE = ("groundtruth", "expected", "gold", "truth")
-OTHER_MESSAGES = ("traj", "trajectory", "turns", "contents")  # only where nothing else is the input
+RUNS = ("traj", "trajectory")  # what the assistant did, whoever spoke last
+OTHER_MESSAGES = (*RUNS, "turns", "contents")  # only where nothing else is the input
 SYSTEM = ("system", "systemprompt", "systeminstruction", "instructions")
 STRUCTURED = re.compile(r"\s*(\[\s*(\[\s*)?[{\]]|\{\s*.messages)")  # a list of objects, as text
 ANY_FILE = ("path", "file", "filename", "filepath")  # images only if the cells say so
