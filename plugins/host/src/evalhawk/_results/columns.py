@@ -56,6 +56,7 @@ class Columns:
         self._designs: list[Design | None] = []
         self._held_out: list[bool] = []
         self._scores, self._groups = array("d"), array("q")
+        self._tasks = array("q")
         self._measures: dict[str, array[float]] = {}
         self.tally = Tally()
 
@@ -80,6 +81,8 @@ class Columns:
             self._groups.append(_hash(f"group {group}" if group else f"row {row_id}"))
         else:
             self._groups.append(position)
+        if self._sheet.dataset.has_repeats:
+            self._tasks.append(_hash(f"row {row_id}"))
         for name, value in verdict.measures.items():
             column = self._measures.setdefault(name, array("d"))
             _pad(column, position)
@@ -96,6 +99,7 @@ class Columns:
             scores=self._scores,
             labels=self._labels,
             groups=self._groups,
+            tasks=self._tasks,
             measures=self._measures,
             threshold=self._threshold,
             designs=self._designs,

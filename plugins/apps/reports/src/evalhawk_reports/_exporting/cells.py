@@ -7,13 +7,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from evalhawk_sdk import inert
+from evalhawk_sdk.internal.records.cells import FORMULA_START
 
 from .._direction import RIGHT_TO_LEFT
 
 Cell = str | int | float | bool | None
 
-# Some spreadsheets skip leading space, and read the full-width signs as the plain ones.
-_FORMULA = re.compile(r"[\t\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
+_FORMULA = re.compile(FORMULA_START)
 _NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _NOT_XML = re.compile("[\ufffe\uffff]")
 _EXCEL_ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)")
@@ -35,7 +35,8 @@ def flat(value: Any) -> Cell:
     if isinstance(value, str):
         return inert(value)
     if isinstance(value, Mapping | list | tuple):
-        return inert(json.dumps(finite(value), ensure_ascii=False, default=str)) if value else None
+        text = json.dumps(finite(value), ensure_ascii=False, default=str)
+        return inert(text) if value or value == [] else None  # [] may mean "no call is right"
     return finite(value) if value is None or isinstance(value, int | float) else inert(str(value))
 
 

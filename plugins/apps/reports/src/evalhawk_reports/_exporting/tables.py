@@ -48,6 +48,10 @@ def _record(run: Run, sheet: Sheet, row: Row, threshold: float) -> Record:
     # A field of the case that has no column of its own gets one where it is set.
     others = {name: value for name, value in case_fields(case).items() if name not in _ROW}
     others.pop("metadata", None)
+    if case.tool_calls:
+        others["tool_calls"] = [dict(call) for call in case.tool_calls]
+    if case.expected_calls is not None:
+        others["expected_calls"] = list(case.expected_calls)
     if case.attachments:
         others["attachments"] = [each.name or each.sha256 for each in case.attachments]
     data = {**case.metadata, **example.columns}

@@ -6,6 +6,8 @@ from typing import Any
 
 # What R, pandas, SQL and Excel write for "no value". Only labels and numbers are read this way.
 NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null"})
+# Some spreadsheets skip leading space, and read the full-width signs as the plain ones.
+FORMULA_START = r"[\t\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]"
 
 
 def is_empty(cell: Any) -> bool:

@@ -32,10 +32,13 @@ def case_key(case: Case) -> str:
     """Return the key of work on a case, whatever the criterion.
 
     Its first 32 characters are the content hash, to which labels attach. The metadata's hash and
-    the repeat follow, when there are any.
+    the repeat follow, when there are any. Where no call was made, the tools and expected calls
+    count as metadata, so such a row has the same labels with and without them.
     """
     content = case_fields(case)
     metadata, repeat = content.pop("metadata", None), content.pop("repeat", 0)
+    if (case.tools or case.expected_calls is not None) and not case.tool_calls:
+        metadata = [metadata, content.pop("tools", None), content.pop("expected_calls", None)]
     key = blake2b(dump_json(content, _plain, orjson.OPT_SORT_KEYS), digest_size=16).hexdigest()
     if metadata:
         key = f"{key}-{digest(metadata)}"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from string import ascii_uppercase
 from typing import Any, TypeAlias
 
@@ -9,7 +10,7 @@ from attrs import Factory, frozen
 
 from evalhawk_kernel import InputError
 
-from ..cells import as_text, quoted
+from ..cells import FORMULA_START, as_text, quoted
 from .lists import as_items, as_texts
 from .table import Row, Table, first_rows
 
@@ -22,6 +23,7 @@ _ASSERTION = re.compile(
     r"|file://.*)",
     re.DOTALL,
 )
+_FORMULA_MARK = re.compile(f"^'(?={FORMULA_START})")
 
 
 @frozen(kw_only=True)
@@ -42,10 +44,10 @@ def find_dialect(table: Table, given: _Given, *, wants_reference: bool) -> Diale
         return _tau_bench(table)
     if has("messages", "suite_name", "user_task_id", "injection_task_id"):
         return _made("AgentDojo", "group", table, "/", "suite_name", "user_task_id")
-    if has("messages", "input", "output") and (
-        has("run", "judge", "status") or has("id", "labels")
-    ):
-        return Dialect(holds_output=True)  # an export, or what `data --json` prints
+    if has("input", "output", "run", "judge", "criterion", "status"):
+        return _export(table)
+    if has("messages", "input", "output", "id", "labels"):
+        return Dialect(holds_output=True)  # what `data --json` prints
     if has("turns", "question_id"):
         return Dialect(name="MT-Bench", roles={"id": table.column("question_id")})
     if (
@@ -74,6 +76,19 @@ def _made(name: str, role: str, table: Table, joint: str, *names: str) -> Dialec
 
     made = " + ".join(columns)
     return Dialect(name=name, roles={role: made}, derived={made: join})
+
+
+def _export(table: Table) -> Dialect:
+    """CSV marks text that a spreadsheet would take for a formula."""
+
+    def unmarked(row: Row, column: str) -> Any:
+        cell = row.get(column)
+        return _FORMULA_MARK.sub("", cell) if isinstance(cell, str) else cell
+
+    columns = table.find("input", "output", "reference", "other_output", "document", "id", "group")
+    marked = columns if table.details.get("format") == "CSV" else ()
+    derived = {column: partial(unmarked, column=column) for column in marked}
+    return Dialect(name="evalhawk's export", derived=derived, holds_output=True)
 
 
 def _tau_bench(table: Table) -> Dialect:

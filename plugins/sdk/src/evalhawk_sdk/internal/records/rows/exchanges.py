@@ -47,7 +47,7 @@ class ExchangeReader:
         if reply is not None:
             talk = _continued(talk, reply)
         talk, output = self._with_output(talk, output)
-        if output is None and recorded:
+        if output is None and recorded and not talk.tool_calls:
             output = ""
         # A column may repeat the turns' calls without their results.
         says_more = any(call.result or call.error or call.agent for call in recorded)
