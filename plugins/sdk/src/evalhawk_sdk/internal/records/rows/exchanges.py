@@ -4,8 +4,6 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
-import attrs
-
 from evalhawk_kernel import Message, ToolCall
 
 from ..cells import as_text, is_empty, quoted
@@ -28,8 +26,8 @@ class ExchangeReader:
         is_a_run = fold(layout.roles.get("messages", "")) in RUNS
         self._finished = is_a_run or not _ABOUT_THE_ASSISTANT.isdisjoint(needs)
 
-    def read(self, row: Row, *, has_images: bool) -> tuple[dict[str, Any], tuple[Any, ...]]:
-        """Return the case's fields, and the media in its turns. Raises ValueError."""
+    def read(self, row: Row, *, has_images: bool) -> tuple[dict[str, Any], Conversation]:
+        """Return the case's fields, and its conversation. Raises ValueError."""
         cell = self._cell(row, "output")
         text, turns, scripted = self._asked(row)
         reply = self._reply(cell, "output")
@@ -41,7 +39,7 @@ class ExchangeReader:
             )
             raise ValueError(f"column {quoted(column)} is empty")
         if turns is None:
-            talk = Conversation(messages=(Message(role="user", content=as_text(text)),))
+            talk = _said("user", as_text(text))
         else:
             talk = self._conversation(turns, text, has_images)
         if reply is not None:
@@ -52,15 +50,16 @@ class ExchangeReader:
         # A column may repeat the turns' calls without their results.
         says_more = any(call.result or call.error or call.agent for call in recorded)
         calls = recorded if says_more or len(recorded) > len(talk.tool_calls) else talk.tool_calls
+        talk = _joined(self._system(row, talk, calls), talk)
         fields = {
             "input": talk.input,
             "output": output,
-            "messages": (*self._system(row, talk, calls), *talk.messages),
+            "messages": talk.messages,
             "tool_calls": calls,
             "tools": talk.tools,
             "scripted_turns": scripted,
         }
-        return fields, talk.media
+        return fields, talk
 
     def answer(self, cell: Any, field: str) -> str | None:
         """An empty cell is an empty answer where answers are graded; elsewhere there is none."""
@@ -115,8 +114,7 @@ class ExchangeReader:
     def _conversation(self, turns: Any, text: Any, has_images: bool) -> Conversation:
         talk = read_conversation(turns)
         if talk.input is None and not is_empty(text) and talk.tool_calls:  # only the agent's steps
-            asked = Message(role="user", content=as_text(text))
-            talk = attrs.evolve(talk, messages=(asked, *talk.messages))
+            talk = _joined(_said("user", as_text(text)), talk)
         if talk.input is None:
             raise ValueError("the conversation has no user turn")
         said = [turn["content"].strip() for turn in talk.messages if turn["role"] == "user"]
@@ -149,10 +147,9 @@ class ExchangeReader:
         is_in_turns = self._layout.dialect.holds_output or last["role"] == "assistant"
         if has_spoken and is_in_turns and output == talk.last_text:
             return talk, output
-        answered = (*talk.messages, Message(role="assistant", content=output))
-        return attrs.evolve(talk, messages=answered), output
+        return _joined(talk, _said("assistant", output)), output
 
-    def _system(self, row: Row, talk: Conversation, calls: Collection[ToolCall]) -> list[Message]:
+    def _system(self, row: Row, talk: Conversation, calls: Collection[ToolCall]) -> Conversation:
         """Return the system prompt that lies beside the turns.
 
         A column that was only found by its name is left out of a row with no calls, whose
@@ -161,9 +158,9 @@ class ExchangeReader:
         column = self._roles.get("system") or (self._layout.system if calls else None)
         cell = row.pop(column, None) if column else None
         if is_empty(cell) or talk.messages[0]["role"] == "system":
-            return []
+            return Conversation(messages=())
         prompt = {"role": "system", "content": as_object(cell).get("parts", cell)}
-        return list(read_conversation(prompt).messages)
+        return read_conversation(prompt)
 
 
 def _decoded(cell: Any) -> Any:
@@ -175,22 +172,28 @@ def _decoded(cell: Any) -> Any:
 
 def _continued(talk: Conversation, reply: Conversation) -> Conversation:
     """Add a reply, which may repeat the conversation before it, as an agent's state does."""
-    media = (*talk.media, *(each for each in reply.media if each not in talk.media))
     if talk.messages[-len(reply.messages) :] == reply.messages:
         return talk
-    if reply.input is not None:
-        if talk.input and talk.input.strip() not in (m["content"].strip() for m in reply.messages):
-            reply = reply.reply  # the app reworded the input, and the row's own stands
-        elif len(reply.messages) > len(talk.messages):
-            opening = [turn for turn in talk.messages[:1] if turn["role"] == "system"]
-            opening = [] if reply.messages[0]["role"] == "system" else opening
-            turns = (*opening, *reply.messages)
-            return attrs.evolve(reply, messages=turns, tools=talk.tools or reply.tools, media=media)
-        else:
-            reply = reply.reply
+    if reply.input is None:
+        return _joined(talk, reply)
+    # Where the app reworded the input, or left its images out, the row's own stands.
+    repeats = (talk.input or "").strip() in (m["content"].strip() for m in reply.messages)
+    if not repeats or len(reply.messages) <= len(talk.messages) or (talk.media and not reply.media):
+        return _joined(talk, reply.reply)
+    lacks_system = talk.messages[0]["role"] == "system" and reply.messages[0]["role"] != "system"
+    opening = Conversation(messages=talk.messages[:1] if lacks_system else (), tools=talk.tools)
+    return _joined(opening, reply)
+
+
+def _said(role: str, text: str) -> Conversation:
+    return Conversation(messages=(Message(role=role, content=text),))
+
+
+def _joined(start: Conversation, rest: Conversation) -> Conversation:
     return Conversation(
-        messages=(*talk.messages, *reply.messages),
-        tool_calls=(*talk.tool_calls, *reply.tool_calls),
-        tools=talk.tools or reply.tools,
-        media=media,
+        messages=(*start.messages, *rest.messages),
+        tool_calls=(*start.tool_calls, *rest.tool_calls),
+        tools=start.tools or rest.tools,
+        media=(*start.media, *rest.media),
+        media_turns=(*start.media_turns, *(len(start.messages) + n for n in rest.media_turns)),
     )
