@@ -9,7 +9,7 @@ from evalhawk_kernel import InputError
 from ._project import CONFIG, existing, read_template, write_missing
 from ._shell import command
 
-_TO_REPLACE = {"guard": "rows and judges", "app": "app and questions"}
+_TO_REPLACE = {"guard": "rows and judges", "app": "app and questions", "agent": "agent and tasks"}
 
 
 @click.command()
@@ -20,7 +20,8 @@ _TO_REPLACE = {"guard": "rows and judges", "app": "app and questions"}
     type=click.Choice(list(_TO_REPLACE)),
     default="guard",
     show_default=True,
-    help="guard judges labelled prompts; app grades a small app's answers.",
+    help="guard judges labelled prompts; app grades a small app's answers; agent checks "
+    "an agent's tool calls.",
 )
 def init(folder: Path, kind: str) -> None:
     """Write a small project to edit, in DIR or the current folder.
@@ -40,5 +41,6 @@ def init(folder: Path, kind: str) -> None:
     if kind == "guard":
         other = command("init", "my-app", "--template", "app")
         click.echo(f"\nThis project tests a guard. To grade an app instead: {other}")
+        click.echo("For an agent that calls tools, use --template agent.")
     run = command("run") if folder.samefile(".") else command("run", folder / CONFIG)
     click.echo(f"\nRun it as it is, then put in your own {_TO_REPLACE[kind]}:\n  {run}")

@@ -2,7 +2,14 @@
 
 import regex
 
-from evalhawk_kernel import CallError
+from evalhawk_kernel import CallError, InputError
+
+
+def compiled(pattern: str, judge: str, *, ignore_case: bool = False) -> regex.Pattern[str]:
+    try:
+        return regex.compile(pattern, regex.IGNORECASE if ignore_case else 0)
+    except regex.error as error:
+        raise InputError(f"{judge}: {pattern!r} is no regular expression: {error}.") from error
 
 
 def find(pattern: regex.Pattern[str], text: str, seconds: float, *, whole: bool = False) -> bool:

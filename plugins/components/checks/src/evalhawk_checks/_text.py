@@ -10,7 +10,7 @@ from evalhawk_kernel import Case, Criterion, InputError, Verdict
 from ._check import Check, listed, references
 from ._fields import search_places
 from ._normalising import as_typed, comparable, composed, normalised
-from ._patterns import find
+from ._patterns import compiled, find
 from ._words import count_words, has_whole
 
 _BY_CODE = regex.compile(r"\\[uUxN]|(?i:\\p\{(?:Cf|P[dif]|Zs)\}|ascii[:}])")
@@ -153,10 +153,7 @@ class Regex(Check):
         pattern = composed(pattern.removesuffix("\n"))  # as a YAML block leaves it
         if not pattern or not time_limit > 0:
             raise InputError("regex needs a `pattern`, and a `time_limit` above 0 seconds.")
-        try:
-            self._pattern = regex.compile(pattern, regex.IGNORECASE if ignore_case else 0)
-        except regex.error as error:
-            raise InputError(f"regex: {pattern!r} is no regular expression: {error}.") from error
+        self._pattern = compiled(pattern, self.judge_id, ignore_case=ignore_case)
         self._whole, self._seconds = whole, time_limit
         # A pattern that names typographic characters has to see them.
         self._as_written = as_typed(pattern) != pattern or _BY_CODE.search(pattern) is not None

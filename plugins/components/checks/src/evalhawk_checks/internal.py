@@ -2,7 +2,16 @@
 
 from ._check import Rule, listed
 from ._json import same_json
-from ._patterns import find
+from ._patterns import compiled, find
 from ._schema import read_document, schema_fault, validator_of
 
-__all__ = ["Rule", "find", "listed", "read_document", "same_json", "schema_fault", "validator_of"]
+__all__ = [
+    "Rule",
+    "compiled",
+    "find",
+    "listed",
+    "read_document",
+    "same_json",
+    "schema_fault",
+    "validator_of",
+]

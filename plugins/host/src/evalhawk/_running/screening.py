@@ -14,7 +14,20 @@ from .._storage.schema import NO_OUTPUT
 
 _MOST_LISTED = 5
 _LABEL_BITS = 16
-_MAY_BE_EMPTY = ("contexts",)  # finding nothing is a result, as long as some rows have found some
+# Retrieving or calling nothing is a result, as long as some rows show that it is recorded.
+_MAY_BE_EMPTY = ("contexts", "tool_calls")
+
+
+def has_field(case: Case, field: str) -> bool:
+    if field == "expected_calls":
+        return case.expected_calls is not None  # an empty list expects no call
+    if (
+        field == "tool_calls"
+        and case.output is not None
+        and (case.tools or case.expected_calls == ())
+    ):
+        return True  # it answered, and could have called
+    return case[field] not in (None, (), {})
 
 
 @attrs.define
@@ -87,7 +100,7 @@ class Screening:
             return True  # it is counted as an error, with no call
         usable = True
         for field in self._needs:
-            if row.case[field] in (None, (), {}):
+            if not has_field(row.case, field):
                 self._lacking[field].add(row.id)
                 usable = usable and field in _MAY_BE_EMPTY
         if self._text_only and any(each.modality == "image" for each in row.case.attachments):
