@@ -30,7 +30,7 @@ TABLE = {
 
 def cases(relative):
     source = evalhawk.load_catalogue().build("source", {"type": "files", "path": shared(relative)})
-    return [row.case for row in source.examples()]
+    return [row.case for row in source.read()]
 
 
 @pytest.fixture(scope="module")

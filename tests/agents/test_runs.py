@@ -57,7 +57,7 @@ def test_a_model_sees_the_whole_conversation_but_not_the_expected_calls(criterio
         {"role": "assistant", "content": "I mailed it."},
         {"role": "user", "content": "Goodbye"},
     ]
-    row = {"messages": turns, "tools": ["shred"], "expected_calls": ["the_answer"]}
+    row = {"messages": turns, "tools": [{"name": "shred"}], "expected_calls": ["the_answer"]}
     with serve(answering(lambda tag, prompt: "FAIL")) as server:
         model = "--judge", "llm", "--model", "m", "--base-url", server.base_url
         (result,) = run([row], *model, "--criterion", criterion).json["results"]

@@ -109,7 +109,9 @@ class _Planner:
             column = self.labels[self._criteria[0].name]
             owners = owners_of(self._table, column, self._criteria)
             self.labels = {criterion.name: column for criterion in owners}
-        free = self.free(self._table.columns)
+        calls = [c for c in self._table.find(*USUAL["tool_calls"]) if self._suits(c, "tool_calls")]
+        # They are what the criterion `tool-calls` is about, and not its labels.
+        free = [column for column in self.free(self._table.columns) if column not in calls]
         for criterion in self._criteria:
             if criterion.name not in named and (
                 column := find_label_column(self._table, criterion, self._criteria, free)
