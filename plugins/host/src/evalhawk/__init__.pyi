@@ -11,5 +11,6 @@ from ._results.sheets import Sheet as Sheet
 from ._results.summaries import Summary as Summary
 from ._results.workspace import Run as Run
 from ._results.workspace import Workspace as Workspace
+from ._storage.deleting import Deletion as Deletion
 from ._storage.labels import Label as Label
 from ._wiring.catalogue import load_catalogue as load_catalogue

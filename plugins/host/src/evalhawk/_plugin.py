@@ -10,6 +10,8 @@ _COMMANDS = {
     "data": "Show how a file is read",
     "plugins": "List the installed components, and check them",
     "copy": "Copy runs from one store to another",
+    "delete": "Delete runs, by name or by age",
+    "rename": "Give a run another name",
 }
 
 

@@ -1,7 +1,9 @@
 """What command plugins share with the built-in commands."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,7 +13,15 @@ from evalhawk_sdk import current_run, inert
 if TYPE_CHECKING:
     from ._results.summaries import Summary
 
-__all__ = ["json_option", "print_json", "print_summary", "print_table", "show", "store_option"]
+__all__ = [
+    "Age",
+    "json_option",
+    "print_json",
+    "print_summary",
+    "print_table",
+    "show",
+    "store_option",
+]
 
 store_option = click.option(
     "--store",
@@ -19,6 +29,18 @@ store_option = click.option(
     help="Where runs are kept.  [default: $EVALHAWK_STORE, or .evalhawk/evalhawk.db]",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+class Age(click.ParamType):
+    """A length of time, such as `12h`, `30d` or `8w`, as a `timedelta`."""
+
+    name = "age"
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> timedelta:
+        found = re.fullmatch(r"(\d{1,5}(?:\.\d+)?) *(h|hours?|d|days?|w|weeks?)", value.lower())
+        if not found:
+            self.fail(f"{value!r} is no age. Give hours, days or weeks, as in 12h, 30d or 8w.")
+        return timedelta(hours=float(found[1]) * {"h": 1, "d": 24, "w": 168}[found[2][0]])
 
 
 def print_json(value: Mapping[str, Any] | Sequence[Any]) -> None:

@@ -8,30 +8,27 @@ import attrs
 from evalhawk_kernel import Observations, Store
 from evalhawk_sdk.internal.records.codec import digest
 
-from .._storage.schema import RUNS, RunRecord, SheetRecord, now
-
-# A JSON object for each use of `tune`: criterion, split, run and created. Released stores hold it.
-_TUNINGS = "tunings"
+from .._storage.runs import load_history
+from .._storage.schema import TUNINGS, RunRecord, SheetRecord, now
 
 
 def record_tuning(store: Store, run: RunRecord, sheet: SheetRecord, split: str) -> None:
     fields = {"criterion": sheet.criterion.name, "split": split, "run": run.name}
     key = digest(fields)
-    if not store.get(_TUNINGS, [key]):
-        store.append([(_TUNINGS, key, json.dumps({**fields, "created": now()}))])
+    if not store.get(TUNINGS, [key]):
+        store.append([(TUNINGS, key, json.dumps({**fields, "created": now()}))])
 
 
 def tuned_on(
     store: Store, run: RunRecord, sheet: SheetRecord, is_cascade: Callable[[], bool]
 ) -> dict[str, str]:
     found = {}
-    runs = (RunRecord.load(text) for _, text in store.scan(RUNS))
-    for other in sorted(runs, key=lambda each: each.started):
+    for other in load_history(store):
         if other.split == "tuning" and any(_same_judge(each, sheet) for each in other.sheets):
             found["tuning"] = f"the run '{other.name}' tried this judge on the tuning half"
     earlier = [
         each
-        for each in (json.loads(text) for _, text in store.scan(_TUNINGS))
+        for each in (json.loads(text) for _, text in store.scan(TUNINGS))
         if each["criterion"] == sheet.criterion.name and each["created"] < run.started
     ]
     if earlier and is_cascade():

@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -15,7 +16,9 @@ from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 from .._storage.copying import copy_runs
-from .._storage.schema import RUNS, RunRecord, RunStatus
+from .._storage.deleting import Deletion, delete_runs
+from .._storage.runs import is_going, load_runs, rename_run, settle_names
+from .._storage.schema import RunRecord, RunStatus
 from .._wiring.catalogue import PluginCatalogue, full_name
 from .sheets import Sheet
 from .summaries import Summary, summarise
@@ -62,16 +65,14 @@ class Workspace:
 
     def runs(self) -> list["Run"]:
         """Return every run, the oldest first."""
-        records = (RunRecord.load(text) for _, text in self.store.scan(RUNS))
-        return [Run(record, self) for record in sorted(records, key=lambda each: each.started)]
+        return [Run(record, self) for record in load_runs(self.store)]
 
     def run(self, name: str = "latest") -> "Run":
         """Return the run of this name. `latest` is the one that started last."""
-        if text := self.store.get(RUNS, [name]).get(name):
-            return Run(RunRecord.load(text), self)
-        runs = self.runs()
-        if name == "latest" and runs:
-            return runs[-1]
+        runs = load_runs(self.store)
+        by_name = ({"latest": runs[-1]} if runs else {}) | {run.name: run for run in runs}
+        if name in by_name:
+            return Run(by_name[name], self)
         advice = did_you_mean(name, [run.name for run in runs[-50:]])
         place = redact(self._source) if isinstance(self._source, str) else "the store"
         raise InputError(f"There is no run '{name}' in {place}. {advice}")
@@ -79,11 +80,46 @@ class Workspace:
     def copy_to(self, other: "Workspace", names: Sequence[str] = ()) -> list[str]:
         """Copy the named runs, or all, and return their names. Repeating it changes nothing.
 
-        With them go their rows, outputs and verdicts, and the store's labels and raw replies.
+        With them go their rows, outputs, verdicts, replies and labels, and no other run's.
         """
-        runs = [self.run(name) for name in names] or self.runs()
-        copy_runs(self.store, other.store, [run._record for run in runs])
-        return [run.name for run in runs]
+        runs = [self.run(name)._record for name in dict.fromkeys(names)]
+        return copy_runs(self.store, other.store, runs or None)
+
+    def rename(self, run: str, name: str) -> None:
+        """Give a run a name that no other has."""
+        record = self.run(run)._record
+        if not (name.strip() and name.isprintable()) or name == "latest":
+            raise InputError(f"A run cannot be named {name!r}. Give another name.")
+        if any(other.name == name and other.id != record.id for other in load_runs(self.store)):
+            raise InputError(f"Another run is named '{name}'. Rename or delete that one first.")
+        settle_names(self.store)
+        rename_run(self.store, record, name)
+
+    def delete(
+        self,
+        *names: str,
+        older_than: timedelta | None = None,
+        destroy_labels: bool = False,
+        dry_run: bool = False,
+    ) -> Deletion:
+        """Delete the named runs, or those that started `older_than` ago, and all that is theirs.
+
+        What another run needs stays. If human labels would be lost and `destroy_labels` is not
+        set, it raises `InputError` and deletes nothing.
+        """
+        if bool(names) == (older_than is not None):
+            raise InputError("Name the runs to delete, or give an age, but not both.")
+        runs = list({each.id: each._record for each in map(self.run, names)}.values())
+        if older_than is not None:
+            if older_than <= timedelta():
+                raise InputError("The age is not above zero, which would delete every run.")
+            runs = [
+                run
+                for run in load_runs(self.store)
+                if datetime.now(UTC) - datetime.fromisoformat(run.started) > older_than
+                if not is_going(self.store, run)
+            ]
+        return delete_runs(self.store, runs, destroy_labels=destroy_labels, dry_run=dry_run)
 
     def close(self) -> None:
         """Close the store, unless the caller opened it."""
@@ -118,6 +154,7 @@ class Run:
     def __init__(self, record: RunRecord, workspace: Workspace) -> None:
         self._record = record
         self.workspace: Workspace = workspace
+        self.id: str = record.id  # which renaming does not change
         self.name: str = record.name
         self.status: RunStatus = record.status
         self.started: str = record.started  # in ISO 8601 form
@@ -127,7 +164,7 @@ class Run:
         self.sheets: Sequence[Sheet] = [Sheet(s, record, workspace.store) for s in record.sheets]
 
     def to_dict(self) -> dict[str, Any]:
-        """Return what `runs --json` prints for this run."""
+        """Return what `runs --json` prints for this run, apart from its results."""
         sizes = {sheet.dataset: sheet.size for sheet in self.sheets}
         return {
             "run": self.name,
@@ -137,6 +174,8 @@ class Run:
             "datasets": list(sizes),
             "judges": list(dict.fromkeys(sheet.judge for sheet in self.sheets)),
             "criteria": list(dict.fromkeys(sheet.criterion.name for sheet in self.sheets)),
+            "target": self._record.target and self._record.target["name"],
+            **{key: self._record.provenance.get(key) for key in ("commit", "dirty")},
         }
 
     def metrics(self, extra: Sequence[Any] = ()) -> MetricSet:

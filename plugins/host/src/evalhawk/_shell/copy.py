@@ -20,7 +20,7 @@ def copy(
 ) -> None:
     """Copy the named RUNS, or all, from one store to another. Each store is a path or a URL.
 
-    Their rows, outputs and verdicts go with them, as do all the source's labels and raw replies.
+    Their rows, outputs, verdicts, raw replies and labels go with them, and no other run's.
     It is safe to repeat, and refuses to replace a different run of the same name.
     """
     if not source or not destination:  # an unset shell variable would mean the default store

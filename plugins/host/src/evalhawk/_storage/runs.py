@@ -5,6 +5,8 @@ never overwrite each other's runs, even when they take one name in the same inst
 """
 
 import json
+import re
+import time
 from collections.abc import Container
 from itertools import count
 
@@ -12,7 +14,7 @@ import attrs
 
 from evalhawk_kernel import Store
 
-from .schema import NAMES, RUNS, RunRecord
+from .schema import DELETED, HEARTBEATS, NAMES, RUNS, RunRecord
 
 
 def load_runs(store: Store) -> list[RunRecord]:
@@ -30,12 +32,30 @@ def load_runs(store: Store) -> list[RunRecord]:
     return runs
 
 
+def load_history(store: Store) -> list[RunRecord]:
+    """Return every run, and what remains of deleted ones that bear on labels, the oldest first."""
+    deleted = (RunRecord.load(text) for _, text in store.scan(DELETED))
+    return sorted((*deleted, *load_runs(store)), key=_order)
+
+
+def is_going(store: Store, run: RunRecord) -> bool:
+    """Say whether some process is still at work on the run."""
+    heartbeat = json.loads(store.get(HEARTBEATS, [run.id]).get(run.id, "{}"))
+    return run.status == "incomplete" and heartbeat.get("until", 0) > time.time()
+
+
 def save_run(store: Store, run: RunRecord) -> None:
     store.append([(RUNS, run.id, run.dump())])
 
 
 def rename_run(store: Store, run: RunRecord, name: str) -> None:
     store.append([(NAMES, run.id, json.dumps(name))])
+
+
+def settle_names(store: Store) -> None:
+    """Store the numbers of namesakes, so that removing or renaming one renumbers no other."""
+    numbered_runs = (run for run in load_runs(store) if re.search(r"\.\d+$", run.name))
+    store.append([(NAMES, run.id, json.dumps(run.name)) for run in numbered_runs])
 
 
 def numbered(name: str, taken: Container[str]) -> str:

@@ -5,6 +5,7 @@
 | runs                 | the run's id              | a `RunRecord`                        |
 | names                | the run's id              | the name that replaced its first     |
 | heartbeats           | the run's id              | when it last showed that it is going |
+| deleted              | the run's id and start    | a `RunRecord` with no rows or config |
 | datasets             | a hash of all the rows    | the row count, once all are saved    |
 | rows/DATASET         | position, space, case key | an `Example`                         |
 | verdicts/JUDGE/SCOPE | case key                  | a `Verdict`                          |
@@ -14,9 +15,11 @@
 | labelled/QUESTION    | time and a random suffix  | a `Label`                            |
 | samples/QUESTION     | a hash of the sample      | a `DrawnSample`                      |
 | holds/QUESTION       | a labeller                | a content, and until when            |
+| tunings              | a hash of the use         | a use of `tune`                      |
 | labels/CRITERION     | time and a random suffix  | a label of format 1, only read       |
 
-Plugins may keep collections of their own, under other names.
+Plugins may keep collections of their own, under other names. One whose name ends in `/ID` is
+copied and deleted with that run.
 
 JUDGE is a hash of the judge's fingerprint and the criterion, and SCOPE is the run's id with the
 judge's position. A run writes only under its own id, and copies in what it reuses, so nothing
@@ -34,13 +37,15 @@ from typing import Any, Literal, Self, TypeAlias, TypeVar
 
 import attrs
 
-from evalhawk_kernel import Criterion, Design, Example, Store
+from evalhawk_kernel import Criterion, Design, Example, Store, StoreError
 from evalhawk_sdk.internal.records.codec import case_key, changed_fields, digest, from_fields
 from evalhawk_sdk.internal.records.json_text import parse_json
 
 RUNS = "runs"
 NAMES = "names"
 HEARTBEATS = "heartbeats"
+DELETED = "deleted"
+TUNINGS = "tunings"
 DATASETS = "datasets"
 REPLIES = "replies"
 NO_OUTPUT = "evalhawk.no_output"  # the column that says why the target gave a row no output
@@ -167,10 +172,25 @@ def case_key_of(row_key: str) -> str:
     return row_key.partition(" ")[2]
 
 
+def content_of(sheet: SheetRecord, key: str, row: str) -> str:
+    """Return what a label attaches to. A question that the row itself carries is part of it."""
+    content = key[:CONTENT_HASH_LENGTH]
+    if not sheet.question_column:
+        return content
+    return digest(content, parse_json(row)["case"].get("metadata", {}).get(sheet.question_column))
+
+
 def keyed_rows(store: Store, dataset: DatasetRecord) -> Iterator[tuple[list[str], list[str]]]:
     """Yield a dataset's case keys and rows, a chunk at a time."""
+    read = 0
     for rows in chunks(islice(store.scan(dataset.collection), dataset.size)):
+        read += len(rows)
         yield [case_key_of(key) for key, _ in rows], [text for _, text in rows]
+    if read < dataset.size:
+        raise StoreError(
+            f"The store lacks rows of {dataset.name}, perhaps because a run has just been deleted. "
+            "Run again from the data."
+        )
 
 
 def error_in(result: str) -> str | None:

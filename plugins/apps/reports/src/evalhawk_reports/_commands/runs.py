@@ -1,33 +1,118 @@
 """The `runs` command."""
 
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
+from fnmatch import fnmatchcase
+from typing import Any
 
 import click
 
-from evalhawk import Workspace
-from evalhawk.commands import json_option, print_json, print_table, store_option
-from evalhawk_kernel import Catalogue
+from evalhawk import Result, Run, Workspace
+from evalhawk.commands import Age, json_option, print_json, print_table, store_option
+from evalhawk_kernel import Catalogue, InputError, PluginError
+from evalhawk_sdk.internal.messages.numbers import interval, number
+
+_MOST_FIGURES = 3  # lines for one run; `report` has them all
+_FIELDS = {"data": "datasets", "judge": "judges", "criterion": "criteria", "target": "target"}
 
 
 @click.command()
+@click.argument("name", default="*")
+@click.option("--data", metavar="GLOB", help="Only runs with such a dataset.")
+@click.option("--judge", metavar="GLOB", help="Only runs with such a judge.")
+@click.option("--criterion", metavar="GLOB", help="Only runs with such a criterion.")
+@click.option("--target", metavar="GLOB", help="Only runs of such a target.")
+@click.option("--commit", metavar="HASH", default="", help="Only runs made at this git commit.")
+@click.option("--since", type=Age(), help="Only runs that started within this time, such as 7d.")
+@click.option("--broken/--not-broken", default=None, help="Only runs that are broken, or are not.")
+@click.option("--last", type=click.IntRange(1), metavar="N", help="Only the latest N of those.")
 @store_option
 @json_option
 @click.pass_obj
-def runs(catalogue: Catalogue, store: str | None, as_json: bool) -> None:
-    """List the stored runs, the latest last."""
+def runs(
+    catalogue: Catalogue,
+    name: str,
+    commit: str,
+    since: timedelta | None,
+    broken: bool | None,
+    last: int | None,
+    store: str | None,
+    as_json: bool,
+    **globs: str | None,
+) -> None:
+    """List the stored runs, the latest last. NAME may be a glob, such as 'nightly*'.
+
+    A run is broken if it ended early or has too many errors.
+    """
+    wanted = {"run": name, **{_FIELDS[flag]: glob for flag, glob in globs.items() if glob}}
+    listed: list[dict[str, Any]] = []
     with Workspace(store, catalogue=catalogue) as workspace:
-        listed = [run.to_dict() for run in workspace.runs()]
+        for run in reversed(workspace.runs()):
+            entry = run.to_dict()
+            age = datetime.now(UTC) - datetime.fromisoformat(run.started)
+            if (
+                all(_matches(entry[field], glob) for field, glob in wanted.items())
+                and (entry["commit"] or "").startswith(commit.lower())
+                and (since is None or age <= since)
+            ):
+                entry |= _outcome(run)
+                if broken in (None, entry["broken"]):
+                    listed.insert(0, entry)
+            if len(listed) == last:
+                break
     if as_json:
         print_json(listed)
         return
-    rows = [
-        [
-            run["run"],
-            run["status"],
-            f"{datetime.fromisoformat(run['started']).astimezone():%Y-%m-%d %H:%M}",
-            f"{run['rows']:,}",
-            *(", ".join(run[key]) for key in ("datasets", "judges", "criteria")),
-        ]
-        for run in listed
+    header = ["run", "status", "started", "rows", "data", "target", "commit", "judges", "headline"]
+    print_table(header, [_cells(entry) for entry in listed])
+
+
+def _matches(value: str | list[str] | None, glob: str) -> bool:
+    names = [value] if isinstance(value, str) else value or []
+    return any(each == glob or fnmatchcase(each.casefold(), glob.casefold()) for each in names)
+
+
+def _outcome(run: Run) -> dict[str, Any]:
+    try:
+        summary = run.summary()
+    except (InputError, PluginError) as error:  # a missing metric must not hide the other runs
+        return {"broken": True, "problem": str(error), "headlines": []}
+    headlines = [_headline(result) for result in summary.results]
+    return {"broken": bool(summary.problem), "problem": summary.problem, "headlines": headlines}
+
+
+def _headline(result: Result) -> dict[str, Any]:
+    metric = result.usual_metric
+    estimate = result.defined(metric) if metric else None
+    return {
+        "dataset": result.dataset,
+        "judge": result.judge,
+        "criterion": result.criterion.name,
+        "metric": metric,
+        **{key: getattr(estimate, key, None) for key in ("value", "low", "high")},
+    }
+
+
+def _cells(entry: dict[str, Any]) -> list[str]:
+    status = entry["status"]
+    return [
+        entry["run"],
+        "broken" if entry["broken"] and status == "complete" else status,
+        f"{datetime.fromisoformat(entry['started']).astimezone():%Y-%m-%d %H:%M}",
+        f"{entry['rows']:,}",
+        ", ".join(entry["datasets"]),
+        entry["target"] or "",
+        (entry["commit"] or "")[:7] + "*" * bool(entry["dirty"]),
+        ", ".join(entry["judges"]),
+        _figures(entry["headlines"]),
     ]
-    print_table(["run", "status", "started", "rows", "data", "judges", "criteria"], rows)
+
+
+def _figures(headlines: list[dict[str, Any]]) -> str:
+    varying = [key for key in ("dataset", "judge") if len({each[key] for each in headlines}) > 1]
+    lines = [
+        f"{' '.join(each[key] for key in (*varying, 'criterion'))}: {each['metric'] or ''} "
+        f"{number(each['value'])} {interval(each['low'], each['high'])}"
+        for each in headlines[:_MOST_FIGURES]
+    ]
+    more = len(headlines) - len(lines)
+    return "; ".join([*lines, f"{more} more"] if more else lines)
