@@ -4,13 +4,12 @@ import re
 
 from evalhawk_kernel import CallError, ErrorKind, Reply, Verdict
 
-REASONING_TAGS = ("think", "thinking")
+from .reasoning import after_reasoning
+from .reasoning import without_end_markers as without_end_markers
+
+REASONING_TAGS = ("think", "thinking", "thought")
 
 _THINK = re.compile(rf"<(/?)(?:{'|'.join(REASONING_TAGS)})>|\[(/?)THINK\]", re.IGNORECASE)
-_FINAL_CHANNEL = re.compile(r"<\|channel\|>final\s*(?:<\|constrain\|>\w*\s*)?<\|message\|>")
-_BARE_FINAL_CHANNEL = "assistantfinal"  # what a server that drops special tokens leaves of it
-_END_MARKER = re.compile(r"<\|\w{1,24}\|>|</s>|<eos>|<end_of_turn>")
-_LONGEST_MARKER = 28
 _UNFINISHED = "The reply's reasoning never ends, so it holds no answer."
 _FINISH_ERRORS: dict[str, tuple[ErrorKind, str]] = {
     "length": ("truncated", "The reply was cut off at the token limit. Raise max_tokens."),
@@ -38,14 +37,9 @@ def strip_reasoning(text: str) -> str:
 
     Reasoning that is never closed raises an "unparsed" `CallError`.
     """
-    if text.startswith("analysis") and _BARE_FINAL_CHANNEL in text:
-        text = text.rpartition(_BARE_FINAL_CHANNEL)[2]
-    if "<" not in text and "[" not in text:
-        return text.strip()
-    if len(channels := _FINAL_CHANNEL.split(text)) > 1:
-        text = channels[-1]
-    elif "<|channel|>analysis" in text:
+    if (answer := after_reasoning(text, tags_are_read=True)) is None:
         raise CallError(_UNFINISHED, "unparsed")
+    text = answer  # a verdict may not come from a think block further on either
     kept: list[str] = []
     position, thinking = 0, False
     for tag in _THINK.finditer(text):
@@ -59,14 +53,3 @@ def strip_reasoning(text: str) -> str:
     if thinking:
         raise CallError(_UNFINISHED, "unparsed")
     return without_end_markers("".join(kept) + text[position:]).lstrip()
-
-
-def without_end_markers(text: str) -> str:
-    """Return the text up to its final space and end-of-turn markers."""
-    text = text.rstrip()
-    while text.endswith(">"):
-        start = text.rfind("<", -_LONGEST_MARKER)
-        if start < 0 or not _END_MARKER.fullmatch(text, start):
-            break
-        text = text[:start].rstrip()
-    return text
