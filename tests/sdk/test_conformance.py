@@ -130,7 +130,7 @@ FAULTS = {
     (TargetContract, Echo): {
         **faults_of_calling("respond"),
         "fits_the_target_protocol": {"respond": None},
-        "results_survive_the_store": {"respond": lambda self, case: Answer(contexts=(b"a",))},
+        "results_survive_the_store": {"respond": lambda self, case: Answer(reason=b"a")},
     },
     (SourceContract, Rows): {
         "fits_the_source_protocol": {"read": None},

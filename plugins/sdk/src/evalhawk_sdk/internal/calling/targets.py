@@ -1,8 +1,9 @@
 """Gives every form of target one shape: an async `respond` that returns an `Answer`."""
 
+import copy
 import inspect
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -14,8 +15,12 @@ from .calls import Caller
 from .fingerprint import fingerprint
 from .optional import capabilities_of, close, paces_itself, previews_of
 from .protocol_check import check_protocol
+from .target_answers import as_asked, read_answer, without_reasoning
 
-_FORMS = "Return text, or a mapping with 'output' and any retrieved 'contexts'."
+_FORMS = (
+    "Return text, chat messages, or a mapping with 'output' and any 'contexts', 'messages' or "
+    "'tool_calls'."
+)
 
 
 class AdaptedTarget:
@@ -42,20 +47,29 @@ class AdaptedTarget:
 
     async def respond(self, case: Case, /) -> Answer:
         try:
-            returned, seconds = await self._call(self._argument(case))
+            returned, seconds = await self._call(self._argument(_unspoiled(case)))
         except CallError as error:
             return Answer(error=error.kind, reason=str(error))
         try:
-            answer = _as_answer(returned)
+            answer = read_answer(returned, case)
         except ValueError as error:
             return Answer(error="unparsed", reason=f"Target {self.name} returned {error}. {_FORMS}")
+        if answer.error is None:
+            answer = without_reasoning(answer)
         return answer if answer.latency is not None else attrs.evolve(answer, latency=seconds)
 
     def preview(self, case: Case, /) -> Sequence[Preview]:
-        return previews_of(self._target, case)
+        return previews_of(self._target, _unspoiled(case))
 
     async def close(self) -> None:
         await close(self._target)
+
+
+def _unspoiled(case: Case) -> Case:
+    """Expected calls are answers. They also tell where a recorded reply starts."""
+    if case.expected_calls is None:
+        return case
+    return attrs.evolve(as_asked(case), expected_calls=None)
 
 
 def _whole(case: Case) -> Case:
@@ -63,7 +77,7 @@ def _whole(case: Case) -> Case:
 
 
 def _conversation(case: Case) -> list[dict[str, Any]]:
-    return [dict(message) for message in case.messages]
+    return [dict(message) for message in copy.deepcopy(case.messages)]
 
 
 def _argument(method: Any, name: str, *, takes_case: bool) -> Callable[[Case], Any]:
@@ -85,26 +99,6 @@ def _argument(method: Any, name: str, *, takes_case: bool) -> Callable[[Case], A
     if takes_case or parameter.name == "case" or {"Case", "Mapping", "dict"} & set(words):
         return _whole
     return attrgetter("input")
-
-
-def _as_answer(returned: Any) -> Answer:
-    if isinstance(returned, str):
-        return Answer(output=returned)
-    if isinstance(returned, Answer):
-        if not isinstance(returned.output, str):
-            raise ValueError("an Answer whose output is not text")
-        return returned
-    if not isinstance(returned, Mapping):
-        raise ValueError(f"a value of type {type(returned).__name__}")
-    if unknown := set(returned) - set(attrs.fields_dict(Answer)):
-        raise ValueError(f"a mapping with {sorted(map(str, unknown))}")
-    if not isinstance(returned.get("output"), str) and not returned.get("error"):
-        raise ValueError("a mapping with no text under 'output'")
-    contexts = returned.get("contexts") or ()
-    contexts = (contexts,) if isinstance(contexts, str) else contexts
-    if not isinstance(contexts, list | tuple) or not all(isinstance(c, str) for c in contexts):
-        raise ValueError("contexts that are not a list of texts")
-    return Answer(**{**returned, "contexts": tuple(contexts)})
 
 
 def adapt_target(target: Target | Callable[..., Any]) -> AdaptedTarget:
