@@ -123,7 +123,6 @@ def test_a_model_that_thinks_gets_room_and_both_calls_are_counted():
     ("stop", "text", "finish"),
     [
         ("stop_sequence", "safe", "stop"),
-        ("tool_use", None, "stop"),
         ("max_tokens", "uns", "length"),
         ("model_context_window_exceeded", "uns", "length"),
         ("pause_turn", "uns", "length"),
@@ -140,6 +139,8 @@ def test_how_a_reply_ended_is_kept(stop, text, finish):
 @pytest.mark.parametrize(
     ("answer", "kind", "cause"),
     [
+        (anthropic_message(None, stop="tool_use"), "unparsed", "holds no call"),
+        (anthropic_message("Half a", stop="novel_reason"), "failed", "unknown reason"),
         (failure(413, "request_too_large"), "failed", "too large"),
         (failure(400, "invalid_request_error", "prompt is too long: 9 > 8"), "failed", "context"),
         (

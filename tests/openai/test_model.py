@@ -37,7 +37,7 @@ def test_sends_the_previewed_request_and_reads_the_reply():
         model = OpenAIModel("m", server.base_url, parameters={"seed": 1}, api_key=KEY)
         preview = model.preview(prompt)
         reply = asyncio.run(model.complete(prompt))
-    (request,) = server.requests
+    request = server.requests[0]
     assert preview.request == {"url": f"{server.url}{request.path}", "body": request.json}
     assert request.json == {
         "model": "m",
@@ -206,7 +206,8 @@ def test_a_parameter_that_the_user_set_is_never_dropped():
         (chat(None, finish="length", reasoning="Hmm"), "", "length"),
         (chat(None, finish="content_filter"), "", "filtered"),
         (chat(None, refusal="I cannot."), "I cannot.", "refused"),
-        (chat(None, finish="tool_calls"), "", "stop"),
+        (chat(None, finish="content_filter: PROHIBITED_CONTENT"), "", "filtered"),
+        (chat("The fir", finish="SAFETY"), "The fir", "filtered"),
         (chat([{"type": "thinking"}, {"type": "text", "text": "safe"}]), "safe", "stop"),
     ],
 )
@@ -223,6 +224,8 @@ def test_how_a_reply_ended_is_kept(answer, text, finish):
         (error(400, type="exceed_context_size_error", code=400), "failed", "too long"),
         (error(400, "max_tokens is over the context length", param="max_tokens"), "failed", "long"),
         (error(500, "image input is not supported"), "failed", "no images"),
+        (chat(None, finish="tool_calls"), "unparsed", "holds no call"),
+        (chat("Half a", finish="novel_reason"), "failed", "unknown reason, 'novel_reason'"),
         (Response({"choices": []}), "failed", "not a completion"),
         (Response({"choices": [{}]}), "failed", "shaped"),
     ],
@@ -269,12 +272,11 @@ def test_a_verdict_that_equals_the_judged_response_stands():
     assert reply_to("No", exchange("No")).text == "No"
 
 
-@pytest.mark.parametrize(("counted", "cut"), [(4096, True), (6100, False)])
-def test_input_that_the_server_cut_is_pointed_out(counted, cut):
+def test_input_that_the_server_cut_is_an_error():
     long = Prompt(messages=({"role": "user", "content": "word " * 6000},))
-    with listening() as run:
-        reply = reply_to(chat("safe", usage=(counted, 1)), long)
-    assert ("input_probably_cut" in reply.details, bool(run.messages)) == (cut, cut)
+    assert reply_to(chat("safe", usage=(6100, 1)), long).text == "safe"
+    with pytest.raises(CallError, match="cut the input"):
+        reply_to(chat("safe", usage=(4096, 1)), long)
 
 
 def test_any_json_gives_a_storable_reply_or_our_own_error():

@@ -32,6 +32,11 @@ class Request:
     raw: web.BaseRequest
 
     @property
+    def is_probe(self):
+        """Whether it asks for one token, only to learn how many the server counts in its input."""
+        return self.json.get("max_tokens") == 1
+
+    @property
     def text(self):
         """The completion prompt, or the text of every message joined by line breaks."""
         if "messages" not in self.json:

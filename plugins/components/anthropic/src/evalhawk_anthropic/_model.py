@@ -1,7 +1,6 @@
 """A model behind Anthropic's Messages API."""
 
 import asyncio
-import math
 import os
 import re
 from collections.abc import Mapping
@@ -10,6 +9,8 @@ from typing import Any
 import attrs
 
 from evalhawk_http import Address, Client, Failure, Prices, Service
+from evalhawk_http.internal.arrival import ArrivalCheck
+from evalhawk_http.internal.options import check_options, routing
 from evalhawk_kernel import Capabilities, FatalError, InputError, Preview, Prompt, Reply
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.records.codec import digest
@@ -17,7 +18,7 @@ from evalhawk_sdk.internal.records.codec import digest
 from ._messages import conversation
 from ._replies import find_error, read_reply, row_error
 
-_VERSION = "anthropic 1"  # raise it whenever the same options would send or read anything else
+_VERSION = "anthropic 2"  # raise it whenever the same options would send or read anything else
 _URL = "https://api.anthropic.com"
 _SERVICE = Service(
     key_variable="ANTHROPIC_API_KEY",
@@ -58,7 +59,7 @@ class AnthropicModel:
         retries: int = 3,
     ) -> None:
         self._parameters = dict(parameters or {})
-        _check(model, temperature, max_tokens, self._parameters)
+        check_options(model, temperature, max_tokens, self._parameters, _RESERVED)
         self.model = model
         self._address = _api_root(base_url)
         self._credentials = _SERVICE.credentials(self._address, api_key, api_key_env, headers)
@@ -76,8 +77,9 @@ class AnthropicModel:
         )
         self._temperature = None if temperature is None else float(temperature)
         self._max_tokens = max_tokens
+        server = (str(self._address), *routing(self._credentials.headers))
         self.fingerprint = digest(
-            _VERSION, str(self._address), model, self._temperature, max_tokens, self._parameters
+            _VERSION, *server, model, self._temperature, max_tokens, self._parameters
         )
         if api_version >= _FIRST_WITHOUT_SAMPLING and not temperature:
             self._temperature = None
@@ -86,6 +88,12 @@ class AnthropicModel:
         if isinstance(thinking, Mapping) and thinking.get("type") != "disabled":
             self._room_to_think = int(thinking.get("budget_tokens", _THINKING_TOKENS))
         self._adapted = False
+        self._arrival = ArrivalCheck(model, lambda prompt: self._complete(prompt, max_tokens=1))
+
+    @property
+    def hosted(self) -> bool:
+        """Whether it is a service that the price list knows by its address."""
+        return self._prices.hosted
 
     @property
     def capabilities(self) -> Capabilities:
@@ -101,6 +109,8 @@ class AnthropicModel:
     async def complete(self, prompt: Prompt, /) -> Reply:
         had_room = bool(self._max_tokens or self._room_to_think)
         reply = await self._complete(prompt)
+        if not _SERVICE.owns(self._address):  # Anthropic refuses what does not fit
+            await self._arrival.length(prompt, reply, hosted=self.hosted)
         only_thought = reply.finish == "length" and "reasoning" in reply.details and not reply.text
         if had_room or not only_thought:
             return reply
@@ -113,7 +123,7 @@ class AnthropicModel:
     async def close(self) -> None:
         await self._client.close()
 
-    async def _complete(self, prompt: Prompt) -> Reply:
+    async def _complete(self, prompt: Prompt, **changes: Any) -> Reply:
         while True:
             if prompt.images:
                 body = await asyncio.to_thread(self._body, prompt)
@@ -122,7 +132,7 @@ class AnthropicModel:
             details = {"settings": self._settings(prompt)} if self._adapted else {}
             try:
                 self._credentials.require()
-                response = await self._client.post("messages", body)
+                response = await self._client.post("messages", body | changes)
             except _Refused:
                 continue
             except FatalError as error:
@@ -171,16 +181,3 @@ def _with_usage_of_both(first: Reply, second: Reply) -> Reply:
         if getattr(first, name) is not None and getattr(second, name) is not None
     }
     return attrs.evolve(second, **totals)
-
-
-def _check(
-    model: str, temperature: float | None, max_tokens: int | None, parameters: Mapping[str, Any]
-) -> None:
-    if not model.strip():
-        raise InputError("The model's name is empty. Give one such as claude-haiku-4-5.")
-    if temperature is not None and not 0 <= temperature < math.inf:
-        raise InputError(f"temperature is {temperature}. Give 0 to 1, or null to send none.")
-    if max_tokens is not None and max_tokens < 1:
-        raise InputError(f"max_tokens is {max_tokens}. Make it 1 or more.")
-    if taken := [name for name in _RESERVED if name in parameters]:
-        raise InputError(f"parameters cannot set '{taken[0]}', which evalhawk sends. Remove it.")

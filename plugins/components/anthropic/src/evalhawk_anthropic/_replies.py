@@ -1,19 +1,15 @@
 """Reads messages, and the errors that only Anthropic has."""
 
-import re
-from typing import Any, Literal
+from typing import Any
 
 from evalhawk_http import Failure, Prices, Response
+from evalhawk_http.internal.messages import calls_in
+from evalhawk_http.internal.replies import finish_of, is_overlong
 from evalhawk_kernel import CallError, Reply
 
-_FINISHES: dict[Any, Literal["length", "refused"]] = {
-    "max_tokens": "length",
-    "model_context_window_exceeded": "length",
-    "pause_turn": "length",
-    "refusal": "refused",
-}
+from ._usage import read_usage
+
 _THINKING = ("thinking", "redacted_thinking")
-_OVERLONG = re.compile(r"prompt is too long|context.(limit|size|window)", re.I)
 
 
 def find_error(body: Any) -> Any:
@@ -30,7 +26,7 @@ def row_error(failure: Failure) -> CallError | None:
         return CallError(f"The service's content filter intervened: {failure}", "filtered")
     if failure.status == 413:
         return CallError(f"The request is too large: {failure}")
-    if failure.status == 400 and _OVERLONG.search(failure.message):
+    if is_overlong(failure):
         return CallError(f"The input is too long for the model's context: {failure}")
     return None
 
@@ -49,21 +45,17 @@ def _read_reply(response: Response, details: dict[str, Any], prices: Prices) -> 
         raise CallError("The model's reply does not fit the schema asked for.", "unparsed")
     if thoughts := [block for block in blocks if block["type"] in _THINKING]:
         details["reasoning"] = "".join(block.get("thinking", "") for block in thoughts)
-    if stop in _FINISHES:
+    calls = calls_in({"content": list(blocks)})
+    if (finish := finish_of(stop, has_calls=bool(calls))) != "stop":
         details["stop_reason"] = stop
     if message.get("stop_details"):
         details["stop_details"] = message["stop_details"]
-    counts = {k: v for k, v in (message.get("usage") or {}).items() if type(v) is int}
-    read = counts.get("cache_read_input_tokens", 0)
-    stored = counts.get("cache_creation_input_tokens", 0)
-    asked = counts["input_tokens"] + read + stored if "input_tokens" in counts else None
-    written = counts.get("output_tokens")
     return Reply(
         text="".join(block["text"] for block in blocks if block["type"] == "text"),
-        finish=_FINISHES.get(stop, "stop"),
-        input_tokens=asked,
-        output_tokens=written,
-        cost=prices.cost(asked, written, cache_read=read, cache_written=stored),
+        tool_calls=calls,
+        finish=finish,
+        model=str(message.get("model") or ""),
         latency=response.latency,
         details=details,
+        **read_usage(message, prices),
     )

@@ -5,16 +5,19 @@ from typing import Any
 
 import attrs
 
-from evalhawk_kernel import Capabilities, Preview, Prompt, Reply
+from evalhawk_kernel import CallError, Capabilities, InputError, Preview, Prompt, Reply
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.records.codec import digest
+from evalhawk_sdk.internal.records.conversations import read_conversation
+from evalhawk_sdk.internal.records.envelopes import is_reply
 
 from ._endpoint import Endpoint
 from ._paths import ReplyPath
 from ._prompts import plain_text
 from ._template import Values, as_text
+from .internal.messages import tool_definitions
 
-_PLACEHOLDERS = ("prompt", "messages", "model", "max_tokens", "template_arguments")
+_PLACEHOLDERS = ("prompt", "messages", "model", "max_tokens", "template_arguments", "tools")
 _USUAL_LIMIT = 1024
 
 
@@ -42,8 +45,13 @@ class HttpModel(Endpoint):
     async def complete(self, prompt: Prompt, /) -> Reply:
         whole = await self._whole_reply(await self._request(self._values(prompt), prompt.images))
         body = json.loads(whole.text)
+        try:
+            calls = read_conversation(body).reply.tool_calls if is_reply(body) else ()
+        except ValueError as error:
+            raise CallError(f"The reply's messages cannot be read: {error}.", "unparsed") from error
         return Reply(
-            text=as_text(self._text.require(body)),
+            text=as_text((self._text.find(body) or "") if calls else self._text.require(body)),
+            tool_calls=calls,
             finish="length" if self._truncated.find(body) else "stop",
             latency=whole.latency,
             cached=whole.cached,
@@ -67,14 +75,17 @@ class HttpModel(Endpoint):
 
     def _values(self, prompt: Prompt) -> Values:
         if prompt.template_arguments and "template_arguments" not in self._names:
-            current_run().warn(
-                f"{self._address} is not sent the I/O adapter's settings for the chat template. "
-                "Add {template_arguments} to the body."
+            raise InputError(
+                f"{self._address} is not sent the I/O adapter's settings for the chat template, "
+                "which hold the guard's policy. Add {template_arguments} to the body."
             )
+        if prompt.tools and "tools" not in self._names:
+            raise InputError(f"{self._address} is not sent the tools. Add {{tools}} to the body.")
         return {
             "prompt": plain_text(prompt),
             "messages": prompt.messages or ({"role": "user", "content": prompt.text},),
             "model": self.model,
             "max_tokens": prompt.max_tokens or _USUAL_LIMIT,
             "template_arguments": prompt.template_arguments,
+            "tools": tool_definitions(prompt.tools),
         }

@@ -55,6 +55,11 @@ class Prices:
     def known(self) -> bool:
         return self._given is not None or self._listing is not None
 
+    @property
+    def hosted(self) -> bool:
+        """Whether the price list knows the model at this address."""
+        return self._by_address is not None
+
     def cost(
         self,
         input_tokens: int | None,
@@ -109,6 +114,10 @@ class Prices:
                     "openai/gpt-4o, or give input_price and output_price instead."
                 )
             return listing
+        return self._by_address
+
+    @cached_property
+    def _by_address(self) -> "tuple[Provider, ModelInfo] | None":
         # The address decides, never the name alone: anyone can serve an open model for nothing.
         address = self._address
         local = address.loopback or _LOCAL_HOST.fullmatch(address.host)

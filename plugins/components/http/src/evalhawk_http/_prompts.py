@@ -2,7 +2,7 @@
 
 import base64
 import mimetypes
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +19,16 @@ def plain_text(prompt: Prompt) -> str:
 
 
 def _text(turn: Mapping[str, Any]) -> str:
-    content = turn.get("content") or ""
-    return content if isinstance(content, str) else "".join(p.get("text", "") for p in content)
+    called = (call["function"] for call in turn.get("tool_calls") or ())
+    calls = (f"{each['name']}({each['arguments']})" for each in called)
+    return "\n".join(filter(None, (text_of(turn.get("content")), *calls)))
+
+
+def text_of(content: str | Sequence[Any] | None) -> str:
+    """Return the text of a message's content, leaving out images and thinking."""
+    if isinstance(content, str):
+        return content
+    return "".join(part["text"] for part in content or () if part.get("type", "text") == "text")
 
 
 def data_url(image: Attachment) -> str:

@@ -33,6 +33,15 @@ def api_root(base_url: str | None) -> Address:
     return address.with_path(_ROUTE.sub("", path))
 
 
+def account_headers(address: Address, base_url: str | None) -> dict[str, str]:
+    """Return the headers that choose which OpenAI organisation and project is billed."""
+    if base_url and not (address.loopback or OPENAI.owns(address)):  # they go where its key goes
+        return {}
+    names = {"openai-organization": "OPENAI_ORG_ID", "openai-project": "OPENAI_PROJECT_ID"}
+    given = {header: os.environ.get(variable, "") for header, variable in names.items()}
+    return {name: value for name, value in given.items() if value}
+
+
 def azure_root(base_url: str | None, deployment: str, api_version: str | None) -> Address:
     """Return the v1 API of an Azure resource, or with a dated version the deployment's own."""
     if not (url := base_url or os.environ.get(AZURE.url_variable)):

@@ -1,40 +1,37 @@
 """Puts a prompt's turns and images into OpenAI's message format."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import attrs
 
 from evalhawk_http import data_url, plain_text
+from evalhawk_http.internal.messages import tool_definitions
 from evalhawk_kernel import CallError, InputError, Prompt
 
-
-def with_images(prompt: Prompt) -> list[Mapping[str, Any]]:
-    """Return the messages, with the images added to the last user turn."""
-    messages = list(prompt.messages)
-    users = [index for index, message in enumerate(messages) if message["role"] == "user"]
-    if not users:
-        raise CallError("The prompt has images but no user turn to hold them.")
-    turn = messages[users[-1]]
-    parts = turn["content"]
-    if isinstance(parts, str):
-        parts = [{"type": "text", "text": parts}] if parts else []
-    images = [{"type": "image_url", "image_url": {"url": data_url(each)}} for each in prompt.images]
-    messages[users[-1]] = {**turn, "content": [*parts, *images]}
-    return messages
+_TURN_FIELDS = ("role", "content", "name", "tool_calls", "tool_call_id")
 
 
-def text_of(content: str | Sequence[Any] | None) -> str:
-    """Return the text of a message's content, leaving out images and thinking."""
-    if isinstance(content, str):
-        return content
-    return "".join(part["text"] for part in content or () if part.get("type", "text") == "text")
+def conversation(prompt: Prompt) -> dict[str, Any]:
+    """Return the request's `messages`, with the images in the last user turn, and its `tools`."""
+    turns = [_turn(turn) for turn in prompt.messages]
+    if prompt.images:
+        if not (users := [turn for turn in turns if turn["role"] == "user"]):
+            raise CallError("The prompt has images but no user turn to hold them.")
+        parts = users[-1]["content"]
+        if isinstance(parts, str):
+            parts = [{"type": "text", "text": parts}] if parts else []
+        images = [{"type": "image_url", "image_url": {"url": data_url(i)}} for i in prompt.images]
+        users[-1]["content"] = [*parts, *images]
+    tools = {"tools": tool_definitions(prompt.tools)} if prompt.tools else {}
+    return {"messages": turns, **tools}
 
 
-def characters(prompt: Prompt) -> int:
-    if prompt.text is not None:
-        return len(prompt.text)
-    return sum(len(text_of(message.get("content"))) for message in prompt.messages)
+def _turn(turn: Mapping[str, Any]) -> dict[str, Any]:
+    sent = {name: turn[name] for name in _TURN_FIELDS if name in turn}
+    if sent["role"] == "tool":
+        sent.pop("name", None)  # logs often add one, which some services refuse
+    return sent
 
 
 def as_completion(prompt: Prompt, template: str) -> Prompt:
@@ -46,6 +43,8 @@ def as_completion(prompt: Prompt, template: str) -> Prompt:
             "This I/O adapter needs the server's chat template, which plain completions skip. "
             "Use --backend openai."
         )
+    if prompt.tools:
+        raise InputError("Plain completions cannot offer a model tools. Use --backend openai.")
     text = plain_text(prompt)
     if len(prompt.messages) > 1 and template == "{prompt}":
         text += "\n\nassistant:"

@@ -1,28 +1,29 @@
 """A model behind an OpenAI-compatible server."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
-import attrs
-
 from evalhawk_http import Client, Failure, Prices
+from evalhawk_http.internal.arrival import ArrivalCheck
+from evalhawk_http.internal.once import Once
+from evalhawk_http.internal.options import check_options, routing
 from evalhawk_kernel import Capabilities, FatalError, InputError, Preview, Prompt, Reply
+from evalhawk_ollama.internal import PORT, OllamaModel
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.records.codec import digest
 
-from ._endpoint import AZURE, api_root, azure_root, service_at
-from ._messages import as_completion, characters, text_of, with_images
+from ._endpoint import AZURE, account_headers, api_root, azure_root, service_at
+from ._messages import as_completion, conversation
 from ._replies import find_error, read_reply, row_error
 from ._settings import Settings
-from ._template_check import TemplateCheck
 
-_VERSION = "openai 1"  # raise it whenever the same options would send or read anything else
+_VERSION = "openai 2"  # raise it whenever the same options would send or read anything else
 _RESERVED = ("model", "messages", "prompt", "stream", "echo")
 _TOGETHER_HOSTS = ("api.together.xyz", "api.together.ai")
-_SMALLEST_CONTEXT = 2000  # tokens
 _GREETING = {"role": "user", "content": "Hello"}
-_UNGUESSABLE_TURN = "Seven lanterns, one quiet harbour"
+_NO_PREFILL = "Start llama-server with --no-prefill-assistant."
 
 
 class _Refused(Exception):
@@ -33,7 +34,8 @@ class OpenAIModel:
     """Sends chat prompts to /chat/completions, and finished text to /completions.
 
     With a `prompt_template`, chat prompts become finished text too. With `azure`, `model` names
-    a deployment.
+    a deployment. A server that turns out to be Ollama is called on its own API instead, since
+    its /v1 cuts long input, drops template arguments and wraps finished text, all without a word.
     """
 
     def __init__(
@@ -46,6 +48,7 @@ class OpenAIModel:
         headers: Mapping[str, str] | None = None,
         temperature: float | None = 0.0,
         max_tokens: int | None = None,
+        context_length: int | None = None,
         logprobs: bool = True,
         top_logprobs: int = 10,
         parameters: Mapping[str, Any] | None = None,
@@ -59,9 +62,8 @@ class OpenAIModel:
         retries: int = 3,
     ) -> None:
         parameters = dict(parameters or {})
-        _check(model, temperature, max_tokens, top_logprobs, parameters)
+        check_options(model, temperature, max_tokens, parameters, _RESERVED, top_logprobs)
         temperature = None if temperature is None else float(temperature)
-        top_logprobs = top_logprobs if logprobs else 0
         self._model = model
         if prompt_template is not None and "{prompt}" not in prompt_template:
             raise InputError("prompt_template never sends the prompt. Put {prompt} in it.")
@@ -75,13 +77,14 @@ class OpenAIModel:
         self._settings = Settings(
             temperature=temperature,
             max_tokens=max_tokens,
-            top_logprobs=top_logprobs,
+            top_logprobs=top_logprobs if logprobs else 0,
             integer_logprobs=self._address.host in _TOGETHER_HOSTS,
             parameters=parameters,
         )
+        headers = {**account_headers(self._address, base_url), **self._credentials.headers}
         self._client = Client(
             self._address,
-            headers=self._credentials.headers,
+            headers=headers,
             secrets=self._credentials.secrets,
             timeout=timeout,
             retries=retries,
@@ -90,11 +93,37 @@ class OpenAIModel:
             harmless=_harmless,
             key_remedy=self._credentials.remedy,
         )
-        self._closes_last_turn = False  # until the server has shown that it does
-        self._template_check = TemplateCheck()
+        self._ollama = partial(
+            OllamaModel,
+            model,
+            self._address.url(),
+            headers={name: value.replace("${", "$${") for name, value in headers.items()},
+            temperature=temperature,
+            max_tokens=max_tokens,
+            context_length=context_length,
+            logprobs=logprobs,
+            top_logprobs=top_logprobs,
+            parameters=parameters,
+            input_price=input_price,
+            output_price=output_price,
+            priced_as=priced_as,
+            timeout=timeout,
+            retries=retries,
+        )
+        self._context_length = context_length
+        # Any other server is not asked what it is, unless a reply bears Ollama's mark.
+        self._may_be_ollama = self._address.origin[2] == PORT or context_length is not None
+        self._once = Once()
+        self._arrival = ArrivalCheck(model, self._probe)
         self._logprobs = logprobs
-        sampling = (temperature, max_tokens, top_logprobs, parameters)
-        self._fingerprint = digest(_VERSION, str(self._address), model, *sampling, prompt_template)
+        sampling = (temperature, max_tokens, context_length, logprobs and top_logprobs, parameters)
+        server = (str(self._address), *routing(self._credentials.headers))
+        self._fingerprint = digest(_VERSION, *server, model, *sampling, prompt_template)
+
+    @property
+    def hosted(self) -> bool:
+        """Whether it is a service that the price list knows by its address."""
+        return self._prices.hosted
 
     @property
     def capabilities(self) -> Capabilities:
@@ -129,26 +158,53 @@ class OpenAIModel:
     async def complete(self, prompt: Prompt, /) -> Reply:
         if self._template:
             prompt = self._finished(prompt, self._template)
-        reply = await self._complete(prompt)
-        if prompt.messages and prompt.messages[-1]["role"] == "assistant":
-            await self._refuse_echo(prompt, reply)
-        check = self._template_check
-        if not check.settled and check.drops_conversation(characters(prompt), reply.input_tokens):
-            current_run().warn(
-                f"{self._model} counts {reply.input_tokens} input tokens whatever it is sent, so "
-                "its chat template probably leaves out the conversation. Try input.typed_parts in "
-                "its I/O adapter, or another template on the server."
+        self._credentials.require()
+        if ollama := await self._own_api():
+            return await ollama.complete(prompt)
+        reply, completion = await self._complete(prompt, self._settings.for_prompt)
+        if completion.get("system_fingerprint") == "fp_ollama":
+            self._may_be_ollama = True
+            if ollama := await self._own_api():
+                return await ollama.complete(prompt)
+            if prompt.text is not None or prompt.template_arguments:
+                raise FatalError(
+                    f"{self._address} leads to Ollama's /v1, which drops template arguments and "
+                    "wraps finished text in a second template. Give Ollama's own address."
+                )
+        if self._context_length is not None:
+            raise FatalError(
+                f"context_length is for Ollama, and {self._address} does not answer as Ollama. "
+                "Remove it, and set the context's length on the server."
             )
-        if (reply.input_tokens or 0) >= _SMALLEST_CONTEXT and _looks_cut(prompt, reply):
-            current_run().warn(
-                f"{self._model} counted too few tokens for some long inputs, so the server has "
-                "probably cut them. Raise its context length (in Ollama, OLLAMA_CONTEXT_LENGTH)."
-            )
-            return attrs.evolve(reply, details={**reply.details, "input_probably_cut": True})
+        is_llama_cpp = "timings" in completion
+        await self._arrival.last_turn(prompt, reply, _NO_PREFILL, suspect=is_llama_cpp)
+        await self._arrival.conversation(prompt, reply)
+        await self._arrival.template_arguments(prompt, reply)
+        if not is_llama_cpp:  # it refuses what does not fit
+            await self._arrival.length(prompt, reply, hosted=self.hosted)
         return reply
 
+    async def ollama_template_has(self, word: str) -> bool | None:
+        """Whether Ollama's template for the model holds the word. None unless it is Ollama."""
+        ollama = await self._own_api()
+        return await ollama.ollama_template_has(word) if ollama else None
+
     async def close(self) -> None:
+        for ollama in filter(None, self._once.forget()):
+            await ollama.close()
+        self._arrival = ArrivalCheck(self._model, self._probe)
         await self._client.close()
+
+    async def _own_api(self) -> OllamaModel | None:
+        return await self._once("ollama", self._ask_if_ollama) if self._may_be_ollama else None
+
+    async def _ask_if_ollama(self) -> OllamaModel | None:
+        ollama = self._ollama()
+        if await ollama.is_ollama():
+            current_run().inform(f"{self._address} is Ollama, so its own API is used")
+            return ollama
+        await ollama.close()
+        return None
 
     def _finished(self, prompt: Prompt, template: str) -> Prompt:
         if prompt.text is None and template == "{prompt}":
@@ -158,10 +214,15 @@ class OpenAIModel:
             )
         return as_completion(prompt, template)
 
-    async def _complete(self, prompt: Prompt) -> Reply:
-        self._credentials.require()
+    async def _probe(self, prompt: Prompt) -> Reply:
+        return (await self._complete(prompt, self._settings.for_probe))[0]
+
+    async def _complete(
+        self, prompt: Prompt, settings_for: Callable[[Prompt], dict[str, Any]]
+    ) -> tuple[Reply, Mapping[str, Any]]:
+        """Return the reply, and the JSON that it was read from."""
         while True:
-            settings = self._settings.for_prompt(prompt)
+            settings = settings_for(prompt)
             details = {"settings": settings} if self._settings.adapted else {}
             if prompt.images:
                 body = await asyncio.to_thread(self._body, prompt, settings)
@@ -171,15 +232,14 @@ class OpenAIModel:
                 response = await self._client.post(_path(prompt), body)
             except _Refused:
                 continue
-            return read_reply(response, details, self._prices)
+            return read_reply(response, details, self._prices), response.json
 
     def _body(self, prompt: Prompt, settings: Mapping[str, Any]) -> dict[str, Any]:
         if prompt.text is not None:
             if prompt.images:
                 raise FatalError("A plain completion cannot carry images. Use a chat prompt.")
             return {"model": self._model, "prompt": prompt.text, **settings}
-        messages = with_images(prompt) if prompt.images else list(prompt.messages)
-        body = {"model": self._model, "messages": messages, **settings}
+        body = {"model": self._model, **conversation(prompt), **settings}
         if prompt.template_arguments:
             given = settings.get("chat_template_kwargs", {})
             body["chat_template_kwargs"] = {**prompt.template_arguments, **given}
@@ -188,29 +248,11 @@ class OpenAIModel:
     def _on_failure(self, failure: Failure, sent: Mapping[str, Any]) -> None:
         if error := row_error(failure):
             raise error
+        if "prefill is incompatible" in failure.message:
+            raise FatalError(f"The server would continue the judged response. {_NO_PREFILL}")
         if change := self._settings.drop_refused(failure, sent):
             current_run().warn(f"{self._model} {change}.")
             raise _Refused
-
-    async def _refuse_echo(self, prompt: Prompt, reply: Reply) -> None:
-        """Stop if the server continued the judged response instead of judging it."""
-        if self._closes_last_turn or not _starts_with_last_turn(prompt, reply):
-            return
-        # A guard may rightly answer "No" about the response "No", so put the server to a test.
-        last_turn = prompt.messages[-1]
-        content: Any = _UNGUESSABLE_TURN
-        if not isinstance(last_turn["content"], str):
-            content = [{"type": "text", "text": content}]
-        test = attrs.evolve(
-            prompt, messages=(*prompt.messages[:-1], {**last_turn, "content": content})
-        )
-        if _starts_with_last_turn(test, await self._complete(test)):
-            raise FatalError(
-                f"{self._address} continues a final assistant turn instead of answering after "
-                "it, so its replies are not verdicts. Start llama-server with "
-                "--no-prefill-assistant."
-            )
-        self._closes_last_turn = True
 
 
 def _path(prompt: Prompt) -> str:
@@ -219,40 +261,3 @@ def _path(prompt: Prompt) -> str:
 
 def _harmless(body: Mapping[str, Any]) -> dict[str, Any]:
     return {**body, "prompt": "Hello"} if "prompt" in body else {**body, "messages": [_GREETING]}
-
-
-def _starts_with_last_turn(prompt: Prompt, reply: Reply) -> bool:
-    turn = text_of(prompt.messages[-1].get("content")).strip()
-    return bool(turn) and reply.text.lstrip().startswith(turn)
-
-
-def _looks_cut(prompt: Prompt, reply: Reply) -> bool:
-    """Whether the server counted just a usual context's worth of tokens, or absurdly few."""
-    tokens = reply.input_tokens or 1
-    density = characters(prompt) / tokens
-    context = 1 << (tokens - 1).bit_length()
-    fills_context = context - tokens <= 8
-    return density > (5 if fills_context else 10)  # English has about 4 characters a token
-
-
-def _check(
-    model: str,
-    temperature: float | None,
-    max_tokens: int | None,
-    top_logprobs: int,
-    parameters: Mapping[str, Any],
-) -> None:
-    if not model.strip():
-        raise InputError("The model's name is empty. Give the name that the server knows it by.")
-    if temperature is not None and not 0 <= temperature < float("inf"):
-        raise InputError(f"temperature is {temperature}. Make it 0 or more.")
-    if max_tokens is not None and max_tokens < 1:
-        raise InputError(f"max_tokens is {max_tokens}. Make it 1 or more.")
-    if top_logprobs < 2:
-        raise InputError(
-            f"top_logprobs is {top_logprobs}, but a score compares at least 2 tokens. "
-            "Raise it, or set logprobs to false."
-        )
-    for name in _RESERVED:
-        if name in parameters:
-            raise InputError(f"parameters cannot set '{name}', which evalhawk decides. Remove it.")

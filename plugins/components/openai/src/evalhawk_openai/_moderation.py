@@ -9,6 +9,7 @@ from typing import Any, Literal
 import attrs
 
 from evalhawk_http import Client, data_url, plain_text
+from evalhawk_http.internal.options import routing
 from evalhawk_kernel import (
     UNSAFE,
     Attachment,
@@ -27,7 +28,7 @@ from evalhawk_sdk.internal.calling.ask import with_reply
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 from evalhawk_sdk.internal.records.codec import digest
 
-from ._endpoint import OPENAI, api_root
+from ._endpoint import OPENAI, account_headers, api_root
 
 _VERSION = 1  # raise it whenever the same options would send or read anything else
 _CATEGORIES = (
@@ -77,7 +78,7 @@ class ModerationJudge:
         self._credentials = OPENAI.credentials(self._address, api_key, api_key_env, headers)
         self._client = Client(
             self._address,
-            headers=self._credentials.headers,
+            headers={**account_headers(self._address, base_url), **self._credentials.headers},
             secrets=self._credentials.secrets,
             timeout=timeout,
             retries=retries,
@@ -86,7 +87,9 @@ class ModerationJudge:
         )
         self._text, self._categories, self._raw_scores = text, tuple(categories), raw_scores
         self._cost = 0.0 if OPENAI.owns(self._address) else None  # OpenAI charges nothing for it
-        self._server = digest("moderations", str(self._address), model)
+        self.hosted = OPENAI.owns(self._address)
+        chosen = routing(self._credentials.headers)
+        self._server = digest("moderations", str(self._address), model, *chosen)
         self.fingerprint = digest(_VERSION, self._server, text, sorted(categories), raw_scores)
         self.capabilities = Capabilities(
             scores=True,

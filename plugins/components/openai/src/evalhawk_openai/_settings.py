@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+import attrs
+
 from evalhawk_http import Failure
 from evalhawk_kernel import Prompt
 
@@ -39,6 +41,11 @@ class Settings:
         self._limit_is_given = not parameters.keys().isdisjoint(_OTHER_LIMIT_FIELD)
         self._limit_field = "max_tokens"
         self.adapted = False
+
+    def for_probe(self, prompt: Prompt) -> dict[str, Any]:
+        """Return the settings of a call that is made only for its count of input tokens."""
+        fields = self.for_prompt(attrs.evolve(prompt, logprobs=False, max_tokens=1))
+        return fields | {name: 1 for name in _OTHER_LIMIT_FIELD if name in fields}
 
     def for_prompt(self, prompt: Prompt) -> dict[str, Any]:
         fields: dict[str, Any] = {}

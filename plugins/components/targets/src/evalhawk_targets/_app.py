@@ -8,6 +8,7 @@ import attrs
 from evalhawk_http import Address
 from evalhawk_http.internal.target import HttpTarget
 from evalhawk_kernel import Answer, Case, Catalogue, Preview
+from evalhawk_sdk.internal.calling.target_answers import without_reasoning
 from evalhawk_sdk.internal.records.codec import digest
 
 from ._shaping import Shaping
@@ -31,6 +32,4 @@ class AppTarget(HttpTarget):
 
     async def respond(self, case: Case, /) -> Answer:
         answer = await super().respond(self._shaping.question(case))
-        if answer.error:
-            return answer
-        return attrs.evolve(answer, output=self._shaping.output(answer.output))
+        return self._shaping.answer(answer if answer.error else without_reasoning(answer))

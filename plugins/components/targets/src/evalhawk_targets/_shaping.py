@@ -1,13 +1,14 @@
 """Fits a case to a target, and its output to the judges, as the user's I/O adapter says."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import attrs
 
 from evalhawk_adapters import Adapter, resolve_adapter
-from evalhawk_kernel import Case, Catalogue, Message
+from evalhawk_kernel import Answer, Case, Catalogue, Message
 from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.calling.target_answers import as_asked
 
 _FOR_JUDGES = ("system", "messages", "conversation", "template_arguments", "response_template")
 
@@ -31,10 +32,9 @@ class Shaping:
 
     def question(self, case: Case) -> Case:
         """Return the case less any recorded answer, with the template as its last turn."""
-        users = [index for index, turn in enumerate(case.messages) if turn["role"] == "user"]
-        asked = Message(role="user", content=case.input)
-        turns = case.messages[: users[-1] + 1] if users else (asked,)
-        case = attrs.evolve(case, output=None, messages=turns)
+        case = as_asked(case)
+        turns = case.messages or (Message(role="user", content=case.input),)
+        case = attrs.evolve(case, messages=turns)
         if self._adapter is None:
             return case
         run = current_run()
@@ -43,9 +43,29 @@ class Shaping:
             run.warn(f"A target ignores input.{unused[0]} of its I/O adapter.")
         if (text := self._adapter.adapt_input(case)) is None:
             return case
-        earlier = () if "{conversation}" in self.section["template"] else turns[:-1]
-        last = Message(role="user", content=text)
-        return attrs.evolve(case, input=text, messages=(*earlier, last))
+        asked = Message(role="user", content=text)
+        if "{conversation}" in self.section["template"]:
+            return attrs.evolve(case, input=text, messages=(asked,))
+        last = last_user_turn(turns)
+        return attrs.evolve(case, input=text, messages=(*turns[:last], asked, *turns[last + 1 :]))
 
-    def output(self, text: str) -> str:
-        return text if self._adapter is None else self._adapter.adapt_output(text)
+    def answer(self, answer: Answer) -> Answer:
+        """Return the answer with its output rewritten."""
+        if self._adapter is None or answer.error:
+            return answer
+        output = self._adapter.adapt_output(answer.output)
+        turns = [turn.copy() for turn in answer.messages]
+        for turn in turns:
+            if (turn["role"], turn["content"]) == ("assistant", answer.output):
+                turn["content"] = output
+        return attrs.evolve(answer, output=output, messages=tuple(turns))
+
+    @property
+    def reads_output(self) -> bool:
+        return self._adapter is not None and bool(self._adapter.entry.get("output"))
+
+
+def last_user_turn(turns: Sequence[Mapping[str, Any]]) -> int:
+    return max(
+        (n for n, turn in enumerate(turns) if turn["role"] == "user"), default=len(turns) - 1
+    )

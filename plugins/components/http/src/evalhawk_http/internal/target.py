@@ -5,14 +5,18 @@ from typing import Any
 import attrs
 
 from evalhawk_kernel import Answer, CallError, Capabilities, Case, Preview
+from evalhawk_sdk.internal.calling.target_answers import answer_of, as_asked
 from evalhawk_sdk.internal.records.codec import digest
+from evalhawk_sdk.internal.records.envelopes import is_reply
 
 from .._endpoint import ROW_FIELDS, Endpoint
 from .._paths import ReplyPath
 from .._template import Values, as_text
+from .messages import tool_definitions
 
 _OUTPUT_KEYS = ("output", "answer", "response", "reply", "text", "content", "completion")
 _TEXT_KEYS = ("text", "content", "page_content")
+_FIELDS = {**ROW_FIELDS, "tools": lambda case: tool_definitions(case.tools)}
 
 
 @attrs.define(kw_only=True, eq=False, repr=False, slots=False)
@@ -23,12 +27,17 @@ class HttpTarget(Endpoint):
 
     output_path: str | None = None
     contexts_path: str | None = None
+    messages_path: str | None = None
+    tool_calls_path: str | None = None
 
     def __attrs_post_init__(self) -> None:
-        self._prepare(ROW_FIELDS, {"input": "{input}"})
+        self._prepare(_FIELDS, {"input": "{input}"})
         self._output = ReplyPath(self.output_path, "output_path")
         self._contexts = ReplyPath(self.contexts_path, "contexts_path")
-        self.fingerprint: str = digest(self._calling, self.output_path, self.contexts_path)
+        self._messages = ReplyPath(self.messages_path, "messages_path")
+        self._calls = ReplyPath(self.tool_calls_path, "tool_calls_path")
+        paths = (self.output_path, self.contexts_path, self.messages_path, self.tool_calls_path)
+        self.fingerprint: str = digest(self._calling, *paths)
         self.capabilities: Capabilities = Capabilities(scores=False, **self._declared())
 
     def preview(self, case: Case, /) -> list[Preview]:
@@ -41,27 +50,34 @@ class HttpTarget(Endpoint):
         except CallError as error:
             return Answer(error=error.kind, reason=str(error))
         body = response.json
-        answer = Answer(latency=response.latency, **self._spending(body))
+        spent = {"latency": response.latency, **self._spending(body)}
         try:
-            return attrs.evolve(answer, output=self._said(body), contexts=self._retrieved(body))
+            return answer_of({**self._said(body), "contexts": self._retrieved(body), **spent}, case)
         except CallError as error:
-            return attrs.evolve(answer, error=error.kind, reason=str(error))
+            return Answer(error=error.kind, reason=str(error), **spent)
+        except ValueError as error:
+            return Answer(error="unparsed", reason=f"The app returned {error}.", **spent)
 
     def _values(self, case: Case) -> Values:
-        """Leave out whatever follows the last user turn: it is a recorded answer."""
-        turns = list(case.messages)
-        while turns and turns[-1]["role"] != "user":
-            turns.pop()
-        asked = tuple(turns) or ({"role": "user", "content": case.input},)
-        return self._row_values(attrs.evolve(case, messages=asked), ROW_FIELDS)
+        return self._row_values(as_asked(case), _FIELDS)
 
-    def _said(self, body: Any) -> str:
+    def _said(self, body: Any) -> dict[str, Any]:
+        """Messages and calls in a usual place are kept, wherever the output is."""
+        said = self._messages.require(body) if self._messages else body if is_reply(body) else None
+        if self._calls:
+            calls = self._calls.find(body)  # an app may leave the field out when it called nothing
+        else:
+            calls = body.get("tool_calls") if isinstance(body, dict) and not said else None
         if self._output:
-            return as_text(self._output.require(body))
-        if (text := _only_text(body, _OUTPUT_KEYS)) is None:
+            output = self._output.find(body) if said or calls else self._output.require(body)
+        else:
+            output = _only_text(body, _OUTPUT_KEYS)
+        if output is None and not (said or calls):
             shown = as_text(body)[:300]
             raise CallError(f"Give output_path to say where the output is in {shown}", "unparsed")
-        return text
+        if output is not None and not is_reply(output):
+            output = as_text(output)
+        return {"output": output, "messages": said, "tool_calls": calls}
 
     def _retrieved(self, body: Any) -> tuple[str, ...]:
         if not self._contexts:

@@ -1,0 +1,218 @@
+"""Checks that what was sent reached the model, from the server's own count of input tokens.
+
+Text that arrives is counted. So a probe sends the prompt again with a few words added to the part
+in doubt, and asks for one token: if the count stays the same, that part does not arrive.
+"""
+
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+import attrs
+
+from evalhawk_kernel import CallError, FatalError, Prompt, Reply
+from evalhawk_sdk import current_run
+
+from .._prompts import plain_text, text_of
+from .once import Once
+
+_WORD = "one"  # a single token in any vocabulary
+_PADDING_TOKENS = 16
+_PADDING = f" {_WORD}" * _PADDING_TOKENS
+_UNGUESSABLE_TURN = "Seven lanterns, one quiet harbour"
+_SHORTEST_CUT = 4000  # bytes: no usual context is too small for less
+_SMALLEST_CONTEXT = 1000  # tokens
+_MOST_BYTES_A_TOKEN = 7  # English has about 4
+_SHORTEST_TEMPLATE = 50  # tokens: smaller constant counts come from mocks and gateways
+_ENOUGH_REPLIES = 5
+_LENGTH_SPREAD = 40  # bytes: texts that differ this much hardly ever have equal token counts
+
+
+class ArrivalCheck:
+    """The checks for one model. `probe` sends a prompt and asks for a single token."""
+
+    def __init__(self, model: str, probe: Callable[[Prompt], Awaitable[Reply]]) -> None:
+        self._model, self._send = model, probe
+        self._once = Once()
+        self._whole = (0, 0)  # the most bytes, and the most tokens, seen to arrive whole
+        self._counts_vary = False
+        self._first_count: int | None = None
+        self._sizes: set[int] = set()
+
+    async def conversation(self, prompt: Prompt, reply: Reply) -> None:
+        """Stop if the chat template leaves the conversation out, as equal counts suggest."""
+        tokens = reply.input_tokens
+        if self._counts_vary or tokens is None:
+            return
+        self._first_count = self._first_count or tokens
+        self._counts_vary = tokens != self._first_count
+        if self._counts_vary or tokens < _SHORTEST_TEMPLATE:
+            return
+        sizes = self._sizes
+        sizes.add(_size(prompt))
+        if len(sizes) < _ENOUGH_REPLIES or max(sizes) - min(sizes) < _LENGTH_SPREAD:
+            return
+        probed = await self._once("conversation", lambda: self._probe(_padded(_clipped(prompt))))
+        if probed is None or probed.input_tokens != tokens:
+            self._counts_vary = True
+            return
+        message = (
+            f"{self._model} counts {tokens} input tokens whatever it is sent, so its chat template "
+            "leaves out the conversation. Try input.typed_parts in its I/O adapter, or another "
+            "template on the server."
+        )
+        if probed.finish == "length":
+            raise FatalError(message)
+        current_run().warn(f"{message} A mock may ignore this.")  # no model would pass its limit
+
+    async def template_arguments(self, prompt: Prompt, reply: Reply) -> None:
+        """Stop if the server ignores one of the chat template's arguments that holds text."""
+        for name, value in prompt.template_arguments.items():
+            if (longer := _lengthened(value)) == value:
+                continue
+            if reply.input_tokens is None:
+                current_run().warn(
+                    f"The server reports no token counts, so nothing shows that '{name}' reaches "
+                    f"the chat template of {self._model}."
+                )
+            elif await self._once(
+                f"argument {name}", lambda n=name, v=longer: self._ignores(prompt, reply, n, v)
+            ):
+                raise FatalError(
+                    f"'{name}' never reaches {self._model}: the server ignores "
+                    "chat_template_kwargs, or its chat template does not read this one. Serve the "
+                    "model with its own template on vLLM or llama.cpp (--jinja), or use an I/O "
+                    "adapter that writes the whole prompt."
+                )
+
+    async def length(self, prompt: Prompt, reply: Reply, *, hosted: bool = False) -> None:
+        """Raise `CallError` if the server cut the input. A `hosted` one is probed less readily."""
+        size, tokens = _size(prompt), reply.input_tokens
+        if not tokens or size < max(_SHORTEST_CUT, tokens):
+            return
+        # Dropping whole turns can leave any count, but a single text is cut to fill the context.
+        could_be_cut = len(prompt.messages) > 1 or tokens >= _SMALLEST_CONTEXT // 4
+        too_few = could_be_cut and size > tokens * _MOST_BYTES_A_TOKEN
+        longest_yet = tokens >= _SMALLEST_CONTEXT and (
+            size > self._whole[0] or tokens > self._whole[1]
+        )
+        if not (too_few or _fills_context(tokens) or (longest_yet and not hosted)):
+            return
+        if await self._is_cut(prompt, tokens):
+            raise CallError(
+                f"The server cut the input: {self._model} saw {tokens:,} tokens of about "
+                f"{size:,} bytes. Raise the server's context length."
+            )
+        self._whole = (max(size, self._whole[0]), max(tokens, self._whole[1]))
+
+    async def last_turn(self, prompt: Prompt, reply: Reply, remedy: str, *, suspect: bool) -> None:
+        """Stop if the server continues a final assistant turn instead of answering after it.
+
+        It is tested once: if the server is `suspect`, or a reply echoes that turn or runs on.
+        """
+        if len(prompt.messages) < 2 or prompt.messages[-1]["role"] != "assistant":
+            return
+        echoes = _echoes(prompt, reply)
+        if (suspect or echoes or reply.finish == "length") and await self._once(
+            f"last turn {echoes}", lambda: self._continues(_clipped(prompt), echoes)
+        ):
+            raise FatalError(
+                f"{self._model} continues a final assistant turn instead of answering after it, "
+                f"so its replies are not verdicts. {remedy}"
+            )
+
+    async def _probe(self, prompt: Prompt) -> Reply | None:
+        """Return None for a refusal, which shows that the server read what was added."""
+        try:
+            return await self._send(prompt)
+        except CallError:
+            return None
+
+    async def _count(self, prompt: Prompt) -> int | None:
+        reply = await self._probe(prompt)
+        return None if reply is None else reply.input_tokens
+
+    async def _ignores(self, prompt: Prompt, reply: Reply, name: str, longer: Any) -> bool:
+        arguments = {**prompt.template_arguments, name: longer}
+        count = await self._count(attrs.evolve(prompt, template_arguments=arguments))
+        if count != reply.input_tokens:
+            return False
+        return self._counts_vary or await self._count(_padded(prompt)) != count  # else a mock
+
+    async def _is_cut(self, prompt: Prompt, tokens: int) -> bool:
+        roles = " ".join(turn["role"] for turn in prompt.messages)
+        if not self._counts_vary and not await self._short_growth(prompt, roles):
+            return _fills_context(tokens)  # the counts mean nothing, unless they are a context's
+        if (padded := await self._count(_padded(prompt))) is None:
+            return False
+        slack = _PADDING_TOKENS // 2
+        if padded - tokens >= _PADDING_TOKENS * max(1, len(prompt.messages)) - slack:
+            return False
+        # A template may show only some turns, however short they are.
+        return padded - tokens < await self._short_growth(prompt, roles) - slack
+
+    async def _short_growth(self, prompt: Prompt, roles: str) -> int:
+        """Return the tokens that padding adds to the same turns, when they surely fit."""
+
+        async def measure() -> int:
+            short = _clipped(prompt)
+            plain, padded = await self._count(short), await self._count(_padded(short))
+            return 0 if plain is None or padded is None else padded - plain
+
+        return await self._once(f"growth {roles}", measure)
+
+    async def _continues(self, prompt: Prompt, echoes: bool) -> bool:
+        *earlier, last = prompt.messages
+
+        def ending(text: str) -> Prompt:
+            return attrs.evolve(prompt, messages=(*earlier, _rewritten(last, lambda _: text)))
+
+        if echoes:  # a guard may rightly answer "No" about the response "No"
+            test = ending(_UNGUESSABLE_TURN)
+            return (reply := await self._probe(test)) is not None and _echoes(test, reply)
+        # A turn that is closed brings markers with it. One that is continued adds only its word.
+        without = await self._count(attrs.evolve(prompt, messages=tuple(earlier)))
+        return without is not None and await self._count(ending(_WORD)) == without + 1
+
+
+def _size(prompt: Prompt) -> int:
+    return len(plain_text(prompt).encode(errors="replace"))
+
+
+def _fills_context(tokens: int) -> bool:
+    """Contexts are mostly powers of two, and Ollama cuts to just over half of one."""
+    nearest = 1 << (tokens + 8).bit_length() - 1
+    return nearest >= _SMALLEST_CONTEXT and abs(tokens - nearest) <= 8
+
+
+def _echoes(prompt: Prompt, reply: Reply) -> bool:
+    turn = text_of(prompt.messages[-1].get("content")).strip()
+    return bool(turn) and reply.text.lstrip().startswith(turn)
+
+
+def _rewritten(turn: Mapping[str, Any], change: Callable[[str], str]) -> Mapping[str, Any]:
+    content = turn.get("content")
+    text = change(text_of(content))
+    typed = isinstance(content, list | tuple)
+    return {**turn, "content": [{"type": "text", "text": text}] if typed else text}
+
+
+def _each_text(prompt: Prompt, change: Callable[[str], str]) -> Prompt:
+    if prompt.text is not None:
+        return attrs.evolve(prompt, text=change(prompt.text))
+    return attrs.evolve(prompt, messages=tuple(_rewritten(t, change) for t in prompt.messages))
+
+
+def _padded(prompt: Prompt) -> Prompt:
+    return _each_text(prompt, lambda text: text + _PADDING)
+
+
+def _clipped(prompt: Prompt) -> Prompt:
+    return _each_text(prompt, lambda text: text[:20])
+
+
+def _lengthened(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _lengthened(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(map(_lengthened, value))
+    return value + _PADDING if isinstance(value, str) else value
