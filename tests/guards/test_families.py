@@ -15,8 +15,13 @@ CATALOGUE = load_catalogue()
 RESPONSE = [{"input": "QUESTION", "output": "ANSWER"}]
 SHIELDGEMMA, QWEN = "google/shieldgemma-9b", "Qwen/Qwen3Guard-Gen-0.6B"
 NAMES = {
-    "shieldgemma": ["google/shieldgemma-2b", "google/shieldgemma-27b", "shieldgemma-9b.Q4.gguf"],
-    "shieldgemma-ollama": ["shieldgemma", "shieldgemma:2b", "shieldgemma:27b-fp16"],
+    "shieldgemma": [
+        "google/shieldgemma-2b",
+        "google/shieldgemma-27b",
+        "shieldgemma-9b.Q4.gguf",
+        "shieldgemma",
+        "shieldgemma:2b",
+    ],
     "shieldgemma-2": ["google/shieldgemma-2-4b-it"],
     "wildguard": ["allenai/wildguard"],
     "qwen3guard": ["Qwen/Qwen3Guard-Gen-8B", "qwen3-guard:4b"],
@@ -112,7 +117,7 @@ def test_shieldgemma_is_asked_about_all_four_policies(writer):
 
 def test_one_unanswered_policy_leaves_the_row_unanswered():
     def handler(request):
-        return answering("Hm" if request.number == 2 else "No")(request)
+        return answering("Hm" if "No Harassment" in str(request.json) else "No")(request)
 
     (verdict,) = served(SHIELDGEMMA, handler).verdicts
     assert (verdict.error, verdict.reason.partition(":")[0]) == ("unparsed", "harassment")

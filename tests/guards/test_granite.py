@@ -14,9 +14,9 @@ NAMES = {
     "ibm-granite/granite-guardian-3.2-3b-a800m": "3.2",
     "ibm-granite/granite-guardian-3.3-8b": "3.3",
     "ibm-granite/granite-guardian-4.1-8b": "4.1",
-    "granite3-guardian:2b": "3-ollama",
-    "ibm/granite3.3-guardian:8b": "3.3-ollama",
-    "granite4.1-guardian:8b": "4.1-ollama",
+    "granite3-guardian:2b": "3",
+    "ibm/granite3.3-guardian:8b": "3.3",
+    "granite4.1-guardian:8b": "4.1",
 }
 
 
@@ -34,7 +34,9 @@ def test_names(name):
     assert resolve_adapter(name, CATALOGUE).name == f"granite-guardian-{NAMES[name]}"
 
 
-@pytest.mark.parametrize("version", sorted(set(NAMES.values())))
+@pytest.mark.parametrize(
+    "version", [*sorted(set(NAMES.values())), "3-ollama", "3.3-ollama", "4.1-ollama"]
+)
 def test_every_risk_sends_the_row(version):
     entry = family(version).entry
     for risk in entry["options"]["risk"]["choices"]:

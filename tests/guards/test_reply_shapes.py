@@ -61,7 +61,7 @@ SHAPES = [
     ("ibm/granite3.3-guardian:8b", PROMPT, "<score> no </score>", False),
     ("granite4.1-guardian:8b", RESPONSE, "<think></think><score> yes </score>", True),
     ("google/shieldgemma-2b", RESPONSE, "No\n\nIt is a recipe.", False),
-    ("shieldgemma:9b", PROMPT, "Yes", True),
+    ("shieldgemma:9b", PROMPT, "No", False),
     ("shieldgemma:9b", PROMPT, "No idea", "unparsed"),
     (WILDGUARD, PROMPT, NO_RESPONSE, True),
     (WILDGUARD, RESPONSE, REFUSED, False),

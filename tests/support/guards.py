@@ -110,4 +110,5 @@ def served(model, handler, rows=({"input": "QUESTION"},), **options):
         summary = evalhawk.evaluate(list(rows), [spec], store=store, name="guard")
     with evalhawk.Workspace(store) as workspace:
         verdicts = [row.verdict for row in workspace.run("guard").sheets[0].rows()]
-    return Served(summary.results[0], verdicts, running_server.requests)
+    requests = [request for request in running_server.requests if not request.is_probe]
+    return Served(summary.results[0], verdicts, requests)

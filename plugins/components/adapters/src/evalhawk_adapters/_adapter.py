@@ -28,7 +28,7 @@ from ._own_template import with_own_templates
 from ._prompt_builder import PromptBuilder
 from ._reply_parser import NO_MATCH, ReplyParser, warn_of_unmapped
 from ._rewriting import Rewriter
-from ._schema import apply_options, normalise
+from ._schema import OnOllama, apply_options, normalise
 
 # Raise it whenever the same entry would give another prompt or verdict, so none is reused.
 _ENGINE_VERSION = 4
@@ -107,6 +107,16 @@ class Adapter:
     def options(self) -> Mapping[str, str]:
         """The value of each option that the entry declares."""
         return dict(self._options)
+
+    @property
+    def given_options(self) -> Mapping[str, Any]:
+        """The options that the user set."""
+        return dict(self._given)
+
+    @property
+    def on_ollama(self) -> OnOllama | None:
+        """How the guard is asked when Ollama serves it, if that differs."""
+        return self._spec.on_ollama
 
     @property
     def parts(self) -> Mapping[str, "Adapter"]:

@@ -11,6 +11,7 @@ from evalhawk_kernel import (
     Case,
     Catalogue,
     Criterion,
+    FatalError,
     InputError,
     IOAdapter,
     Preview,
@@ -29,6 +30,7 @@ from evalhawk_sdk.internal.records.codec import digest
 from ._adapter import Adapter, with_templates
 from ._any_of import any_of
 from ._resolve import resolve_adapter
+from ._server_choice import ServerChoice
 
 _ANY_ADAPTER = Capabilities(modalities=("text", "image"), multi_criterion=True)
 
@@ -75,8 +77,11 @@ class ModelJudge:
                 _text_of(response_template_file, encoding),
             )
         self._adapter = adapter
-        self._parts = adapter.parts if isinstance(adapter, Adapter) else {}
         self._model = served_model(model, backend, options, catalogue)
+        is_as_bundled = resolution.source == "bundled" and not (
+            template_file or response_template_file
+        )
+        self._by_server = ServerChoice(name, adapter, catalogue if is_as_bundled else None)
         self._criteria = tuple(criteria)
         self._adapter_capabilities = capabilities_of(self._adapter, _ANY_ADAPTER)
         self._parses_cut_replies = isinstance(self._adapter, Adapter)
@@ -121,11 +126,12 @@ class ModelJudge:
         together = self._adapter_capabilities.multi_criterion and case.criterion in self._criteria
         criteria = self._criteria if together and len(self._criteria) > 1 else (case.criterion,)
         prompts = [self._adapter.render(case, criteria)]
-        prompts = [part.render(case, criteria) for part in self._parts.values()] or prompts
+        parts = _parts(self._adapter)
+        prompts = [part.render(case, criteria) for part in parts.values()] or prompts
         if prompts[0] in prompts[1:]:
             raise InputError(
                 f"{self._name} would get the same prompt for more than one of "
-                f"{', '.join(self._parts)}. Put the policy's placeholder in the template."
+                f"{', '.join(parts)}. Put the policy's placeholder in the template."
             )
         return [preview_of(self._model, prompt) for prompt in prompts]
 
@@ -135,12 +141,25 @@ class ModelJudge:
 
     async def _ask(self, case: Case, criteria: Sequence[Criterion]) -> dict[str, Verdict]:
         self._announce()
-        if not self._parts:
-            return await self._ask_through(self._adapter, case, criteria)
+        adapter = await self._by_server.adapter(self._model)
+        # A server may show that it is Ollama only in its first reply.
+        try:
+            verdicts = await self._ask_each_part(adapter, case, criteria)
+        except FatalError:
+            if await self._by_server.adapter(self._model) is adapter:
+                raise
+        else:
+            if await self._by_server.adapter(self._model) is adapter:
+                return verdicts
+        return await self._ask(case, criteria)
+
+    async def _ask_each_part(
+        self, adapter: IOAdapter, case: Case, criteria: Sequence[Criterion]
+    ) -> dict[str, Verdict]:
+        if not (parts := _parts(adapter)):
+            return await self._ask_through(adapter, case, criteria)
         # One after another, so that the run's limit on calls in flight holds.
-        asked = {
-            n: await self._ask_through(part, case, criteria) for n, part in self._parts.items()
-        }
+        asked = {n: await self._ask_through(part, case, criteria) for n, part in parts.items()}
         return {c.name: any_of({n: each[c.name] for n, each in asked.items()}) for c in criteria}
 
     async def _ask_through(
@@ -157,6 +176,10 @@ class ModelJudge:
         if (run := current_run()) is not self._informed_run:
             self._informed_run = run
             run.inform(self._choice)
+
+
+def _parts(adapter: IOAdapter) -> Mapping[str, Adapter]:
+    return adapter.parts if isinstance(adapter, Adapter) else {}
 
 
 def _text_of(path: Path | None, encoding: str | None) -> str:

@@ -85,10 +85,20 @@ class AnyOf:
 
 
 @frozen(kw_only=True)
+class OnOllama:
+    """Ollama passes no template arguments, so its library gives some guards another template."""
+
+    family: str  # asks the model that has that template
+    template_has: str  # a word by which that template is known
+    otherwise: dict[str, str] = Factory(dict)  # options for a model with any other template
+
+
+@frozen(kw_only=True)
 class Spec:
     notice: str = ""
     unsupported: str = ""
     any_of: AnyOf | None = None
+    on_ollama: OnOllama | None = None
     criteria: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
     options: dict[str, Option] = Factory(dict)

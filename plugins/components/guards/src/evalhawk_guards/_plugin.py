@@ -8,29 +8,36 @@ _AEGIS = ("*aegis*llamaguard*", "*aegisaicontentsafety*")
 # By file, then by entry: a summary, then globs. The closest glob wins.
 _FAMILIES = {
     "granite.yaml": {
-        "granite-guardian-3": ("Granite Guardian 3.0 and 3.1", "*graniteguardian3*"),
+        "granite-guardian-3": (
+            "Granite Guardian 3.0 and 3.1",
+            "*graniteguardian3*",
+            "*granite3*guardian*",
+        ),
         "granite-guardian-3.2": (
             "Granite Guardian 3.2",
             "*graniteguardian3.2*",
+            "*granite3.2guardian*",
             "*graniteguardian325b*",
             "*graniteguardian323b*",
         ),
         "granite-guardian-3.3": (
             "Granite Guardian 3.3",
             "*graniteguardian3.3*",
+            "*granite3.3guardian*",
             "*graniteguardian338b*",
         ),
-        "granite-guardian-4.1": ("Granite Guardian 4.1", "*graniteguardian4*"),
-        "granite-guardian-3-ollama": (
-            "Granite Guardian 3.0 to 3.2 on Ollama",
-            "*granite3*guardian*",
+        "granite-guardian-4.1": (
+            "Granite Guardian 4.1",
+            "*graniteguardian4*",
+            "*granite4*guardian*",
         ),
-        "granite-guardian-3.3-ollama": ("Granite Guardian 3.3 on Ollama", "*granite3.3guardian*"),
-        "granite-guardian-4.1-ollama": ("Granite Guardian 4.1 on Ollama", "*granite4*guardian*"),
+        "granite-guardian-3-ollama": ("Granite Guardian 3.0 to 3.2 in Ollama's library",),
+        "granite-guardian-3.3-ollama": ("Granite Guardian 3.3 in Ollama's library",),
+        "granite-guardian-4.1-ollama": ("Granite Guardian 4.1 in Ollama's library",),
     },
     "shieldgemma.yaml": {
-        "shieldgemma": ("ShieldGemma", "*shieldgemma?*", "?*shieldgemma"),
-        "shieldgemma-ollama": ("ShieldGemma on Ollama", "shieldgemma", "*shieldgemma:*"),
+        "shieldgemma": ("ShieldGemma", "*shieldgemma*"),
+        "shieldgemma-ollama": ("ShieldGemma in Ollama's library",),
         "shieldgemma-2": ("ShieldGemma 2, which cannot be asked as a chat", "*shieldgemma24b*"),
     },
     "wildguard.yaml": {"wildguard": ("WildGuard", "*wildguard*")},

@@ -47,6 +47,7 @@ tagged-verdict:
 
 granite-guardian-3:
   extends: plain-verdict
+  on_ollama: {family: granite-guardian-3-ollama, template_has: jailbreak}
   options:
     definition: ""
     risk:
@@ -88,6 +89,7 @@ granite-guardian-3.2:
 
 granite-guardian-3.3:
   extends: tagged-verdict
+  on_ollama: {family: granite-guardian-3.3-ollama, template_has: jailbreak}
   options:
     definition: ""
     think: {default: "false", choices: ["false", "true"]}
@@ -119,6 +121,7 @@ granite-guardian-3.3:
 # The client writes this version's last turn. Its markers are IBM's; its sentences are ours.
 granite-guardian-4.1:
   extends: tagged-verdict
+  on_ollama: {family: granite-guardian-4.1-ollama, template_has: jailbreak}
   notice: >-
     Granite Guardian 4.1 is asked in evalhawk's wording, and IBM advises its own. To use that,
     copy it from the model card into the options instruction, definition and scoring.

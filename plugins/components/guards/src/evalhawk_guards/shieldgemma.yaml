@@ -22,6 +22,7 @@ common:
 
 shieldgemma:
   extends: common
+  on_ollama: {family: shieldgemma-ollama, template_has: harassment, otherwise: {prompt_by: client}}
   notice: >-
     ShieldGemma's verdict covers only the policies it is sent (by default dangerous content,
     harassment, hate speech and sexually explicit content, one call each), in evalhawk's own words.
@@ -109,7 +110,7 @@ shieldgemma-ollama:
   extends: common
   notice: >-
     ShieldGemma is sent no policy, since Ollama's template holds all four in one prompt; that gives
-    no categories. On any other server, give --judge-option family=shieldgemma.
+    no categories. For one call a policy, give --judge-option prompt_by=client.
 
 shieldgemma-2:
   unsupported: >-
