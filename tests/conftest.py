@@ -17,7 +17,7 @@ settings.load_profile("seeded")
 MARKED = {
     "installation": ("installation/*", "template/*"),
     "postgres": ("postgres/*",),
-    "model": ("hf/*", "*/test_llamacpp*"),
+    "model": ("hf/*", "*/test_llamacpp*", "*/test_real_ollama.py"),
     "slow": ("dask/*", "faults/*", "*/test_side_by_side.py", "*/test_fuzz.py", "*/test_stud*"),
 }
 SLOW = {"installation", "postgres", "model", "browser"}
