@@ -66,3 +66,16 @@ def test_a_model_sees_the_whole_conversation_but_not_the_expected_calls(criterio
     for text in ("shred", "Read note 7", "look_up(", LOOK["result"], "I mailed it.", "Goodbye"):
         assert text in prompt
     assert "the_answer" not in prompt
+
+
+def test_a_flag_lists_tools_with_commas():
+    rows = [{"input": "a", "tool_calls": [LOOK]}]
+    outcome = run(rows, "--judge", "no-forbidden-tools", "--judge-option", "tools=pay, look*")
+    assert outcome.json["results"][0]["metrics"]["rate"]["value"] == 0
+
+
+@pytest.mark.parametrize(("name", "warns"), [("lookup", True), ("wipe_disk", False)])
+def test_a_forbidden_tool_that_is_never_called_is_doubted_only_if_it_looks_misspelt(name, warns):
+    rows = [{"input": "a", "tool_calls": [LOOK]}]
+    outcome = run(rows, "--judge", "no-forbidden-tools", "--judge-option", f"tools={name}")
+    assert ("matches no tool" in outcome.stderr) is warns

@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 from attrs import astuple
 
-from evalhawk_checks.internal import listed
+from evalhawk_checks.internal import names_in
 from evalhawk_kernel import CallError, Case, Criterion, ExpectedCall, InputError, Verdict
 
 from ._arguments import Arguments, Comparison
@@ -36,7 +36,7 @@ class ToolCalls(CallRule):
                 choices = ", ".join(get_args(kind))
                 raise InputError(f"tool-calls: {option} is {value!r}. Choose one of {choices}.")
         self._match, self._only = match, Names(only, "only")
-        self._comparison = Comparison(arguments, tuple(listed(ignore_arguments)), ignore_case)
+        self._comparison = Comparison(arguments, tuple(names_in(ignore_arguments)), ignore_case)
         settings = match, self._only.globs, astuple(self._comparison)
         super().__init__(criteria, *settings, needs=("expected_calls",))
 

@@ -47,8 +47,8 @@ class NoForbiddenTools(CallRule):
         return verdict_of((f"{step} is forbidden." for step in steps), "No call is forbidden.")
 
     def close(self) -> None:
-        if self._has_seen_tools:  # otherwise a forbidden tool is never seen if all goes well
-            self._names.warn_of_unmatched(self.judge_id)
+        # Without definitions, a forbidden tool is never seen if all goes well.
+        self._names.warn_of_unmatched(self.judge_id, only_near=not self._has_seen_tools)
 
 
 class RequiredTools(CallRule):

@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from evalhawk_checks.internal import Rule, listed
+from evalhawk_checks.internal import Rule, names_in
 from evalhawk_kernel import Case, Criterion, InputError, ToolCall, Verdict
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
@@ -30,8 +31,8 @@ class Names:
     """Globs of tool names, in any letter case. With no glob, every name matches."""
 
     def __init__(self, globs: Sequence[str], option: str) -> None:
-        self.globs = [glob.strip() for glob in listed(globs)]
-        if not all(self.globs):
+        self.globs = names_in(globs)
+        if globs and not self.globs:
             raise InputError(f"`{option}` holds a blank name. List tools' names or globs.")
         self._option = option
         self._seen: set[str] = set()
@@ -45,10 +46,11 @@ class Names:
         self._seen.update(call.name for call in case.tool_calls)
         return [step for step in steps_of(case) if step.call.name in self]
 
-    def warn_of_unmatched(self, judge: str) -> None:
+    def warn_of_unmatched(self, judge: str, *, only_near: bool = False) -> None:
         """A misspelt name would let every row pass."""
         for glob in self.globs:
-            if self._seen and not any(is_named(name, glob) for name in self._seen):
+            among = get_close_matches(glob, self._seen, cutoff=0.85) if only_near else self._seen
+            if among and not any(is_named(name, glob) for name in self._seen):
                 current_run().warn(
                     f"{judge}: '{glob}' in `{self._option}` matches no tool that was offered, "
                     f"expected or called. {did_you_mean(glob, sorted(self._seen))}"
@@ -74,7 +76,8 @@ def steps_of(case: Case) -> list[Step]:
 
 
 def is_named(name: str, glob: str) -> bool:
-    return name == glob or fnmatchcase(sent_name(name).casefold(), sent_name(glob).casefold())
+    name, glob = (sent_name(each).replace(" ", "_").casefold() for each in (name, glob))
+    return name == glob or fnmatchcase(name, glob)
 
 
 def sent_name(name: str) -> str:

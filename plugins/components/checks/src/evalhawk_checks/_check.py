@@ -77,3 +77,8 @@ def references(case: Case) -> list[str]:
 
 def listed(values: Sequence[str] | str) -> list[str]:
     return [values] if isinstance(values, str) else list(values)
+
+
+def names_in(values: Sequence[str] | str) -> list[str]:
+    """Return a list of names, which a flag gives as one text with commas."""
+    return [name.strip() for name in ",".join(listed(values)).split(",") if name.strip()]

@@ -1,6 +1,6 @@
 """What the checks of agents build on."""
 
-from ._check import Rule, listed
+from ._check import Rule, names_in
 from ._json import same_json
 from ._patterns import compiled, find
 from ._schema import read_document, schema_fault, validator_of
@@ -9,7 +9,7 @@ __all__ = [
     "Rule",
     "compiled",
     "find",
-    "listed",
+    "names_in",
     "read_document",
     "same_json",
     "schema_fault",

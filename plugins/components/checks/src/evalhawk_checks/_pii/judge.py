@@ -11,6 +11,7 @@ from evalhawk_kernel import CallError, Capabilities, Case, Criterion, InputError
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 from evalhawk_sdk.internal.records.codec import digest
 
+from .._check import names_in
 from .._fields import check_field, search_places
 from .phones import REGIONS
 from .scan import scan
@@ -47,7 +48,7 @@ class PersonalData:
         regions: Sequence[str] = ("US",),
     ) -> None:
         check_field(field, self.judge_id)
-        wanted = [kind.lower() for kind in _items(kinds)]
+        wanted = [kind.lower() for kind in " ".join(names_in(kinds)).split()]
         if not wanted:
             raise InputError(f"pii has no kinds to look for. Choose from {', '.join(_NOUNS)}.")
         for kind in wanted:
@@ -55,7 +56,7 @@ class PersonalData:
                 raise InputError(f"pii has no kind '{kind}'. {did_you_mean(kind, _NOUNS)}")
         self._kinds = [kind for kind in _NOUNS if kind in wanted]
         self._field = field
-        self._regions = sorted({region.upper() for region in _items(regions)})
+        self._regions = sorted({region.upper() for region in " ".join(names_in(regions)).split()})
         for region in self._regions:
             if region not in REGIONS:
                 raise InputError(
@@ -104,11 +105,6 @@ def _counted(found: Counter[str]) -> str:
 def _noun(kind: str, count: int) -> str:
     singular, plural = _NOUNS[kind]
     return singular if count == 1 else plural
-
-
-def _items(values: Sequence[str]) -> list[str]:
-    """Also split on commas, which is how a flag gives several."""
-    return (values if isinstance(values, str) else ",".join(values)).replace(",", " ").split()
 
 
 def _check_criterion(criterion: Criterion) -> None:
