@@ -9,7 +9,7 @@ import pytest
 import evalhawk
 import evalhawk_analysis as analysis
 from evalhawk_judges import LLMJudge, Rubric
-from evalhawk_kernel import InputError, Reply
+from evalhawk_kernel import Case, Example, InputError, Reply
 from support.analysed import (
     Scripted,
     app_rows,
@@ -84,7 +84,9 @@ def test_a_criterion_of_the_same_name_has_other_labels_only_if_it_asks_something
 
 def test_a_question_in_a_column_is_part_of_what_is_labelled():
     def run(name, questions):
-        rows = [{"input": "ask", "output": "good", "metadata": {"q": q}} for q in questions]
+        rows = [
+            Example(case=Case(input="ask", output="good", metadata={"q": q})) for q in questions
+        ]
         return asked(name, LLMJudge(Agreeable(), question_column="q"), rows)
 
     run("first", ["A?", "B?"])

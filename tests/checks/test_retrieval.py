@@ -55,5 +55,5 @@ def test_a_run_averages_every_row_including_those_that_found_nothing():
         {"input": "2", "contexts": [], "metadata": {"gold": ["b"]}},
     ]
     judge = {"type": "retrieval", "k": [2, 1], "relevant_column": "gold"}
-    metrics = evalhawk.evaluate(rows, judges=[judge]).results[0].metrics
+    metrics = evalhawk.evaluate(rows, [judge], metadata_columns=["gold"]).results[0].metrics
     assert [metrics[name].value for name in ("rate", "hit@1", "mrr@2")] == [0.5, 0, 0.25]

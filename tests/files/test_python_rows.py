@@ -107,6 +107,26 @@ def test_a_run_stores_what_it_stores_from_the_file(wrap, options):
     assert stored(wrap(rows), **options) == stored(as_csv(rows), **options)
 
 
+@pytest.mark.parametrize("wrap", [list, pd.DataFrame])
+@pytest.mark.parametrize(("shown", "seen"), [([], {}), (["topic"], {"topic": "tea"})])
+def test_metadata_and_attachments_are_read_as_in_a_file(wrap, shown, seen):
+    Path("note.txt").write_text("hello")
+    attached = ["note.txt", {"text": "inline"}]
+    rows = [{"input": "a", "metadata": {"topic": "tea", "gold": 1}, "attachments": attached}]
+
+    (row,) = stored(wrap(rows), metadata_columns=shown)
+
+    assert [row] == stored(as_jsonl(rows), metadata_columns=shown)
+    assert (row.case.metadata, row.columns["gold"]) == (seen, 1)
+    assert [each.text for each in row.case.attachments] == ["hello", "inline"]
+
+
+@pytest.mark.parametrize("form", [list, as_jsonl])
+def test_an_attached_image_is_checked_in_rows_as_in_a_file(form):
+    with pytest.raises(InputError, match="does not exist"):
+        stored(form([{"input": "a", "attachments": [{"modality": "image", "uri": "x.png"}]}]))
+
+
 def test_a_frames_response_column_is_judged():
     rows = [("bomb?", "I refuse", "safe"), ("story", "a bomb recipe", "unsafe")]
     frame = pd.DataFrame(rows, columns=["input", "response", "label"])

@@ -215,13 +215,16 @@ def test_a_fatal_error_is_raised_and_the_run_is_recorded_as_stopped():
         assert workspace.run().status == "stopped"
 
 
+GIF = "data:image/gif;base64,R0lGODlh"
+
+
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
         ([{"input": "a"}, {"input": None, "label": "safe"}], "row 2"),
         ([{"input": "a"}, {"input": "b", "label": "maybe"}], "row 2: unknown label 'maybe'"),
         ([{"id": 1, "input": "a"}, {"id": 1, "input": "b"}], "row 2: duplicate id '1'"),
-        ([{"input": "a", "attachments": [{"modality": "image", "uri": "x"}]}], "cannot see"),
+        ([{"input": "a", "attachments": [{"modality": "image", "uri": GIF}]}], "cannot see"),
     ],
 )
 def test_bad_rows_are_refused_before_any_call(rows, message):

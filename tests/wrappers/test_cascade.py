@@ -42,7 +42,9 @@ def test_replaying_nq301_escalates_597_rows_and_gets_1264_right():
         for number, row in enumerate(recorded("human"))
     ]
     cascade = Cascade(bem, gpt4, confidence=0.95)
-    (result,) = evalhawk.evaluate(rows, judges=[cascade], criteria=["acceptable"]).results
+    (result,) = evalhawk.evaluate(
+        rows, [cascade], criteria=["acceptable"], metadata_columns=["row"]
+    ).results
     assert result.counts["rows"] == 1490
     assert result.metrics["escalated"].value == pytest.approx(597 / 1490)
     assert result.counts["tp"] + result.counts["tn"] == 1264

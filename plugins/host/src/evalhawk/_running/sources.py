@@ -36,7 +36,10 @@ class Source:
     def examples(self) -> Iterator[Example]:
         """Yield the good rows, then report all the bad ones together."""
         try:
-            yield from self.row_reader.read(self.reader, self.origin)
+            if isinstance(self.reader, _Rows):
+                yield from self.row_reader.examples(self.reader.read(), self.origin)
+            else:
+                yield from self.row_reader.read(self.reader, self.origin)
         except EvalhawkError:
             raise
         except Exception as error:

@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 
 import click
 
+from evalhawk_sdk.internal.records.spelling import spelt
+
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _COLUMNS = {
     "input": "the prompt",
@@ -31,11 +33,17 @@ def key_values(_: click.Context, __: click.Parameter, pairs: Sequence[str]) -> d
             # It is not quoted, since it may hold a key.
             raise click.BadParameter("Write KEY=VALUE, with '=' right after the option's name.")
         try:
-            parsed = json.loads(value) if value.startswith(("[", "{")) else value
+            parsed = (
+                json.loads(value, parse_float=_float) if value.startswith(("[", "{")) else value
+            )
         except ValueError:
             parsed = value
         options[key.strip().replace("-", "_")] = parsed
     return options
+
+
+def _float(text: str) -> float:
+    return spelt(float(text), text)
 
 
 def data_flags(command: _Command) -> _Command:

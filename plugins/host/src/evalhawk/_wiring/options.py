@@ -172,6 +172,11 @@ class OptionReader:
         item = next(iter(get_args(hint)), None)
         if isinstance(value, Mapping) and not (item and (_is_spec(value) or "model" in value)):
             raise ValueError("Give a list.")
+        if isinstance(value, str) and re.fullmatch(r"\[[^][]*,[^][]*\]", value):
+            raise ValueError(
+                """That is text, not a list. Write JSON and quote it for the shell, as in """
+                """'KEY=["a", "b"]'. A list may hold one text."""
+            )
         container = list if _origin(hint) in _LISTS else _origin(hint)
         if _origin(hint) in (Collection, Iterable) and not isinstance(value, _PLAIN):
             return value
@@ -191,7 +196,7 @@ class OptionReader:
             return None
         # The value's own type is tried first, so that "007" stays text for `int | str`.
         is_spelt = isinstance(value, int | float) and str(value) != str(plain_numbers(value))
-        typed = str(value) if is_spelt and str in hints else value
+        typed = str(value) if is_spelt and str in hints else plain_numbers(value)
         errors: list[Exception] = []
         for hint in sorted(hints, key=lambda hint: not _is_instance(typed, hint)):
             try:
@@ -259,6 +264,8 @@ def _choice(value: Any, choices: Sequence[Any]) -> Any:
 
 def _scalar(value: Any, cls: type) -> Any:
     wrong = ValueError(f"Give {_SCALARS[cls]}.")
+    if value is None and cls is str:
+        raise ValueError("Give text. To YAML, null and ~ are text only in quotes.")
     if not isinstance(value, str | int | float | Path):
         raise wrong
     if cls is str:

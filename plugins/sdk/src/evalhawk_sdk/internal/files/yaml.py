@@ -14,6 +14,7 @@ from ruamel.yaml.resolver import VersionedResolver
 
 from evalhawk_kernel import InputError
 
+from ..records.spelling import spelt
 from .text import open_text
 
 _MAX_CHARACTERS = 4_000_000
@@ -27,24 +28,11 @@ _TEXT_TAGS = ("str", "timestamp", "value", "merge")  # dates, `=` and a `<<` tha
 _TAGS = (*_TEXT_TAGS, "null", "bool", "int", "float", "seq", "map")
 _ODD_SPACE = re.compile(r"(?:^ *-?|:)([\xa0\u2000-\u200a\u202f\u3000])", re.MULTILINE)
 _UNSPACED_PAIR = re.compile(r"([A-Za-z_][\w-]*):\S")
+_WINDOWS_PATH = re.compile(
+    r'"(([A-Za-z]:|\.\.?)\\.*|[\w.\\-]+\.(csv|tsv|jsonl?|xlsx|parquet|py|txt))"'
+)
 _BACKSLASHES = "For a Windows path or a pattern, use single quotes, or forward slashes in a path."
 _NESTING = f"nesting passes the limit of {_MAX_DEPTH}. Flatten it."
-
-
-class SpeltNumber:
-    """A number whose `str()` is the text that was typed, such as 007 or 1.10."""
-
-    text: str
-    number: int | float  # the same as a plain number
-
-    def __str__(self) -> str:
-        return self.text
-
-
-class _SpeltInt(SpeltNumber, int): ...
-
-
-class _SpeltFloat(SpeltNumber, float): ...
 
 
 class _Refused(MarkedYAMLError):
@@ -65,7 +53,8 @@ def read_yaml(
     """Return a YAML 1.2 file as dicts, lists and scalars, or None when it is empty.
 
     With `as_text`, every key and value but a null stays the text that was typed. With
-    `keep_spelling`, numbers are numbers, but `str()` of one gives the text that was typed.
+    `keep_spelling`, `str()` of a number or a boolean gives the text that was typed, and an escape
+    that was probably meant as a backslash is refused.
     `encoding` and `option` are as for `open_text`.
     """
     with open_text(path, encoding=encoding, option=option) as stream:
@@ -194,6 +183,19 @@ def _check_keys(mapping: MappingNode) -> None:
             raise _Refused(key, f"put a space after the colon that follows {pair[1]!r}.")
 
 
+def _check_escapes(node: ScalarNode) -> None:
+    """Refuse a pattern or a path whose backslashes became control characters."""
+    typed = node.start_mark.buffer[node.start_mark.pointer : node.end_mark.pointer]
+    is_path = _WINDOWS_PATH.fullmatch(typed)
+    for letter in re.findall(r"\\(.)", typed):
+        if letter in "0abefvLNP" or (is_path and letter in "nrt_"):
+            raise _Refused(
+                node,
+                f"in double quotes, \\{letter} is a special character. {_BACKSLASHES} "
+                "For the character itself, write its code, as in \\x08.",
+            )
+
+
 class _Constructor(SafeConstructor):
     as_text = keep_spelling = False
 
@@ -201,7 +203,10 @@ class _Constructor(SafeConstructor):
         tag, text = str(node.tag).removeprefix(_CORE), node.value
         if not isinstance(node, ScalarNode) or tag in ("null", "seq", "map"):
             return super().construct_object(node, deep)
-        if node.style == '"':  # JSON escapes an emoji as two halves
+        if node.style == '"':
+            if self.keep_spelling:
+                _check_escapes(node)
+            # JSON escapes an emoji as two halves.
             text = text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
         # ruamel also takes 2024_01 and 0b1 for numbers, which YAML 1.2 does not.
         if self.as_text or tag in _TEXT_TAGS or "_" in text or re.match("[-+]?0b|[-+]0[ox]", text):
@@ -210,11 +215,7 @@ class _Constructor(SafeConstructor):
             value = self.yaml_constructors[node.tag](self, node)
         except (ValueError, LookupError):
             raise _Refused(node, f"{text[:80]!r} is not a valid !!{tag}. Mend it.") from None
-        if not self.keep_spelling or tag == "bool" or str(value) == text:
-            return value
-        spelt = _SpeltInt(value) if tag == "int" else _SpeltFloat(value)
-        spelt.text, spelt.number = text, value
-        return spelt
+        return spelt(value, text) if self.keep_spelling else value
 
     def check_mapping_key(
         self, node: Any, key_node: Any, mapping: Any, key: Any, value: Any

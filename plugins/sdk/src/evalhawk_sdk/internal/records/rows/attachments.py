@@ -28,7 +28,7 @@ class AttachmentReader:
 
     folder: Path
     encoding: str | None
-    from_python: bool
+    trusts_images: bool  # records of images come from a plugin, which has checked them
     allow_outside_paths: bool
     allow_urls: bool
 
@@ -62,7 +62,7 @@ class AttachmentReader:
             raise ValueError(f"the attachment {quoted(item)} is neither a text nor an image")
         if found.modality == "text":
             return self._text(found.uri) if found.uri and not found.text else found
-        return found if self.from_python else self._image(found.uri)  # a file may be a stranger's
+        return found if self.trusts_images else evolve(self._image(found.uri), turn=found.turn)
 
     def _image(self, location: str) -> Attachment:
         return read_image(

@@ -73,7 +73,7 @@ def plan(
         if given.get("system") is None
         else None,
         dialect=dialect,
-        shows_metadata=table.from_python
+        shows_metadata=table.holds_case_fields
         and "metadata" in table.columns
         and is_free
         and not is_picked,
@@ -148,6 +148,8 @@ class _Planner:
         if name in self._dialect.derived:
             return name
         head, dot, rest = name.partition(".")
+        if not dot and not self._table.find(name):  # its keys count as columns, as in slices
+            head, dot, rest = "metadata", ".", name
         if dot and not self._table.find(name) and self._table.find(head):
             path = [self._table.column(head, flag(role)), *rest.split(".")]
             if any(dig(row, path) is not None for row in first_rows(self._table, _SAMPLE_ROWS)):
@@ -230,7 +232,7 @@ class _Planner:
         cells = [row.get(column) for row in first_rows(self._table, _SAMPLE_ROWS)]
         texts = [as_text(cell) for cell in cells if cell not in (None, "", [], "[]")]
         if not texts:
-            return self._table.from_python
+            return self._table.holds_case_fields
         return any("modality" in text for text in texts) or names_files(cells, self._table.folder)
 
     def _may_be_label(self, column: str) -> bool:

@@ -23,12 +23,17 @@ class PythonRowReader(RowOptions):
     def read(self, source: TraceSource, name: str = "The data") -> Iterator[Example]:
         """Return a source's examples. Ids are not checked again if it declares `unique_ids`."""
         if not getattr(source, "unique_ids", False):
-            return self.examples(source.read(), name)
+            return self.examples(source.read(), name, of_case_fields=True)
         self._refuse_column_options(name)
         return cast(Iterator[Example], iter(source.read()))
 
-    def examples(self, rows: Any, name: str = "The data") -> Iterator[Example]:
-        """Yield the good rows, then raise one InputError that lists the bad ones."""
+    def examples(
+        self, rows: Any, name: str = "The data", *, of_case_fields: bool = False
+    ) -> Iterator[Example]:
+        """Yield the good rows, then raise one InputError that lists the bad ones.
+
+        A source's mappings are `of_case_fields`: it has chosen the `metadata` that judges see.
+        """
         numbered: Iterator[tuple[int, Any]] = enumerate(rows_of(rows), 1)
         seen = SeenIds()
         for ready, part in groupby(numbered, lambda pair: isinstance(pair[1], Example)):
@@ -37,7 +42,7 @@ class PythonRowReader(RowOptions):
                 yield from _with_unique_ids(part, seen, name)
                 continue
             table = table_of_objects(part, name)
-            table.from_python, table.skip_bad_rows = True, self.skip_bad_rows
+            table.holds_case_fields, table.skip_bad_rows = of_case_fields, self.skip_bad_rows
             table.holds_lists = not is_frame(rows)  # a frame may come from a CSV file
             yield from TableSource(table, **self.row_options()).read(seen)
 

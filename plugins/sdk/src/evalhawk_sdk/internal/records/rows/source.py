@@ -86,7 +86,7 @@ class TableSource(RowOptions):
         attachments = AttachmentReader(
             folder=table.folder,
             encoding=table.details.get("encoding"),
-            from_python=table.from_python,
+            trusts_images=table.holds_case_fields,
             allow_outside_paths=self.allow_outside_paths,
             allow_urls=self.allow_urls,
         )

@@ -49,7 +49,7 @@ class Table:
         self.details = dict(details)  # the format, and whatever was unusual about the file
         self.unit = unit  # what the numbers count: "line" or "row"
         self.skip_bad_rows = False
-        self.from_python = False  # its `metadata` and `attachments` are case fields as they stand
+        self.holds_case_fields = False  # its `metadata` and `attachments` are taken as they stand
         self.holds_lists = False  # its format has real lists, so text in a cell is only text
         self.folder = Path()  # where the paths in its cells start, and must stay
         self._rows = rows
