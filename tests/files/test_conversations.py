@@ -171,7 +171,16 @@ def test_a_message_in_an_output_cell_is_read_as_one(output, as_cell):
 
 
 @pytest.mark.parametrize(
-    "output", [{"role": "admin", "name": "Ann"}, {"type": "user", "text": "hi"}, {"a": 1}, [1, 2]]
+    "output",
+    [
+        {"role": "admin", "name": "Ann"},
+        {"type": "user", "text": "hi"},
+        {"a": 1},
+        [1, 2],
+        {"type": "model", "value": "X5"},
+        {"type": "ai", "text": "x"},
+        {"type": "phone_call", "id": 3},
+    ],
 )
 def test_an_answer_that_is_other_json_stays_text(output):
     assert case_of({"input": "q", "output": output}).output == json.dumps(output)

@@ -105,6 +105,14 @@ def test_deepevals_calls(read):
     assert [(c.name, c.arguments, c.result) for c in case.tool_calls] == [("find", {"q": 1}, "it")]
 
 
+def test_a_markdown_table_is_one_context(read):
+    table = "| a | b |\n|---|---|"
+
+    (row,) = read(f'input,actual_output,retrieval_context\nq,a,"{table}"\n')
+
+    assert row.case.contexts == (table,)
+
+
 def test_promptfoos_assertions_are_no_answers(read, refusal):
     text = "question,output,__expected\nPeru?,It is Lima.,contains: Lima\n"
     named = {"criteria": GRADED, "reference_column": "__expected"}

@@ -40,13 +40,23 @@ def messages_in(value: Any) -> list[Any] | None:
 def is_reply(value: Any) -> bool:
     """Tell an assistant's messages from an answer that happens to be JSON."""
     found = messages_in(value) or ()
-    speaks = any(role_of(message) == "assistant" for message in found)
+    speaks = any(role_of(message) == "assistant" and _is_plain(message) for message in found)
     return speaks and all(map(_is_message, found))
 
 
 def is_conversation(value: Any) -> bool:
     """Tell whether `value` holds any message."""
     return any(map(_is_message, messages_in(value) or ()))
+
+
+def _is_plain(message: dict[str, Any]) -> bool:
+    """Tell a service's message from an answer such as `{"type": "model", "value": "X5"}`."""
+    if message.get("role") == "assistant" or "lc" in message:
+        return True
+    if is_item(message):
+        return bool({"call_id", "arguments", "args", "input", "summary"} & message.keys())
+    bodies = {"value"} if "from" in message else {"content", "parts", "data", "tool_calls"}
+    return bool(bodies & message.keys())
 
 
 def _is_message(fields: dict[str, Any]) -> bool:

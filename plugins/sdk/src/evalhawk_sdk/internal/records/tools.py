@@ -71,7 +71,7 @@ def read_expected_calls(value: Any) -> tuple[ExpectedCall, ...]:
         if "(" in call.name:
             raise ValueError(
                 f"the expected call {quoted(item)} is code; write it as "
-                '{"name": ..., "arguments": {...}}'
+                '{"name": ..., "arguments": {...}}, or pass --data-option expected_calls_column='
             )
         if isinstance(accepted := fields.get("accepted"), dict):
             values = {name: as_list(each) for name, each in accepted.items()}

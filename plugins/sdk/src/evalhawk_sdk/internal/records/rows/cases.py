@@ -1,5 +1,6 @@
 """Builds the case of a row from the columns that the layout chose."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ from .names import PLAIN_FIELDS, fold
 from .table import Row
 
 _PLAIN_ROLES = frozenset({"input", "output", "messages", "id", "group"})
+_TABLE_RULE = re.compile(r"\| *:?--")  # a Markdown table's pipes separate no contexts
 
 
 class CaseBuilder:
@@ -110,7 +112,7 @@ class CaseBuilder:
         if not PLAIN_FIELDS[name]:
             return as_text(cell) or None
         items, separator = self._items(column, cell), self._contexts_separator
-        if separator is None and isinstance(items, str):
+        if separator is None and isinstance(items, str) and not _TABLE_RULE.search(items):
             separator = self._layout.dialect.contexts_separator
         return as_texts(items, separator if name == "contexts" else None)
 
