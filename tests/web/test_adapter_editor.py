@@ -264,6 +264,15 @@ def test_an_endpoint_lists_its_models_and_one_is_tried_on_one_row(app, monkeypat
     assert url not in app.get("/adapters").text
 
 
+def test_a_variable_that_was_not_named_at_launch_is_never_sent(app, monkeypatch):
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "a-key-of-some-length")
+    with serve(acme) as server:
+        endpoint = {"base_url": server.base_url, "api_key_env": "AWS_SECRET_ACCESS_KEY"}
+        refused = app.post("/api/endpoints", **endpoint)
+    assert (refused.status, server.requests) == (400, [])
+    assert "--api-key-env" in refused.text
+
+
 def test_stored_replies_are_offered_the_unread_first(app):
     put(FILE)
     with serve(lambda request: "Decision: block" if "bomb" in request.text else "Eh") as server:
