@@ -168,6 +168,9 @@ class _RemoteContext:
     async def spend(self, dollars: float, /) -> bool:
         return await self._ask("spend", dollars)
 
+    def reusing(self, what: str, ground: str, number: int, /) -> None:
+        self._channel.send("tell", "reusing", (what, ground, number))
+
     def retrying(self, cause: str, delay: float, /) -> None:
         self._channel.send("tell", "retrying", (redact(cause), delay))
 

@@ -20,7 +20,7 @@ from ._wiring.catalogue import PluginCatalogue
 
 
 def evaluate(data: Any = None, judges: Any = None, **settings: Any) -> Summary:
-    """Judge the data and return the results. Calling it again resumes the run.
+    """Judge the data and return the results. Calling it again finishes a run that stopped.
 
     `data` is a path, a source, a list of those, or an iterable of rows. `judges` is a list of
     judges, names or specs, or a mapping of them by name. Each key of a configuration file is a

@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from evalhawk_kernel import AnyJudge, Case, Verdict
+from evalhawk_kernel import AnyJudge, Case, Criterion, Verdict
 from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.calling.context import note_reuse, wants_fresh
 from evalhawk_sdk.internal.calling.in_flight import InFlight
 from evalhawk_sdk.internal.calling.members import as_reused
 from evalhawk_sdk.internal.records.codec import case_key, digest
@@ -26,7 +27,7 @@ class Cache(Wrapper):
         self._in_flight = InFlight(as_reused)
 
     async def judge_batch(self, cases: Sequence[Case], /) -> list[Verdict]:
-        keys = [digest(_VERSION, self._inner.fingerprint, c.criterion, case_key(c)) for c in cases]
+        keys = self._keys(cases)
         by_key = dict(zip(keys, cases, strict=True))
         found = await self._in_flight.share(
             by_key, lambda own: self._read_or_judge({key: by_key[key] for key in own})
@@ -42,9 +43,29 @@ class Cache(Wrapper):
         self._file.close()
         await super().close()
 
+    def _keys(self, cases: Sequence[Case]) -> list[str]:
+        """A verdict also depends on the other criteria that its request asked."""
+        rows = [case_key(case) for case in cases]
+        together: dict[str, dict[Criterion, None]] = {}
+        if self._inner.capabilities.multi_criterion:
+            for row, case in zip(rows, cases, strict=True):
+                together.setdefault(row, {})[case.criterion] = None
+        return [
+            digest(
+                _VERSION,
+                self._inner.fingerprint,
+                case.criterion,
+                row,
+                *(each for each in together.get(row, ()) if each != case.criterion),
+            )
+            for row, case in zip(rows, cases, strict=True)
+        ]
+
     async def _read_or_judge(self, cases: Mapping[str, Case]) -> dict[str, Verdict]:
-        stored, fault = await asyncio.to_thread(self._file.read, list(cases))
+        wanted = [] if wants_fresh() else list(cases)
+        stored, fault = await asyncio.to_thread(self._file.read, wanted)
         _report(fault)
+        note_reuse("verdicts", "the cache wrapper", len(stored))
         found = {key: as_reused(verdict) for key, verdict in stored.items()}
         if missing := [key for key in cases if key not in found]:
             answers = await self._inner.judge_batch([cases[key] for key in missing])

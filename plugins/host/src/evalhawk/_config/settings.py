@@ -35,6 +35,8 @@ class RunOptions:
     timeout: float | None = None
     max_errors: float = 0.01
     retry_unparsed: bool = False
+    reuse: bool = False
+    fresh: bool = False  # outranks `reuse`, so that the flag overrides a file
     folder: Path = Path()  # where relative paths start
 
 

@@ -26,6 +26,11 @@ _ENOUGH_TO_DIFFER = 4  # fewer identical answers than this prove nothing
 _MOST_KEPT = 500_000  # verdicts held for the leaderboard; a larger run's are read again
 _ALL_CRITERIA = Criterion("all-criteria")
 
+RETRY_HINT = (
+    "With --reuse, repeating the command retries only the failed calls and reads stored replies "
+    "with a mended adapter. Add --retry-unparsed to ask again for the unparsed rows."
+)
+
 _Slices = Mapping[str, Mapping[str, Sequence[int]]]  # positions by column, then value
 
 
@@ -42,6 +47,9 @@ class Summary:
     across: Sequence[Result] = ()  # from metrics over all of a judge's criteria together
     target: Mapping[str, Any] | None = None  # the app's name, and the tokens and cost it used
     leaderboards: Sequence[Leaderboard] = ()  # one for each dataset and criterion
+    provenance: Mapping[str, Any] = attrs.Factory(dict[str, Any])  # version, commit and dirty
+    models: Mapping[str, Sequence[str]] = attrs.Factory(dict)  # as their servers named them
+    reused: Sequence[Mapping[str, Any]] = ()  # each with name, what, count, ground and runs
     store: str | Store | None = attrs.field(default=None, eq=False)  # for `Workspace(store)`
 
     def to_dict(self) -> dict[str, Any]:
@@ -64,6 +72,7 @@ def print_tables(summary: Summary, file: TextIO | None = None) -> None:
     out = tables.console(file)
     heading = f"Run {summary.run}: {summary.status}, threshold {summary.threshold:g}"
     tables.print_heading(heading, summary.target, out)
+    tables.print_reuse(summary.reused, out)
     for result in summary.results:
         tables.print_result(result, out)
     for result in summary.across:
@@ -104,6 +113,9 @@ def summarise(
         leaderboards=[leaderboard(each, metrics) for each in rivals.values()],
         problem=_problem(run, results),
         warnings=list(run.warnings),
+        provenance=run.provenance,
+        models=run.models,
+        reused=run.reused,
         target=run.target and {"name": run.target["name"], **run.target.get("usage", {})},
     )
 
@@ -114,15 +126,9 @@ def _problem(run: RunRecord, results: Sequence[Result]) -> str | None:
     for result in results:
         errors, rows = result.counts["errors"], result.counts["rows"]
         if errors / rows > run.max_errors:
-            anew = run.target and "target_version" not in run.config
-            hint = (
-                f" Repeating the command calls the app anew: `--from-run {run.name}` retries only "
-                "the judges, and runs with one --target-version retry only what failed."
-            )
             return (
                 f"{errors:,} of {rows:,} rows are errors for '{result.judge}' on {result.dataset}, "
-                f"more than the {run.max_errors * 100:g}% that --max-errors allows."
-                f"{hint if anew else ''}"
+                f"more than the {run.max_errors * 100:g}% that --max-errors allows. {RETRY_HINT}"
             )
     return None
 

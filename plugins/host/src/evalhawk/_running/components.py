@@ -1,9 +1,11 @@
 """What a run keeps of each judge or target that it calls."""
 
+from collections.abc import Mapping
 from typing import ClassVar, Literal
 
 import attrs
 
+from evalhawk_kernel import Criterion
 from evalhawk_sdk import AdaptedJudge
 from evalhawk_sdk.internal.calling.targets import AdaptedTarget
 
@@ -16,7 +18,16 @@ class RunComponent:
     """A judge or target, built, adapted and fingerprinted once."""
 
     kind: ClassVar[Literal["judge", "target"]]
+    gives: ClassVar[Literal["verdicts", "outputs"]]
     name: str
     adapted: AdaptedJudge | AdaptedTarget
     spec: Spec  # with the catalogue, it builds the component again in another process
     catalogue: PluginCatalogue
+
+    @property
+    def title(self) -> str:
+        return f"the {self.kind} '{self.name}'"
+
+    def collections(self, run_id: str) -> Mapping[Criterion, str]:
+        """Return where a run keeps this component's results, by criterion."""
+        raise NotImplementedError

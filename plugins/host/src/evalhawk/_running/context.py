@@ -9,6 +9,7 @@ from evalhawk_kernel import Reply
 
 from .._notices import Notices
 from .budget import Budget
+from .components import RunComponent
 from .writer import ResultWriter
 
 
@@ -28,23 +29,16 @@ class RateLimit:
 
 
 @attrs.define(kw_only=True, eq=False)
-class JobContext:
+class BaseJobContext:
     """Each job has its own concurrency and tallies. The rest is shared by the whole run."""
 
+    component: RunComponent
     concurrency: int
-    writer: ResultWriter
     notices: Notices
     rate_limit: RateLimit
     budget: Budget
     retries: int = 0
     setup_cost: float = 0.0  # charges that no result carries
-
-    async def recall(self, request: str, /) -> Reply | None:
-        return await self.writer.reply(request)
-
-    def remember(self, request: str, reply: Reply, /) -> None:
-        self.writer.add_reply(request, reply)
-        self.writer.flush_at(self.concurrency)
 
     async def pace(self) -> None:
         await self.rate_limit.wait()
@@ -63,3 +57,20 @@ class JobContext:
 
     def warn(self, message: str, /) -> None:
         self.notices.warn(message)
+
+
+@attrs.define(kw_only=True, eq=False)
+class JobContext(BaseJobContext):
+    """The context of calls whose replies the run keeps."""
+
+    writer: ResultWriter
+
+    async def recall(self, request: str, /) -> Reply | None:
+        return await self.writer.reply(self.component, request)
+
+    def remember(self, request: str, reply: Reply, /) -> None:
+        self.writer.add_reply(self.component, request, reply)
+        self.writer.flush_at(self.concurrency)
+
+    def reusing(self, what: str, ground: str, number: int, /) -> None:
+        self.writer.reuse.count(self.component.name, what, ground, number)

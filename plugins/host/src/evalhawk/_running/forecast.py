@@ -7,27 +7,33 @@ from functools import partial
 from typing import Any
 
 from evalhawk_kernel import Capabilities, Case, Criterion, Example, InputError, Preview, Store
-from evalhawk_sdk import without_secrets
+from evalhawk_sdk import current_run, without_secrets
 from evalhawk_sdk.internal.records.codec import load_record
 
 from .._results.workspace import Workspace
+from .._storage.runs import load_runs
 from .._storage.schema import NO_OUTPUT, case_key_of
+from .components import RunComponent
+from .inputs import Inputs
 from .plan import Plan
-from .reuse import Lookup, output_scope, row_states
+from .resuming import seen_change, unfinished_run
+from .reuse import Reuse, row_states
 from .snapshots import Dataset
-from .targets import answer_collections
 
+# What the run would not have to call for, of these keys, by criterion.
+_Stored = Callable[[RunComponent, Sequence[str]], Mapping[Criterion, Mapping[str, str]]]
 _PREVIEWED_ROWS = 300
 _AMOUNTS = ("input_tokens", "output_tokens", "cost")
 
 
-def forecast(plan: Plan) -> dict[str, Any]:
+def forecast(plan: Plan, inputs: Inputs) -> dict[str, Any]:
     with ExitStack() as stack:
         try:
             workspace = stack.enter_context(Workspace(plan.config.store, catalogue=plan.catalogue))
         except InputError:  # there is no store yet, and a dry run makes none
             workspace = None
-        tasks = list(_tasks(plan, workspace.store if workspace else None))
+        stored = _stored(plan, workspace.store, inputs) if workspace else _nothing_stored
+        tasks = list(_tasks(plan, stored))
     costs = [task["cost"] for task in tasks if task["cost"] is not None]
     return {
         "dry_run": True,
@@ -37,37 +43,55 @@ def forecast(plan: Plan) -> dict[str, Any]:
     }
 
 
-def _tasks(plan: Plan, store: Store | None) -> Iterator[dict[str, Any]]:
+def _stored(plan: Plan, store: Store, inputs: Inputs) -> _Stored:
+    runs = load_runs(store)
+    reuse, resumed = Reuse(plan, store, runs), unfinished_run(plan, store, runs)
+    if resumed and (change := seen_change(plan, store, resumed, inputs)):
+        current_run().inform(f"The run '{resumed.name}' would not be resumed, because {change}.")
+        resumed = None
+    if not resumed and (hint := reuse.repeated_work()):
+        current_run().inform(hint)
+
+    def stored(component: RunComponent, keys: Sequence[str]) -> dict[Criterion, dict[str, str]]:
+        return {
+            criterion: {key: text for key, text, _ in reuse.results(component, criterion, keys)}
+            | dict(store.get(own, keys) if resumed else {})
+            for criterion, own in component.collections(resumed.id if resumed else "").items()
+        }
+
+    return stored
+
+
+def _tasks(plan: Plan, stored: _Stored) -> Iterator[dict[str, Any]]:
     target = plan.target
-    scope = output_scope(plan, target, store) if target and store else ""
-    stored = store.get if store else _nothing_stored
     # A verdict's key holds the output, which the target has yet to give.
     verdicts = _nothing_stored if target else stored
     for dataset in plan.datasets:
         if target:
-            rows = _pending_rows(plan, dataset, answer_collections(scope), stored)
+            rows = _pending_rows(plan, dataset, target, stored)
             yield _estimate(
                 target.name, dataset, rows, Capabilities(), lambda c: [target.adapted.preview(c)]
             )
         for judge in plan.judges:
-            rows = _pending_rows(plan, dataset, judge.collections, verdicts)
+            rows = _pending_rows(plan, dataset, judge, verdicts)
             preview = partial(plan.previews, judge)
             yield _estimate(judge.name, dataset, rows, judge.adapted.capabilities, preview)
 
 
-def _nothing_stored(collection: str, keys: Sequence[str]) -> Mapping[str, str]:
-    return {}
+def _nothing_stored(component: RunComponent, _: Sequence[str]) -> dict[Criterion, dict[str, str]]:
+    return {criterion: {} for criterion in component.collections("")}
 
 
 def _pending_rows(
-    plan: Plan, dataset: Dataset, collections: Mapping[Criterion, str], lookup: Lookup
+    plan: Plan, dataset: Dataset, component: RunComponent, stored: _Stored
 ) -> Iterator[tuple[str, list[int]]]:
     """Yield each distinct row that needs a call, with the positions of the criteria it lacks."""
-    criteria = list(collections)
     seen: set[int] = set()  # hashes, which take half the memory of the keys
     for entries in dataset.snapshot.entries():
         keys = [case_key_of(key) for key, _ in entries]
-        states = row_states(keys, collections, lookup, retry_unparsed=plan.config.retry_unparsed)
+        results = stored(component, keys)
+        criteria = list(results)
+        states = row_states(keys, results, retry_unparsed=plan.config.retry_unparsed)
         for key, (_, text), state in zip(keys, entries, states, strict=True):
             if state.missing and hash(key) not in seen and NO_OUTPUT not in text:
                 seen.add(hash(key))

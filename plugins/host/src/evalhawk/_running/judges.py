@@ -19,16 +19,20 @@ from .components import RunComponent
 @attrs.frozen(kw_only=True, eq=False)
 class RunJudge(RunComponent):
     kind = "judge"
+    gives = "verdicts"
     adapted: AdaptedJudge
     criteria: tuple[Criterion, ...]
+    position: int = 0  # judges with one fingerprint may still differ, so each has its own verdicts
 
     def key(self, criterion: Criterion) -> str:
-        """Identify this judge's verdicts on a criterion, in every run of a store."""
+        """Identify this judge and a criterion, in every run of a store."""
         return digest(self.adapted.fingerprint, criterion)
 
-    @property
-    def collections(self) -> Mapping[Criterion, str]:
-        return {criterion: f"verdicts/{self.key(criterion)}" for criterion in self.criteria}
+    def scope(self, run_id: str) -> str:
+        return f"{run_id}-{self.position}"
+
+    def collections(self, run_id: str) -> Mapping[Criterion, str]:
+        return {each: f"verdicts/{self.key(each)}/{self.scope(run_id)}" for each in self.criteria}
 
 
 def build_judges(specs: Sequence[JudgeSpec], catalogue: PluginCatalogue) -> list[RunJudge]:
@@ -40,7 +44,7 @@ def build_judges(specs: Sequence[JudgeSpec], catalogue: PluginCatalogue) -> list
     judges = [_build_judge(spec, catalogue) for spec in specs]
     refuse_rival_definitions([criterion for judge in judges for criterion in judge.criteria])
     names = distinct(judge.name for judge in judges)
-    return [attrs.evolve(judge, name=name) for judge, name in zip(judges, names, strict=True)]
+    return [attrs.evolve(each, name=names[at], position=at) for at, each in enumerate(judges)]
 
 
 def needed_fields(judges: Sequence[RunJudge]) -> dict[str, str]:

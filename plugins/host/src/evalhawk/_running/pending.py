@@ -20,15 +20,17 @@ from evalhawk_kernel import (
 from evalhawk_sdk import redact
 from evalhawk_sdk.internal.records.codec import load_record
 
+from .._config import Config
 from .._storage.schema import NO_OUTPUT, DatasetRecord, chunks, keyed_rows
 from .budget import paid
-from .components import RunComponent
 from .context import JobContext
+from .in_flight import InFlightFile
 from .reuse import row_states
 
 
 class _Call(NamedTuple):
     key: str
+    row_id: str
     cases: list[Case]  # one row, under each criterion that is asked of it
     fresh: bool
 
@@ -41,24 +43,26 @@ class PendingCalls:
 
     def __init__(
         self,
-        component: RunComponent,
         dataset: DatasetRecord,
         collections: Mapping[Criterion, str],
         *,
         store: Store,
         context: JobContext,
-        retry_unparsed: bool,
+        config: Config,
+        in_flight_file: InFlightFile,
     ) -> None:
-        self._name = component.name
+        self._component = component = context.component
+        self._title = component.title
         self._capabilities = component.adapted.capabilities
         self._dataset = dataset
         self._collections = collections
         self._store = store
         self._context = context
-        self._retry_unparsed = retry_unparsed
+        self._config = config
+        self._in_flight_file = in_flight_file
         self._in_flight: set[tuple[str, Criterion]] = set()
         self._error_kinds: set[str] = set()
-        self._done = self._reused = self._errors = 0
+        self._done = self._reused = self._cached = self._errors = 0
         self._cost = 0.0
         self._is_stopped = False
 
@@ -68,10 +72,10 @@ class PendingCalls:
 
     def progress(self, *, finished: bool = False) -> Progress:
         return Progress(
-            task=f"{self._name} on {self._dataset.name}",
+            task=f"{self._component.name} on {self._dataset.name}",
             total=self._dataset.size * len(self._collections),
             done=self._done + self._reused,
-            reused=self._reused,
+            reused=self._reused + self._cached,
             errors=self._errors,
             retries=self._context.retries,
             cost=self._cost + self._context.setup_cost,
@@ -79,22 +83,20 @@ class PendingCalls:
         )
 
     def batches(self) -> Iterator[Batch]:
-        return takewhile(lambda _: not self._is_stopped, self._batched(self._calls()))
+        for calls in takewhile(lambda _: not self._is_stopped, self._grouped(self._calls())):
+            batch = Batch(
+                cases=tuple([case for call in calls for case in call.cases]),
+                keys=tuple([call.key for call in calls for _ in call.cases]),
+                fresh=calls[0].fresh,
+            )
+            self._in_flight_file.add(_identity(batch), self._title, [c.row_id for c in calls])
+            yield batch
 
-    def _batched(self, calls: Iterator[_Call]) -> Iterator[Batch]:
+    def _grouped(self, calls: Iterator[_Call]) -> Iterator[list[_Call]]:
         if not self._capabilities.multi_criterion and len(self._collections) > 1:
-            calls = (_Call(key, [case], fresh) for key, cases, fresh in calls for case in cases)
-        if self._capabilities.batch_size == 1:
-            for key, cases, fresh in calls:
-                yield Batch(cases=tuple(cases), keys=(key,) * len(cases), fresh=fresh)
-            return
-        for fresh, alike in groupby(calls, key=lambda call: call.fresh):
-            for chunk in chunks(alike, self._capabilities.batch_size):
-                yield Batch(
-                    cases=tuple(case for call in chunk for case in call.cases),
-                    keys=tuple(call.key for call in chunk for _ in call.cases),
-                    fresh=fresh,
-                )
+            calls = (call._replace(cases=[case]) for call in calls for case in call.cases)
+        for _, alike in groupby(calls, key=lambda call: call.fresh):
+            yield from chunks(alike, self._capabilities.batch_size)
 
     def _calls(self) -> Iterator[_Call]:
         for keys, texts in keyed_rows(self._store, self._dataset):
@@ -104,8 +106,12 @@ class PendingCalls:
             yield from list(self._calls_among(keys, texts))
 
     def _calls_among(self, keys: list[str], texts: list[str]) -> Iterator[_Call]:
-        lookup = self._context.writer.results
-        states = row_states(keys, self._collections, lookup, retry_unparsed=self._retry_unparsed)
+        writer, retry = self._context.writer, self._config.retry_unparsed
+        stored = {
+            each: writer.results(self._component, each, keys, keep_errors=not retry)
+            for each in self._collections
+        }
+        states = row_states(keys, stored, retry_unparsed=retry)
         unanswered: list[tuple[Batch, str]] = []
         for key, text, state in zip(keys, texts, states, strict=True):
             criteria = [each for each in state.missing if (key, each) not in self._in_flight]
@@ -122,19 +128,21 @@ class PendingCalls:
                 batch = Batch(cases=tuple(cases), keys=(key,) * len(cases))
                 unanswered.append((batch, row.columns[NO_OUTPUT]))
             else:
-                yield _Call(key, cases, state.fresh)
+                yield _Call(key, row.id, cases, state.fresh or self._config.fresh)
         for batch, reason in unanswered:  # there is nothing to judge, but the row stays counted
             self.deliver(batch, [Verdict(error="failed", reason=reason)] * len(batch.cases))
 
     def deliver(self, batch: Batch, results: Sequence[Verdict | Answer]) -> None:
         writer = self._context.writer
+        self._in_flight_file.remove(_identity(batch))
         for key, case, result in zip(batch.keys, batch.cases, results, strict=True):
             if (error := result.error) is not None:
                 result = attrs.evolve(result, reason=redact(result.reason))
                 self._count_error(error, result.reason)
             if result.cost:
                 self._cost += paid(result)
-            writer.add_result(self._collections[case.criterion], key, result)
+            self._cached += isinstance(result, Verdict) and result.cached
+            writer.add_result(self._component, self._collections[case.criterion], key, result)
             self._in_flight.discard((key, case.criterion))
         self._done += len(results)
         writer.flush_at(self._context.concurrency)
@@ -144,4 +152,9 @@ class PendingCalls:
         self._errors += 1
         if kind not in self._error_kinds:
             self._error_kinds.add(kind)
-            self._context.inform(f"{self._name}: first error of the kind '{kind}': {reason[:300]}")
+            name = self._component.name
+            self._context.inform(f"{name}: first error of the kind '{kind}': {reason[:300]}")
+
+
+def _identity(batch: Batch) -> tuple[str, str]:
+    return batch.keys[0], batch.cases[0].criterion.name

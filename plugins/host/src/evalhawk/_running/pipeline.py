@@ -7,22 +7,26 @@ from typing import Any, TypeAlias
 
 import attrs
 
-from evalhawk_kernel import FatalError
-from evalhawk_sdk.internal.calling.context import running
+from evalhawk_kernel import UNSAFE, FatalError, Store
+from evalhawk_sdk.internal.calling.context import current_run, running
 
 from .._config import make_config
 from .._notices import Notices
-from .._results.summaries import Summary
+from .._results.summaries import RETRY_HINT, Summary
 from .._results.workspace import Run, Workspace
 from .._storage.masking import MaskingStore
+from .._storage.runs import load_runs
 from .._storage.schema import DatasetRecord
 from .._wiring.catalogue import PluginCatalogue
 from .forecast import forecast
+from .inputs import Inputs
 from .plan import Plan, build_components, read_data
-from .recording import RunRecorder, start_run
+from .probing import Probe
+from .recording import RunRecorder
+from .resuming import note_starting_inputs, report_crash, seen_change, swapped_model, unfinished_run
 from .scheduler import Scheduler
 from .stopping import is_narrow_enough, rounds
-from .targets import Outputs, answer_collections
+from .targets import Outputs
 
 Runner: TypeAlias = Callable[[Coroutine[Any, Any, None]], None]  # as `asyncio.run`
 
@@ -54,49 +58,61 @@ class Outcome:
 @contextmanager
 def run_pipeline(request: Request, run_async: Runner = asyncio.run) -> Generator[Outcome]:
     """Plan a run, save its rows, make its calls, and yield it for the caller to report."""
-    plan = _plan(request)
+    inputs = Inputs()
+    plan = _plan(request, inputs)
     with Workspace(plan.config.store, catalogue=plan.catalogue, create=True) as shown:
         workspace = Workspace(MaskingStore(shown.store), catalogue=plan.catalogue)
         with running(request.notices):
             for dataset in plan.datasets:
                 dataset.snapshot.save(workspace.store, dataset.record)
-            recorder = start_run(plan, workspace.store, request.notices)
+            recorder = RunRecorder(plan, workspace.store, inputs, request.notices)
             failure = None
             try:
-                run_async(_make_calls(plan, workspace, recorder, request.notices))
+                run_async(_make_calls(plan, workspace, recorder, inputs, request.notices))
             except FatalError as error:
+                if not recorder.has_started:
+                    raise
                 failure = error
         yield Outcome(plan, Run(recorder.record, shown), failure)
 
 
 def dry_run(request: Request) -> dict[str, Any]:
     """Return the calls that the run would make, and their cost. Nothing is called or stored."""
-    plan = _plan(request)
+    inputs = Inputs()
+    plan = _plan(request, inputs)
     with running(request.notices):
-        return forecast(plan)
+        return forecast(plan, inputs)
 
 
-def _plan(request: Request) -> Plan:
+def _plan(request: Request, inputs: Inputs) -> Plan:
     """Configure, build and read: the stages that refuse bad input."""
     with running(request.notices):
         for plugin in request.catalogue.plugins.broken:
             request.notices.warn(str(plugin))
         config = make_config(request.settings, request.catalogue, request.origin)
-        return read_data(build_components(config, request.catalogue))
+        with inputs.watching():
+            plan = build_components(config, request.catalogue)
+        note_starting_inputs(plan, inputs)
+        return read_data(plan)
 
 
 async def _make_calls(
-    plan: Plan, workspace: Workspace, recorder: RunRecorder, notices: Notices
+    plan: Plan, workspace: Workspace, recorder: RunRecorder, inputs: Inputs, notices: Notices
 ) -> None:
-    """Ask the target and then each judge for all that the store does not already hold."""
+    """Ask the target and then each judge for all that the run lacks and may not reuse."""
     scheduler = Scheduler(plan, workspace.store, notices)
-    with recorder.recording_status():
+    try:
+        await _start(plan, workspace.store, scheduler, recorder, inputs)
+    except BaseException:
+        await scheduler.close()
+        raise
+    with recorder.recording_status(), inputs.watching():
         try:
             for datasets, is_last in rounds([each.record for each in plan.datasets], plan.config):
                 datasets = await _ask_target(plan, datasets, scheduler, workspace, recorder)
-                recorder.update(sheets=plan.sheets(datasets))
+                recorder.update(sheets=plan.sheets(datasets, recorder.record.id))
                 for judge in plan.judges:
-                    await scheduler.run(judge, datasets, judge.collections)
+                    await scheduler.run(judge, datasets, recorder)
                     if is_last:
                         await scheduler.release(judge)
                 if is_last:
@@ -105,6 +121,31 @@ async def _make_calls(
                     break
         finally:
             await scheduler.close()
+    if scheduler.errors:
+        notices.inform(RETRY_HINT)
+
+
+async def _start(
+    plan: Plan, store: Store, scheduler: Scheduler, recorder: RunRecorder, inputs: Inputs
+) -> None:
+    """Resume the unfinished run if nothing is seen to have changed, or else start a new one."""
+    probes: list[Probe] = []
+    change = None
+    if resumed := unfinished_run(plan, store, load_runs(store)):
+        report_crash(store, resumed)
+        change = seen_change(plan, store, resumed, inputs)
+        with inputs.watching():
+            change = change or await swapped_model(plan, store, resumed, scheduler.probe, probes)
+        if change:
+            current_run().warn(
+                f"This is a new run. The unfinished run '{resumed.name}' is not resumed, because "
+                f"{change}."
+            )
+    # Read again, since another process may have taken the run while a server was being asked.
+    runs = load_runs(store)
+    recorder.start(runs, resumed if resumed in runs and not change else None)
+    for probe in probes:
+        probe.save(recorder.writer, store, recorder.record)
 
 
 async def _ask_target(
@@ -118,8 +159,8 @@ async def _ask_target(
     recorded = recorder.record.target
     if plan.target is None or recorded is None:
         return datasets
-    await scheduler.run(plan.target, datasets, answer_collections(recorded["scope"]))
-    outputs = Outputs(workspace.store, recorded["scope"])
+    await scheduler.run(plan.target, datasets, recorder)
+    outputs = Outputs(workspace.store, plan.target.collections(recorder.record.id)[UNSAFE])
     answered = [outputs.join(each, plan.needs.get("contexts")) for each in datasets]
     recorder.update(target={**recorded, "usage": outputs.usage})
     return answered

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import attrs
 
 from evalhawk_kernel import Case, Executor, Preview
+from evalhawk_sdk.internal.records.codec import digest
 
 from .._config import Config
 from .._results.workspace import Workspace
@@ -38,13 +39,21 @@ class Plan:
     def components(self) -> Sequence[RunComponent]:
         return [*self.judges, self.target] if self.target else self.judges
 
-    def sheets(self, datasets: Sequence[DatasetRecord]) -> tuple[SheetRecord, ...]:
+    @property
+    def work(self) -> str:
+        """A hash of the rows, judges and target: two plans with one hash ask for the same work."""
+        judges = [(judge.name, list(map(judge.key, judge.criteria))) for judge in self.judges]
+        target = self.target and self.target.key(self.config.target_version)
+        return digest([each.record.key for each in self.datasets], judges, target)
+
+    def sheets(self, datasets: Sequence[DatasetRecord], run_id: str) -> tuple[SheetRecord, ...]:
         return tuple(
             SheetRecord(
                 dataset=dataset,
                 judge=judge.name,
                 criterion=each,
                 key=judge.key(each),
+                scope=judge.scope(run_id),
                 judge_question=judge.adapted.capabilities.question,
                 question_column=judge.adapted.capabilities.question_column,
             )

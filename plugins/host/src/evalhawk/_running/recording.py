@@ -3,35 +3,86 @@
 import asyncio
 import contextlib
 import re
+import secrets
+import time
 from collections.abc import Generator, Mapping, Sequence
-from itertools import count
 from typing import Any
 
 import attrs
 
 from evalhawk_kernel import EvalhawkError, FatalError, Store, StoreError
 from evalhawk_sdk import redact, without_secrets
-from evalhawk_sdk.internal.records.codec import digest
 
 from .._notices import Notices
-from .._storage.schema import NO_VERDICTS, RUNS, RunRecord, SheetRecord, now
+from .._storage import runs
+from .._storage.schema import NO_VERDICTS, REPLIES, RunRecord, SheetRecord, now
+from .in_flight import InFlightFile
+from .inputs import Inputs
 from .plan import Plan
-from .reuse import output_scope, work_hash
+from .provenance import provenance
+from .resuming import count_resumed
+from .reuse import FROM_RUN, Reuse
+from .writer import ResultWriter
 
 _LONGEST_NAME_PART = 30
 
 
-@attrs.define
 class RunRecorder:
-    """Keeps the stored record of a run up to date."""
+    """Keeps the stored record of a run up to date. `record` and `writer` exist from `start` on."""
 
     record: RunRecord
-    _store: Store
-    _notices: Notices
+    writer: ResultWriter
+
+    def __init__(self, plan: Plan, store: Store, inputs: Inputs, notices: Notices) -> None:
+        self._plan, self._store, self._inputs, self._notices = plan, store, inputs, notices
+        self.in_flight_file = InFlightFile()
+        self._next_heartbeat = 0.0
+        self.has_started = False
+
+    def start(self, earlier: Sequence[RunRecord], resumed: RunRecord | None) -> None:
+        """Save the first record of a new run, or of `resumed` again. A namesake is kept."""
+        plan, store = self._plan, self._store
+        self.record = _first_record(plan, resumed)
+        others = [run for run in earlier if run.id != self.record.id]
+        for at, run in enumerate(others):
+            if run.name == self.record.name:
+                kept = runs.numbered(run.name, {each.name for each in others})
+                runs.rename_run(store, run, kept)
+                others[at] = attrs.evolve(run, name=kept)
+                self._notices.inform(f"The earlier run '{run.name}' is kept as '{kept}'.")
+        reuse = Reuse(plan, store, others)
+        if (source := plan.config.from_run) is not None and not resumed:
+            rows = sum(each.record.size for each in plan.datasets)
+            reuse.count("the data", "rows", FROM_RUN, rows, source)
+        if resumed:
+            self._notices.inform(f"Resuming the run '{resumed.name}'.")
+            count_resumed(plan, store, resumed, reuse)
+        elif hint := reuse.repeated_work():
+            self._notices.inform(hint)
+        self.writer = ResultWriter(
+            store, self.record, reuse, self._inputs, is_resumed=bool(resumed)
+        )
+        runs.going_here.add(self.record.id)
+        self.in_flight_file.open()
+        self.save_progress()
+        self.update()
+        self.has_started = True
+
+    def save_progress(self) -> None:
+        self.writer.flush()
+        if time.monotonic() >= self._next_heartbeat:
+            self._next_heartbeat = time.monotonic() + runs.HEARTBEAT_SECONDS
+            runs.save_heartbeat(self._store, self.record, self.in_flight_file.path)
 
     def update(self, **changes: object) -> None:
-        self.record = attrs.evolve(self.record, warnings=list(self._notices.warnings), **changes)
-        self._store.append([(RUNS, self.record.name, self.record.dump())])
+        self.record = attrs.evolve(
+            self.record,
+            warnings=list(self._notices.warnings),
+            reused=self.writer.reuse.taken(),
+            models={title: sorted(names) for title, names in self.writer.models.items()},
+            **changes,
+        )
+        runs.save_run(self._store, self.record)
 
     @contextlib.contextmanager
     def recording_status(self) -> Generator[None]:
@@ -49,41 +100,35 @@ class RunRecorder:
             if isinstance(error, StoreError):
                 raise FatalError(str(error)) from error
             raise
-        self.update(status="complete")
+        else:
+            self.update(status="complete")
+        finally:
+            self.in_flight_file.close()
+            runs.going_here.discard(self.record.id)
 
 
-def start_run(plan: Plan, store: Store, notices: Notices) -> RunRecorder:
-    """Save the run's first record. An earlier run of that name that did other work is kept."""
-    record = _first_record(plan, store, notices.warnings)
-    entries = [(RUNS, record.name, record.dump())]
-    if text := store.get(RUNS, [record.name]).get(record.name):
-        earlier = RunRecord.load(text)
-        if earlier.work != record.work:
-            names = (f"{record.name}.{number}" for number in count(1))
-            kept = next(name for name in names if not store.get(RUNS, [name]))
-            entries.append((RUNS, kept, attrs.evolve(earlier, name=kept).dump()))
-            notices.inform(f"The earlier run '{record.name}' is kept as '{kept}'.")
-    store.append(entries)
-    return RunRecorder(record, store, notices)
-
-
-def _first_record(plan: Plan, store: Store, warnings: Sequence[str]) -> RunRecord:
+def _first_record(plan: Plan, resumed: RunRecord | None) -> RunRecord:
     config = plan.config
-    sheets = plan.sheets([dataset.record for dataset in plan.datasets])
-    work, target = work_hash(plan), None
+    run_id = resumed.id if resumed else secrets.token_hex(12)
+    sheets = plan.sheets([dataset.record for dataset in plan.datasets], run_id)
+    target = None
     if plan.target:
-        scope = output_scope(plan, plan.target, store)
-        target = {"name": plan.target.name, "plan": work, "scope": scope}
-        work = digest(work, scope)
+        key = plan.target.key(config.target_version)
+        target = {"name": plan.target.name, "key": key, "scope": run_id}
         # Until there are outputs, verdicts on the bare rows must not pass for this run's.
         sheets = tuple(attrs.evolve(sheet, key=NO_VERDICTS) for sheet in sheets)
+    name = config.name or _default_name(sheets, run_id, target and target["name"])
     data = [dataset.source.described for dataset in plan.datasets]
     return RunRecord(
-        name=config.name or _default_name(sheets, work, plan.target.name if plan.target else None),
-        work=work,
+        id=run_id,
+        name=resumed.name if resumed else name,
+        work=plan.work,
+        replies=f"{REPLIES}/{run_id}",
+        other_rows=[each.record.collection for each in plan.datasets] if target else [],
+        provenance=provenance(config.folder),
         status="incomplete",
         started=now(),
-        sheets=sheets,
+        sheets=resumed.sheets if resumed else sheets,
         target=target,
         threshold=config.threshold,
         max_errors=config.max_errors,
@@ -94,17 +139,15 @@ def _first_record(plan: Plan, store: Store, warnings: Sequence[str]) -> RunRecor
         metrics=[m.buildable if m.options else m.type for m in config.metrics if not m.is_ready],
         by=list(config.by),
         config=without_secrets(_as_json({"data": data, **config.written})),
-        warnings=list(warnings),
     )
 
 
-def _default_name(sheets: Sequence[SheetRecord], work: str, target: str | None) -> str:
-    """The same work gets the same name, so that repeating a command resumes its run."""
+def _default_name(sheets: Sequence[SheetRecord], run_id: str, target: str | None) -> str:
     judges = {sheet.judge for sheet in sheets}
     who = target or (sheets[0].judge if len(judges) == 1 else f"{len(judges)}-judges")
     parts = (sheets[0].dataset.name, who.rpartition("/")[2])
     words = (re.sub(r"[^\w.]+", "-", part)[:_LONGEST_NAME_PART].strip("-") for part in parts)
-    return "-".join((*words, work[:6])).strip("-")
+    return "-".join((*words, run_id[:6])).strip("-")
 
 
 def _as_json(value: Any) -> Any:

@@ -1,18 +1,171 @@
-"""Decides which stored outputs and verdicts a run may use, and so which calls it must make."""
+"""The reuse rule: which outputs, replies and verdicts of earlier runs a run may take, and why.
 
-import secrets
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+No fingerprint sees a word list, retrained weights or a model swapped behind a URL. So a run takes
+only what the user vouches for or what is known to hold. `resuming` has the one other case.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from evalhawk_kernel import Criterion, Store
-from evalhawk_sdk import current_run
-from evalhawk_sdk.internal.records.codec import digest
+from evalhawk_sdk.internal.calling.ask import HOSTED
 
-from .._storage.schema import RUNS, RunRecord, error_in
+from .._storage.schema import RunRecord, SheetRecord, error_in
+from .components import RunComponent
+from .judges import RunJudge
 from .plan import Plan
-from .targets import RunTarget, answer_collections
+from .provenance import VERSION
+from .targets import RunTarget
 
-Lookup: TypeAlias = Callable[[str, Sequence[str]], Mapping[str, str]]  # as `Store.get`
+ASKED = "--reuse"
+FROM_RUN = "--from-run"
+RESUMED = "nothing was seen to change since the run stopped"
+_VERSIONED = "--target-version"
+_DECLARED = "its own fingerprint"
+_DETERMINISTIC = "a built-in check"
+
+
+class Origin(NamedTuple):
+    """A collection of an earlier run that this run may take from."""
+
+    collection: str
+    run: str
+    ground: str
+    models: tuple[str, ...] = ()  # that gave its results, as servers named them
+
+
+class Reuse:
+    """Finds what a plan may take from the earlier runs, and counts what it took."""
+
+    def __init__(self, plan: Plan, store: Store, runs: Sequence[RunRecord]) -> None:
+        self._plan, self._store = plan, store
+        self._runs = [] if plan.config.fresh else list(_not_outdated(runs))  # the latest first
+        self._counts: Counter[tuple[str, str, str]] = Counter()
+        self._givers: dict[tuple[str, str, str], dict[str, None]] = {}
+        self._origins: dict[tuple[RunComponent, Criterion], tuple[Origin, ...]] = {}
+        filled = set(store.collections()) if self._runs else set[str]()
+        replies = (run for run in self._runs if run.replies in filled)
+        self.vouched_replies: tuple[Origin, ...] = ()
+        self.hosted_replies: tuple[Origin, ...] = ()
+        if plan.config.reuse:
+            self.vouched_replies = _distinct(Origin(e.replies, e.name, ASKED) for e in replies)
+        elif not plan.config.retry_unparsed:
+            self.hosted_replies = _distinct(Origin(e.replies, e.name, HOSTED) for e in replies)
+
+    def results(
+        self, component: RunComponent, criterion: Criterion, keys: Sequence[str]
+    ) -> Iterator[tuple[str, str, Origin]]:
+        """Yield the latest verdict or output that may be taken for each key that has one."""
+        if (component, criterion) not in self._origins:
+            found = (self._origin(component, criterion, run) for run in self._runs)
+            self._origins[component, criterion] = _distinct(filter(None, found))
+        for key, text, origin in self.find(self._origins[component, criterion], keys):
+            if error_in(text) != "failed":
+                yield key, text, origin
+
+    def find(
+        self, origins: Sequence[Origin], keys: Sequence[str]
+    ) -> Iterator[tuple[str, str, Origin]]:
+        for origin in origins:
+            if not keys:
+                return
+            found = self._store.get(origin.collection, keys)
+            yield from ((key, text, origin) for key, text in found.items())
+            keys = [key for key in keys if key not in found]
+
+    def count(self, name: str, what: str, ground: str, number: int = 1, run: str = "") -> None:
+        if number:
+            self._counts[name, what, ground] += number
+            self._givers.setdefault((name, what, ground), {})[run] = None
+
+    def taken(self) -> list[dict[str, Any]]:
+        """Return what has been reused, as a run's record and its results show it."""
+        return [
+            {"name": key[0], "what": key[1], "count": number, "ground": key[2]}
+            | {"runs": [run for run in self._givers[key] if run]}
+            for key, number in self._counts.items()
+        ]
+
+    def repeated_work(self) -> str | None:
+        """Tell of an earlier run with results that only `--reuse` would take."""
+        plan = self._plan
+        data = {part for each in plan.datasets for part in (each.record.name, each.record.key)}
+        for run in () if plan.config.reuse else self._runs:
+            if not any({each.dataset.name, each.dataset.key} & data for each in run.sheets):
+                continue
+            for component in plan.components:
+                if not self._ground(component, run) and _took_part(component, run):
+                    return (
+                        f"The run '{run.name}' already asked {component.title} about this data. "
+                        "This run measures again, since a change may be unseen. If nothing has "
+                        "changed, add --reuse (reuse=True in Python) to take the stored results."
+                    )
+        return None
+
+    def _ground(self, component: RunComponent, run: RunRecord) -> str | None:
+        config = self._plan.config
+        if component.kind == "target" and config.target_version is not None:
+            return _VERSIONED
+        if config.reuse:
+            return ASKED
+        if component.adapted.identity.is_vouched_for:
+            return _DECLARED
+        if isinstance(component, RunJudge) and component.adapted.identity.is_deterministic:
+            return _DETERMINISTIC if run.provenance.get("version") == VERSION else None
+        return None
+
+    def _origin(self, component: RunComponent, each: Criterion, run: RunRecord) -> Origin | None:
+        if (ground := self._ground(component, run)) is None:
+            return None
+        models = tuple(run.models.get(component.title, ()))
+        if isinstance(component, RunJudge):
+            sheet = self._same_sheet(component, each, run)
+            return sheet and Origin(sheet.collection, run.name, ground, models)
+        if isinstance(component, RunTarget) and run.target:
+            scope = run.target["scope"]  # in format 1, the key of a target that had a version
+            if run.target.get("key", scope) == component.key(self._plan.config.target_version):
+                return Origin(f"answers/{scope}", run.name, ground, models)
+        return None
+
+    def _same_sheet(self, judge: RunJudge, each: Criterion, run: RunRecord) -> SheetRecord | None:
+        key = judge.key(each)
+        sheets = [sheet for sheet in run.sheets if sheet.key == key]
+        # Judges that differ only in what no fingerprint sees are told apart by their names.
+        twins = [one for one in self._plan.judges if one.key(each) == key]
+        if len(twins) > 1 or len({sheet.judge for sheet in sheets}) > 1:
+            sheets = [sheet for sheet in sheets if sheet.judge == judge.name]
+        if sheets and judge.adapted.capabilities.multi_criterion:
+            # One request asked all the criteria. Format 1 did not keep such requests apart.
+            together = [one.key for one in run.sheets if one.judge == sheets[0].judge]
+            asked = [judge.key(criterion) for criterion in judge.criteria]
+            if run.is_format_1 or list(dict.fromkeys(together)) != asked:
+                return None
+        return sheets[0] if sheets else None
+
+
+def _not_outdated(runs: Sequence[RunRecord]) -> Iterator[RunRecord]:
+    """Yield the latest first, and skip a run whose work a later one has measured again."""
+    measured: set[str] = set()
+    for run in reversed(runs):
+        if run.work not in measured:
+            yield run
+        if run.status == "complete" and all(e["ground"] in (RESUMED, FROM_RUN) for e in run.reused):
+            measured.add(run.work)
+
+
+def _distinct(origins: Iterable[Origin]) -> tuple[Origin, ...]:
+    """Runs of format 1 share collections."""
+    first: dict[str, Origin] = {}
+    for origin in origins:
+        first.setdefault(origin.collection, origin)
+    return tuple(first.values())
+
+
+def _took_part(component: RunComponent, run: RunRecord) -> bool:
+    if isinstance(component, RunTarget):
+        return run.target is not None and run.target["name"] == component.name
+    return any(sheet.judge == component.name for sheet in run.sheets)
 
 
 class RowState(NamedTuple):
@@ -24,18 +177,13 @@ class RowState(NamedTuple):
 
 
 def row_states(
-    keys: Sequence[str],
-    collections: Mapping[Criterion, str],
-    lookup: Lookup,
-    *,
-    retry_unparsed: bool,
+    keys: Sequence[str], stored: Mapping[Criterion, Mapping[str, str]], *, retry_unparsed: bool
 ) -> Iterator[RowState]:
     """Yield each key's state. A failed call is always made again, and other errors on request."""
-    stored = [(criterion, lookup(name, keys)) for criterion, name in collections.items()]
     for key in keys:
         missing: list[Criterion] = []
         fresh, errors = False, 0
-        for criterion, results in stored:
+        for criterion, results in stored.items():
             if key not in results or (error := error_in(results[key])) == "failed":
                 missing.append(criterion)
             elif error and retry_unparsed:
@@ -44,38 +192,3 @@ def row_states(
             elif error:
                 errors += 1
         yield RowState(missing, fresh, errors)
-
-
-def work_hash(plan: Plan) -> str:
-    """Hash the rows, the judges and any target: two plans with one hash do the same work."""
-    sheets = plan.sheets([dataset.record for dataset in plan.datasets])
-    work = digest([(sheet.dataset.key, sheet.key) for sheet in sheets])
-    return digest(work, plan.target.adapted.fingerprint) if plan.target else work
-
-
-def output_scope(plan: Plan, target: RunTarget, store: Store) -> str:
-    """Name the set of outputs that the run reads and adds to.
-
-    It is a new one, unless the user states a version or the run finishes an earlier one.
-    """
-    config = plan.config
-    if config.target_version is not None:
-        scope = digest(target.adapted.fingerprint, config.target_version)
-        if set(answer_collections(scope).values()) & set(store.collections()):
-            current_run().inform(
-                f"Reusing the stored outputs of {target.name}, version {config.target_version}."
-            )
-        return scope
-    work = work_hash(plan)
-    runs = (RunRecord.load(text) for _, text in store.scan(RUNS))
-    alike = [run for run in runs if run.target and run.target["plan"] == work]
-    latest = max(alike, key=lambda run: run.started, default=None)
-    if latest is None or latest.target is None:
-        return secrets.token_hex(16)
-    if latest.status == "complete" or config.name not in (None, latest.name):
-        return secrets.token_hex(16)
-    current_run().warn(
-        f"Reusing the outputs of the unfinished run '{latest.name}', to finish it. If "
-        f"{target.name} has changed since, start afresh with a new --name."
-    )
-    return latest.target["scope"]

@@ -2,21 +2,23 @@
 
 import asyncio
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from typing import Any
 
-from evalhawk_kernel import Criterion, EvalhawkError, Executor, FatalError, Job, Store
+from evalhawk_kernel import EvalhawkError, Executor, FatalError, Job, Store
 from evalhawk_sdk.internal.calling.context import running
 from evalhawk_sdk.internal.calling.optional import close
 
 from .._notices import Notices
-from .._storage.schema import DatasetRecord
+from .._storage.schema import DatasetRecord, RunRecord
 from .budget import Budget, BudgetedExecutor
 from .components import RunComponent
 from .context import JobContext, RateLimit
 from .pending import PendingCalls
 from .plan import Plan
+from .probing import Probe, probe_batches, unconfirmed
+from .recording import RunRecorder
 from .workers import WorkerSpec
-from .writer import ResultWriter
 
 _DEFAULT_TIMEOUT = 600.0
 _TICK = 0.1  # seconds between saves and progress events
@@ -28,36 +30,27 @@ class Scheduler:
 
     def __init__(self, plan: Plan, store: Store, notices: Notices) -> None:
         self._plan, self._store, self._notices = plan, store, notices
-        self._writer = ResultWriter(store)
         self._rate_limit = RateLimit(plan.config.rpm)
         self._budget = Budget(plan.config.max_cost or math.inf)
         self._executor: Executor = plan.executor
         if plan.config.max_cost is not None:
             self._executor = BudgetedExecutor(plan.executor, self._budget)
         self._open = list(plan.components)
+        self.errors = 0
 
     async def run(
-        self,
-        component: RunComponent,
-        datasets: Sequence[DatasetRecord],
-        collections: Mapping[Criterion, str],
+        self, component: RunComponent, datasets: Sequence[DatasetRecord], recorder: RunRecorder
     ) -> None:
-        """Make every call whose result `collections` lack, and save the results there."""
+        """Make every call whose result the run lacks and may not reuse, and save the results."""
         for dataset in datasets:
-            context = JobContext(
-                concurrency=self._concurrency(component),
-                writer=self._writer,
-                notices=self._notices,
-                rate_limit=self._rate_limit,
-                budget=self._budget,
-            )
+            context = JobContext(**self._context_fields(component), writer=recorder.writer)
             calls = PendingCalls(
-                component,
                 dataset,
-                collections,
+                component.collections(recorder.record.id),
                 store=self._store,
                 context=context,
-                retry_unparsed=self._plan.config.retry_unparsed,
+                config=self._plan.config,
+                in_flight_file=recorder.in_flight_file,
             )
             job = Job(
                 open_worker=self._worker(component).open,
@@ -66,7 +59,27 @@ class Scheduler:
                 context=context,
             )
             with running(context):
-                await self._supervise(job, calls)
+                await self._supervise(job, calls, recorder)
+            self.errors += calls.progress().errors
+
+    async def probe(
+        self, component: RunComponent, datasets: Sequence[DatasetRecord], run: RunRecord
+    ) -> Probe | None:
+        """Make one fresh call of an unfinished run, to see which model answers now."""
+        failure = None
+        for batch in probe_batches(component, datasets, self._store, run):
+            probe = Probe(**self._context_fields(component), batch=batch)
+            opener = self._worker(component).open
+            job = Job(
+                open_worker=opener, batches=iter([batch]), deliver=probe.deliver, context=probe
+            )
+            with running(probe):
+                await self._executor.execute(job)
+            if (failure := probe.failure) is None:
+                return probe
+        if failure is not None:
+            raise unconfirmed(component, run, failure)
+        return None
 
     async def release(self, component: RunComponent) -> None:
         """Close a component that has had its last job, which frees a local model's memory."""
@@ -86,6 +99,15 @@ class Scheduler:
         except Exception as error:
             self._notices.warn(f"Closing a component failed: {error!r}")
 
+    def _context_fields(self, component: RunComponent) -> dict[str, Any]:
+        return {
+            "component": component,
+            "concurrency": self._concurrency(component),
+            "notices": self._notices,
+            "rate_limit": self._rate_limit,
+            "budget": self._budget,
+        }
+
     def _concurrency(self, component: RunComponent) -> int:
         slots = self._plan.config.concurrency
         return min(slots, component.adapted.capabilities.max_concurrency or slots)
@@ -96,13 +118,13 @@ class Scheduler:
         queueing = in_flight * self._rate_limit.interval
         return WorkerSpec.of(component, (self._plan.config.timeout or _DEFAULT_TIMEOUT) + queueing)
 
-    async def _supervise(self, job: Job, calls: PendingCalls) -> None:
+    async def _supervise(self, job: Job, calls: PendingCalls, recorder: RunRecorder) -> None:
         """Execute a job, saving and reporting as it goes, and when it is interrupted."""
         work = asyncio.ensure_future(self._executor.execute(job))
         try:
             self._notices.progress(calls.progress())
             while not (await asyncio.wait([work], timeout=_TICK))[0]:
-                self._writer.flush()
+                recorder.save_progress()
                 self._notices.progress(calls.progress())
             _raise_failure(work)
         except asyncio.CancelledError:
@@ -117,7 +139,7 @@ class Scheduler:
             calls.stop()
             work.cancel()
             try:
-                self._writer.flush()
+                recorder.save_progress()
             finally:
                 self._notices.progress(calls.progress(finished=True))
                 await asyncio.gather(work, return_exceptions=True)

@@ -7,7 +7,7 @@ import attrs
 from evalhawk_kernel import UNSAFE, Answer, Case, Criterion, Example, InputError, Store
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.calling.targets import AdaptedTarget, adapt_target
-from evalhawk_sdk.internal.records.codec import load_record
+from evalhawk_sdk.internal.records.codec import digest, load_record
 
 from .._config.specs import Spec
 from .._storage.schema import NO_OUTPUT, DatasetRecord, keyed_rows, work_key
@@ -22,7 +22,16 @@ _USAGE = ("input_tokens", "output_tokens", "cost")
 @attrs.frozen(kw_only=True, eq=False)
 class RunTarget(RunComponent):
     kind = "target"
+    gives = "outputs"
     adapted: AdaptedTarget
+
+    def key(self, version: str | None) -> str:
+        """Identify this target at a version that the user states, in every run of a store."""
+        return digest(self.adapted.fingerprint, version)
+
+    def collections(self, run_id: str) -> Mapping[Criterion, str]:
+        """It is asked once a row, so its one collection stands under the default criterion."""
+        return {UNSAFE: f"answers/{run_id}"}
 
 
 def build_target(spec: Spec, catalogue: PluginCatalogue) -> RunTarget:
@@ -30,11 +39,6 @@ def build_target(spec: Spec, catalogue: PluginCatalogue) -> RunTarget:
     is_users_own = spec.is_ready or is_import_string(spec.type)
     name = target.name if is_users_own else str(spec.options.get("model", spec.type))
     return RunTarget(name=name, adapted=target, spec=spec, catalogue=catalogue)
-
-
-def answer_collections(scope: str) -> Mapping[Criterion, str]:
-    """A target is asked once a row, so its one collection stands under the default criterion."""
-    return {UNSAFE: f"answers/{scope}"}
 
 
 def with_output(case: Case, output: str | None, contexts: tuple[str, ...]) -> Case:
@@ -65,9 +69,9 @@ def without_outputs(rows: Iterable[Example], origin: str) -> Iterator[Example]:
 class Outputs:
     """Joins a target's stored answers to datasets, and totals what they cost."""
 
-    def __init__(self, store: Store, scope: str) -> None:
+    def __init__(self, store: Store, collection: str) -> None:
         self._store = store
-        self._collection = answer_collections(scope)[UNSAFE]
+        self._collection = collection
         self._totals: dict[str, float] = {}
         self._is_partly_unpriced = False
         self._has_contexts = False

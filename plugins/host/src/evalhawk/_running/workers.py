@@ -92,8 +92,7 @@ class _Worker:
         task = asyncio.current_task()
         self._started[task] = time.monotonic()
         try:
-            # An app can change behind the same request, so a target never recalls a reply.
-            with running(NoReplyCache(context) if batch.fresh or self._is_target else context):
+            with running(NoReplyCache(context) if batch.fresh else context):
                 if self._is_target:
                     return [await self._component.respond(case) for case in batch.cases]
                 return await self._component.judge_batch(batch.cases)

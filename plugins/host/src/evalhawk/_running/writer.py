@@ -1,31 +1,70 @@
-"""Saves results and replies in groups, and reads them back whether or not they are saved yet."""
+"""Saves a run's results and replies in groups, and copies in those that it reuses."""
 
 import asyncio
+import json
 from collections.abc import Mapping, Sequence
 
-from evalhawk_kernel import Answer, Reply, Store, Verdict
+from evalhawk_kernel import Answer, Criterion, Reply, Store, Verdict
+from evalhawk_sdk.internal.calling.ask import EARLIER, SERVED
 from evalhawk_sdk.internal.records.codec import dump_record, load_record
 
-from .._storage.schema import REPLIES
+from .._storage.schema import RunRecord, error_in
+from .components import RunComponent
+from .inputs import Inputs
+from .reuse import Origin, Reuse
+
+_Found = tuple[str, Origin]
+
+
+def served_models(store: Store, run: RunRecord) -> dict[str, set[str]]:
+    """Return the models that servers have named to each of a run's components, by its title."""
+    models: dict[str, set[str]] = {}
+    for key, _ in store.scan(run.served):
+        title, model = json.loads(key)
+        models.setdefault(title, set()).add(model)
+    return models
 
 
 class ResultWriter:
-    """A write buffer in front of the store."""
+    """A write buffer in front of the store. Reads see what is not saved yet."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(
+        self, store: Store, run: RunRecord, reuse: Reuse, inputs: Inputs, *, is_resumed: bool
+    ) -> None:
+        self._store, self._run, self._inputs = store, run, inputs
+        self.reuse = reuse
+        self.models = served_models(store, run)
+        self._is_resumed = is_resumed
+        self._own = Origin(run.replies, run.name, ground="")
         self._entries: list[tuple[str, str, str]] = []
         self._unsaved_results = 0
         self._unsaved_replies: dict[str, Reply] = {}
-        self._lookups: list[tuple[str, asyncio.Future[str | None]]] = []
+        self._saved_replies: set[int] = set()  # hashes, which spare a lookup for a new request
+        self._served: dict[str, Reply] = {}  # never stored: each command must ask again
+        self._lookups: dict[tuple[Origin, ...], list[tuple[str, asyncio.Future[_Found | None]]]]
+        self._lookups = {}
 
-    def add_result(self, collection: str, key: str, result: Verdict | Answer) -> None:
+    def add_result(
+        self, component: RunComponent, collection: str, key: str, result: Verdict | Answer
+    ) -> None:
         self._entries.append((collection, key, dump_record(result)))
         self._unsaved_results += 1
+        if isinstance(result, Answer):
+            self._note_model(component, result.model)
 
-    def add_reply(self, request: str, reply: Reply) -> None:
-        self._entries.append((REPLIES, request, dump_record(reply)))
+    def add_reply(self, component: RunComponent, request: str, reply: Reply) -> None:
+        if request.startswith(SERVED):
+            self._served[request] = reply
+            return
+        self._entries.append((self._run.replies, request, dump_record(reply)))
         self._unsaved_replies[request] = reply
+        self._saved_replies.add(hash(request))
+        self._note_model(component, reply.model)
+
+    def _note_model(self, component: RunComponent, model: str) -> None:
+        if model and model not in self.models.setdefault(component.title, set()):
+            self.models[component.title].add(model)
+            self._entries.append((self._run.served, json.dumps([component.title, model]), "{}"))
 
     def flush_at(self, calls: int) -> None:
         """Save once this many calls are waiting, which bounds what a crash can lose."""
@@ -33,31 +72,67 @@ class ResultWriter:
             self.flush()
 
     def flush(self) -> None:
+        # In one write, so that no result is ever stored without the inputs that shaped it.
+        self._entries += [(self._run.inputs, *each) for each in self._inputs.unsaved()]
         if self._entries:
             self._store.append(self._entries)
             self._entries, self._unsaved_replies, self._unsaved_results = [], {}, 0
 
-    def results(self, collection: str, keys: Sequence[str]) -> Mapping[str, str]:
+    def results(
+        self,
+        component: RunComponent,
+        criterion: Criterion,
+        keys: Sequence[str],
+        *,
+        keep_errors: bool,
+    ) -> Mapping[str, str]:
+        """Return the run's results for these keys, with those that it takes from earlier runs."""
         self.flush()
-        return self._store.get(collection, keys)
+        collection = component.collections(self._run.id)[criterion]
+        found = dict(self._store.get(collection, keys))
+        lacking = [key for key in dict.fromkeys(keys) if key not in found]
+        for key, text, origin in self.reuse.results(component, criterion, lacking):
+            found[key] = text
+            if keep_errors or not error_in(text):
+                self._entries.append((collection, key, text))
+                self.reuse.count(component.name, component.gives, origin.ground, run=origin.run)
+                for model in origin.models:
+                    self._note_model(component, model)
+        return found
 
-    async def reply(self, request: str) -> Reply | None:
+    async def reply(self, component: RunComponent, request: str) -> Reply | None:
+        if request.startswith(SERVED):
+            return self._served.get(request)
+        if request.startswith(EARLIER):  # the caller checks the model before it uses the reply
+            found = await self._find(request.removeprefix(EARLIER), self.reuse.hosted_replies)
+            return found and load_record(Reply, found[0])
         if (unsaved := self._unsaved_replies.get(request)) is not None:
             return unsaved
-        loop = asyncio.get_running_loop()
-        if not self._lookups:
-            loop.call_soon(self._look_up_replies)
-        found: asyncio.Future[str | None] = loop.create_future()
-        self._lookups.append((request, found))
-        text = await found
-        return None if text is None else load_record(Reply, text)
+        own = (self._own,) if self._is_resumed or hash(request) in self._saved_replies else ()
+        if (found := await self._find(request, own + self.reuse.vouched_replies)) is None:
+            return None
+        reply, origin = load_record(Reply, found[0]), found[1]
+        if origin is not self._own:
+            self.add_reply(component, request, reply)
+            self.reuse.count(component.name, "replies", origin.ground, run=origin.run)
+        return reply
 
-    def _look_up_replies(self) -> None:
+    async def _find(self, request: str, origins: tuple[Origin, ...]) -> _Found | None:
+        if not origins:
+            return None
+        loop = asyncio.get_running_loop()
+        if origins not in self._lookups:
+            loop.call_soon(self._look_up_replies, origins)
+        found: asyncio.Future[_Found | None] = loop.create_future()
+        self._lookups.setdefault(origins, []).append((request, found))
+        return await found
+
+    def _look_up_replies(self, origins: tuple[Origin, ...]) -> None:
         """Answer every call that started in one turn of the loop with one query."""
-        waiting = [(request, found) for request, found in self._lookups if not found.done()]
-        self._lookups = []
+        waiting = [each for each in self._lookups.pop(origins) if not each[1].done()]
         try:
-            stored = self._store.get(REPLIES, [request for request, _ in waiting])
+            entries = self.reuse.find(origins, [request for request, _ in waiting])
+            stored = {request: (text, origin) for request, text, origin in entries}
         except Exception as error:
             for _, found in waiting:
                 found.set_exception(error)

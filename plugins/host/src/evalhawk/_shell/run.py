@@ -14,7 +14,7 @@ import click
 from evalhawk_kernel import Design, StoreError
 from evalhawk_sdk.internal.calling.context import running
 
-from .._config import DEFAULT_FILE, merged, read_config_file
+from .._config import DEFAULT_FILE, merged, open_config
 from .._notices import Notices
 from .._running import pipeline
 from .._wiring.catalogue import PluginCatalogue
@@ -52,6 +52,8 @@ from .requests import show_exchanges, show_forecast
     callback=key_values,
     help="An option of the target.",
 )
+@click.option("--reuse", is_flag=True, help="Take stored results: you vouch that nothing changed.")
+@click.option("--fresh", is_flag=True, help="Take nothing that is stored or cached.")
 @click.option("--target-version", metavar="V", help="Reuse the outputs stored under this version.")
 @click.option("--from-run", metavar="RUN", help="Judge an earlier run's rows and outputs.")
 @click.option("--repeats", type=int, metavar="N", help="Ask each row N times.  [default: 1]")
@@ -94,15 +96,19 @@ def run(
     dry_run: bool,
     **flags: Any,
 ) -> None:
-    """Judge data and print the results. Repeating the command resumes it.
+    """Judge data and print the results. Repeating the command finishes a run that stopped.
 
     Flags override CONFIG, which is ./evalhawk.yaml unless the flags name both data and a judge.
     """
+    if flags["reuse"] and flags["fresh"]:
+        raise click.UsageError("--reuse and --fresh contradict each other. Give one.")
     overrides = _as_settings(flags)
     is_whole = overrides.keys() & {"data", "from_run"} and overrides.keys() & {"judges", "model"}
     if config is None and not is_whole and DEFAULT_FILE.exists():
         config = DEFAULT_FILE
-    settings = merged(read_config_file(config) if config else {}, overrides)
+    command = click.get_current_context()
+    command.call_on_close(catalogue.projects.close)
+    settings = merged(command.with_resource(open_config(config)), overrides)
     notices = Notices(catalogue.plugins, quiet=quiet)
     request = pipeline.Request(settings, str(config or "The run"), catalogue, notices)
     aside = contextlib.redirect_stdout(sys.stderr)  # what users' code prints is not a result

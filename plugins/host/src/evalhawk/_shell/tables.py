@@ -61,6 +61,13 @@ def print_heading(heading: str, target: Mapping[str, Any] | None, out: Console) 
         _line(out, f"Outputs of {target['name']}.  {_usage(target)}".strip())
 
 
+def print_reuse(reused: Sequence[Mapping[str, Any]], out: Console) -> None:
+    for each in reused:
+        runs = f" from {', '.join(each['runs'])}" if each["runs"] else ""
+        what = f"{each['count']:,} {each['what']} of {each['name']}"
+        _line(out, f"Reused {what}{runs} ({each['ground']}).")
+
+
 def print_across(result: Result, out: Console) -> None:
     _line(out, f"\n{result.judge} on {result.dataset}, all criteria together", "bold")
     _print_metrics(result, out)

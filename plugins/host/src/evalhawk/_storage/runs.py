@@ -5,16 +5,24 @@ never overwrite each other's runs, even when they take one name in the same inst
 """
 
 import json
+import os
 import re
+import socket
 import time
 from collections.abc import Container
 from itertools import count
+from typing import Any
 
 import attrs
 
 from evalhawk_kernel import Store
 
 from .schema import DELETED, HEARTBEATS, NAMES, RUNS, RunRecord
+
+HEARTBEAT_SECONDS = 15
+_MISSED_HEARTBEATS = 4
+
+going_here: set[str] = set()  # the ids of the runs that this process is making
 
 
 def load_runs(store: Store) -> list[RunRecord]:
@@ -38,12 +46,6 @@ def load_history(store: Store) -> list[RunRecord]:
     return sorted((*deleted, *load_runs(store)), key=_order)
 
 
-def is_going(store: Store, run: RunRecord) -> bool:
-    """Say whether some process is still at work on the run."""
-    heartbeat = json.loads(store.get(HEARTBEATS, [run.id]).get(run.id, "{}"))
-    return run.status == "incomplete" and heartbeat.get("until", 0) > time.time()
-
-
 def save_run(store: Store, run: RunRecord) -> None:
     store.append([(RUNS, run.id, run.dump())])
 
@@ -56,6 +58,31 @@ def settle_names(store: Store) -> None:
     """Store the numbers of namesakes, so that removing or renaming one renumbers no other."""
     numbered_runs = (run for run in load_runs(store) if re.search(r"\.\d+$", run.name))
     store.append([(NAMES, run.id, json.dumps(run.name)) for run in numbered_runs])
+
+
+def save_heartbeat(store: Store, run: RunRecord, in_flight: str) -> None:
+    """Show that this process is making the run, and name the file with its calls in flight."""
+    beat = {"host": socket.gethostname(), "pid": os.getpid(), "time": time.time()}
+    store.append([(HEARTBEATS, run.id, json.dumps({**beat, "in_flight": in_flight}))])
+
+
+def last_heartbeat(store: Store, run: RunRecord) -> dict[str, Any]:
+    return json.loads(store.get(HEARTBEATS, [run.id]).get(run.id, "{}"))
+
+
+def is_going(store: Store, run: RunRecord) -> bool:
+    """Tell a run that some process is still making from one that crashed."""
+    if run.status != "incomplete" or not (beat := last_heartbeat(store, run)):
+        return False
+    if beat["host"] != socket.gethostname() or os.name != "posix":
+        return time.time() - beat["time"] < HEARTBEAT_SECONDS * _MISSED_HEARTBEATS
+    if beat["pid"] == os.getpid():
+        return run.id in going_here
+    try:
+        os.kill(beat["pid"], 0)  # sends nothing
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return True
 
 
 def numbered(name: str, taken: Container[str]) -> str:

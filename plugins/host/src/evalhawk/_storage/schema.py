@@ -12,6 +12,7 @@
 | answers/ID           | case key                  | a target's `Answer`                  |
 | replies/ID           | a hash of the request     | a `Reply`                            |
 | inputs/ID            | a file or a variable      | a hash of what the run found there   |
+| served/ID            | a judge and a model       | nothing: its server named that model |
 | labelled/QUESTION    | time and a random suffix  | a `Label`                            |
 | samples/QUESTION     | a hash of the sample      | a `DrawnSample`                      |
 | holds/QUESTION       | a labeller                | a content, and until when            |
@@ -115,7 +116,7 @@ class SheetRecord:
 @attrs.frozen(kw_only=True)
 class RunRecord:
     name: str
-    work: str  # a hash of its rows, judges and outputs
+    work: str  # a hash of its rows, judges and target
     status: RunStatus  # "incomplete" while it runs, and after a crash
     started: str
     sheets: tuple[SheetRecord, ...]
@@ -146,9 +147,13 @@ class RunRecord:
         return f"inputs/{self.id}"
 
     @property
+    def served(self) -> str:
+        return f"served/{self.id}"
+
+    @property
     def collections(self) -> set[str]:
         """Every collection that the run needs. Other runs may need some of them too."""
-        needed = {self.replies, self.inputs, *self.other_rows}
+        needed = {self.replies, self.inputs, self.served, *self.other_rows}
         for sheet in self.sheets:
             needed |= {sheet.collection, sheet.dataset.collection}
         return needed | ({f"answers/{self.target['scope']}"} if self.target else set())

@@ -11,7 +11,7 @@ import pytest
 
 from evalhawk_kernel import UNSAFE, Answer, Case, Preview, Verdict
 
-from ..internal.calling.fingerprint import fingerprint
+from ..internal.calling.fingerprint import Identity, fingerprint
 from ..internal.calling.judges import adapt
 from ..internal.calling.optional import capabilities_of, close
 from ..internal.calling.targets import adapt_target
@@ -100,9 +100,10 @@ class _CalledContract(ABC):
     ) -> None:
         declared = getattr(component, "fingerprint", "none")
         assert declared and isinstance(declared, str), "`fingerprint` must be text, not a method"
-        before = fingerprint(component)
+        before = Identity(component)
         runner.run(self._call(component, cases))
-        assert fingerprint(component) == before, "stored work would never be reused"
+        before.ignore_own_changes()
+        assert fingerprint(component) == before.fingerprint, "stored work would never be reused"
 
     def test_results_survive_the_store(self, component: Any, cases: Any, runner: Any) -> None:
         for result in runner.run(self._call(component, cases)):

@@ -9,8 +9,13 @@ import attrs
 from evalhawk_kernel import Model, Prompt, Reply, Verdict
 
 from ..records.codec import digest
-from .context import current_run
+from .context import current_run, note_reuse
 from .in_flight import InFlight
+
+HOSTED = "a hosted service names the same model"
+# Prefixes of a request's key, for `recall`: an earlier run's reply that nobody has vouched for,
+# and the model that a service has named to this command.
+EARLIER, SERVED = "earlier ", "served "
 
 
 def _reused(reply: Reply) -> Reply:
@@ -23,24 +28,58 @@ _in_flight = InFlight(_reused)
 async def ask(model: Model, prompt: Prompt, repeat: int = 0) -> Reply:
     """Return the model's reply, paying once for each distinct request and repeat."""
     request = digest(model.fingerprint, prompt, repeat)
-    return await reply_once(request, lambda: model.complete(prompt))
+    service = model.fingerprint if getattr(model, "hosted", False) is True else None
+
+    async def call() -> Reply:
+        # An adapter that gains a score of its own stops asking for log-probabilities.
+        if not prompt.logprobs:
+            wider = digest(model.fingerprint, attrs.evolve(prompt, logprobs=True), repeat)
+            if (stored := await current_run().recall(wider)) is not None:
+                return attrs.evolve(stored, tokens=(), cached=True)
+        return await model.complete(prompt)
+
+    return await reply_once(request, call, service)
 
 
-async def reply_once(request: str, call: Callable[[], Awaitable[Reply]]) -> Reply:
-    """Return the reply that is stored or in flight under the key `request`, or else call."""
+async def reply_once(
+    request: str, call: Callable[[], Awaitable[Reply]], service: str | None = None
+) -> Reply:
+    """Return the reply that is stored or in flight under the key `request`, or else call.
+
+    `service` identifies a hosted model, whose earlier replies hold while it has the same name.
+    """
 
     async def recall_or_call(_: object) -> dict[str, Reply]:
         run = current_run()
         if (stored := await run.recall(request)) is not None:
             return {request: _reused(stored)}
         started = time.perf_counter()
-        reply = await call()
+        reply = await (call() if service is None else _from_service(request, call, service))
         if reply.latency is None:
             reply = attrs.evolve(reply, latency=time.perf_counter() - started)
         run.remember(request, reply)
         return {request: reply}
 
     return (await _in_flight.share((request,), recall_or_call))[request]
+
+
+async def _from_service(request: str, call: Callable[[], Awaitable[Reply]], service: str) -> Reply:
+    earlier = await current_run().recall(EARLIER + request)
+    if earlier is None or not earlier.model:
+        return await call()
+    fresh: list[Reply] = []
+
+    async def name_the_model() -> Reply:
+        fresh.append(await call())
+        return Reply(text="", model=fresh[0].model)
+
+    served = await reply_once(SERVED + service, name_the_model)
+    if fresh:
+        return fresh[0]
+    if served.model != earlier.model:
+        return await call()
+    note_reuse("replies", HOSTED)
+    return _reused(earlier)
 
 
 def with_reply(verdict: Verdict, reply: Reply, criteria: int = 1) -> Verdict:

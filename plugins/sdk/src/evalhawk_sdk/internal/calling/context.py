@@ -28,6 +28,9 @@ class BaseContext:
     async def spend(self, dollars: float, /) -> bool:
         return True
 
+    def reusing(self, what: str, ground: str, number: int, /) -> None:
+        return None
+
     def retrying(self, cause: str, delay: float, /) -> None:
         self.warn(f"Retrying in {delay:.1f} s: {cause}")
 
@@ -74,6 +77,17 @@ _current: ContextVar[RunContext] = ContextVar("evalhawk_run", default=_NO_RUN)
 def current_run() -> RunContext:
     """Return the calling run, or a stand-in that sends its messages to the `evalhawk` logger."""
     return _current.get()
+
+
+def note_reuse(what: str, ground: str, number: int = 1) -> None:
+    """Tell the run, if it keeps count, that so many "verdicts" or "replies" were reused."""
+    if number and (reusing := getattr(current_run(), "reusing", None)):
+        reusing(what, ground, number)
+
+
+def wants_fresh() -> bool:
+    """Say whether the call under way must take nothing that is stored."""
+    return isinstance(current_run(), NoReplyCache)
 
 
 class running:  # a class, since a generator would cost four times as much on every call

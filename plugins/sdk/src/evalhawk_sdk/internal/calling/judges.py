@@ -17,7 +17,7 @@ from evalhawk_kernel import (
 )
 
 from .calls import Caller
-from .fingerprint import fingerprint
+from .fingerprint import Identity
 from .functions import FunctionJudge, annotated_scores
 from .gathering import gather_or_cancel
 from .optional import capabilities_of, close, paces_itself, previews_of
@@ -43,7 +43,8 @@ class AdaptedJudge:
         self._form = next(name for name in _FORMS if hasattr(judge, name))
         method = getattr(judge, self._form)
         self.judge_id: str = judge.judge_id
-        self.fingerprint: str = fingerprint(judge)
+        self.identity = Identity(judge)
+        self.fingerprint: str = self.identity.fingerprint
         self.capabilities: Capabilities = self._capabilities(method)
         self._owner = f"Judge {type(judge).__name__} ('{judge.judge_id}')"
         if isinstance(judge, FunctionJudge):
@@ -82,6 +83,7 @@ class AdaptedJudge:
     async def close(self) -> None:
         self._call.close()
         await close(self._judge)
+        self.identity.ignore_own_changes()
 
     def _calls(self, cases: Sequence[Case]) -> list[list[Case]]:
         if self._form == "judge":

@@ -12,7 +12,7 @@ import attrs
 from evalhawk_kernel import Answer, CallError, Capabilities, Case, PluginError, Preview, Target
 
 from .calls import Caller
-from .fingerprint import fingerprint
+from .fingerprint import Identity
 from .optional import capabilities_of, close, paces_itself, previews_of
 from .protocol_check import check_protocol
 from .target_answers import as_asked, read_answer, without_reasoning
@@ -35,7 +35,8 @@ class AdaptedTarget:
         method: Any = getattr(target, "respond", target)
         self._target = target
         self.name: str = getattr(target, "__name__", type(target).__name__)
-        self.fingerprint: str = fingerprint(target)
+        self.identity = Identity(target)
+        self.fingerprint: str = self.identity.fingerprint
         self.capabilities: Capabilities = capabilities_of(target)
         self._argument = _argument(method, self.name, takes_case=has_method)
         self._call = Caller(
@@ -63,6 +64,7 @@ class AdaptedTarget:
 
     async def close(self) -> None:
         await close(self._target)
+        self.identity.ignore_own_changes()
 
 
 def _unspoiled(case: Case) -> Case:
