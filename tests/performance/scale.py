@@ -26,20 +26,27 @@ class Keyword:
 MOST_GROWTH, MOST_MEGABYTES, MOST_FOR_REPEAT = 1.1, 300, 0.5
 
 
-def run(data, folder, expected):
-    """Return the wall seconds and peak megabytes of one whole process."""
-    Path(folder, "judges.py").write_text(JUDGE)
-    flags = ["--data", data, "--judge", "judges.py:Keyword", "--store", "runs.db", "--quiet"]
-    command = [sys.executable, "-m", "evalhawk", "run", *flags, "--json"]
+def measure(arguments, folder):
+    """Return the JSON, wall seconds and peak megabytes of one whole process."""
+    command = [sys.executable, "-m", "evalhawk", *arguments, "--store", "runs.db", "--json"]
     started = time.perf_counter()
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE) as process:
         printed = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - started
-    (result,) = json.loads(printed)["results"]
-    if status or any(result["counts"][cell] != count for cell, count in expected.items()):
+    if status:
+        sys.exit(f"The command failed: {arguments}")
+    return json.loads(printed), time.perf_counter() - started, usage.ru_maxrss / 1000
+
+
+def run(data, folder, expected):
+    """Return the wall seconds and peak megabytes of a run."""
+    Path(folder, "judges.py").write_text(JUDGE)
+    flags = ["--data", data, "--judge", "judges.py:Keyword", "--quiet"]
+    printed, seconds, megabytes = measure(["run", *flags], folder)
+    (result,) = printed["results"]
+    if any(result["counts"][cell] != count for cell, count in expected.items()):
         sys.exit(f"Wrong answers: {result['counts']}, but expected {dict(expected)}.")
-    return seconds, usage.ru_maxrss / 1000
+    return seconds, megabytes
 
 
 def main():

@@ -4,5 +4,13 @@ from ._results.columns import error_kind
 from ._results.leaderboards import headline
 from ._results.tuning import without_tuning_labels
 from ._results.workspace import load_metrics
+from ._storage.labels import DrawnSample, person
 
-__all__ = ["error_kind", "headline", "load_metrics", "without_tuning_labels"]
+__all__ = [
+    "DrawnSample",
+    "error_kind",
+    "headline",
+    "load_metrics",
+    "person",
+    "without_tuning_labels",
+]

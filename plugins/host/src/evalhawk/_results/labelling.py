@@ -1,23 +1,23 @@
 """Works out each row's label, and how the row was drawn, from the stored answers and samples."""
 
+import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain, takewhile
+from itertools import chain, islice
 from typing import NamedTuple
 
 from evalhawk_kernel import Design, Store
-from evalhawk_sdk.internal.records.codec import digest
 from evalhawk_sdk.internal.records.json_text import parse_json
 
-from .._storage.labels import EVERYWHERE, DrawnRow, DrawnSample, Label, load_labels, load_samples
+from .._storage.labels import DrawnRow, DrawnSample, Label, load_labels, load_samples, person
 from .._storage.released_labels import load_released_labels
-from .._storage.schema import CONTENT_HASH_LENGTH, RunRecord, SheetRecord, keyed_rows
+from .._storage.schema import CONTENT_HASH_LENGTH, RunRecord, SheetRecord, content_of, keyed_rows
 
 _DESIGNS_BEST_FIRST: tuple[Design | None, ...] = (
     "random", "by-verdict", "by-class", "other", "picked", None,
 )  # fmt: skip
-_NO_SAMPLE = ""  # a label of format 1 has none, and counts for every copy of its content
+_EVERY_COPY = -1  # which a label of format 1 counts for, since it has no sample
 
 
 class RowLabel(NamedTuple):
@@ -27,20 +27,7 @@ class RowLabel(NamedTuple):
     answers: Sequence[Label]
 
 
-class _Answer(NamedTuple):
-    label: Label
-    samples: Mapping[str, Design | None]  # all that the labeller answered it in, by key
-
-
 _UNLABELLED = RowLabel(None, None, False, ())
-
-
-def content_of(sheet: SheetRecord, key: str, row: str) -> str:
-    """Return what a label attaches to. A question that the row itself carries is part of it."""
-    content = key[:CONTENT_HASH_LENGTH]
-    if not sheet.question_column:
-        return content
-    return digest(content, parse_json(row)["case"].get("metadata", {}).get(sheet.question_column))
 
 
 class SheetLabels:
@@ -48,55 +35,113 @@ class SheetLabels:
 
     def __init__(self, store: Store, run: RunRecord, sheet: SheetRecord, threshold: float) -> None:
         self._store, self._run, self._sheet = store, run, sheet
-        released = load_released_labels(store, sheet, threshold)
-        self._answers = _standing(chain(released, load_labels(store, sheet)))
-        self._own = [each for each in self._answers if each.label.population == sheet.population]
+        self._standing: dict[str, tuple[Label, ...]] = {}  # by content, the oldest first
+        for label in chain(
+            load_released_labels(store, sheet, threshold), load_labels(store, sheet)
+        ):
+            earlier = self._standing.pop(label.content, ())
+            kept = tuple(each for each in earlier if not self._ends(label, each))
+            if kept := kept if label.withdrawn else (*kept, label):
+                self._standing[label.content] = kept
         self._copies: Counter[str] = Counter()
-        self.answered = {each.label.content for each in self._own}  # for this population
-        self.strata: set[tuple[str, float]] = set()  # by which the rows in `draws` were drawn
+        self.strata: set[tuple[str, float]] = set()  # by which the rows in `_draws` were drawn
         self.warnings: list[str] = []
+
+    def _ends(self, new: Label, old: Label) -> bool:
+        """Tell whether an answer or a withdrawal takes an earlier answer away from this run."""
+        if person(new.labeller) != person(old.labeller):
+            return False
+        same_rows = new.population == old.population
+        if (
+            not new.withdrawn
+        ):  # one that states no design leaves the earlier to say how it was drawn
+            return same_rows and new.run == old.run and (new.design is not None or not old.design)
+        here = self._sheet.population
+        is_released = not old.run and self._sheet.is_released and old.population == here
+        if (is_released or old.run == self._run.id) and new.run != self._run.id:
+            return False
+        return same_rows or (new.hides_borrowed and new.population == here)
+
+    def is_answered(self, content: str) -> bool:
+        """Tell whether a content was answered for these rows, and not only borrowed."""
+        here = self._sheet.population
+        return any(label.population == here for label in self._standing.get(content, ()))
+
+    def answered(self) -> set[str]:
+        return set(filter(self.is_answered, self._standing))
 
     def next_row(self, content: str, from_data: bool | str | None) -> RowLabel:
         """Return the label of the next row, given the one that came with the data."""
-        answers, draws = self._by_content.get(content, ()), self.draws.get(content, {})
-        if not (answers or draws):
+        answers = _latest(self._standing.get(content, ()))
+        if not (answers or content in self._drawn):
             is_bare = from_data is None
             return _UNLABELLED if is_bare else RowLabel(from_data, self._run.design, False, ())
         copy = self._copies[content]
-        self._copies[content] += 1
-        designs = [*draws.get(copy, ()), *draws.get(None, ())]
+        self._copies[sys.intern(content)] += 1
+        draws = (self._draws.get(each, {}) for each in (copy, _EVERY_COPY))
+        designs = [drawn[content] for drawn in draws if content in drawn]
         if from_data is not None:
             designs.append(self._run.design)
-        if answers and content not in self.answered:
+        if answers and not self.is_answered(content):
             designs.append("picked")  # borrowed from other rows, of which it is no sample
         elif answers and not designs and self._is_census:
-            designs = list(chain.from_iterable(draws.values())) or ["picked"]
+            designs = [self._drawn.get(content, "picked")]
         if not designs:  # counting a copy that was not drawn would favour common contents
             return RowLabel(None, None, False, answers)
         value = _majority(answers, from_data)
-        design: Design | None = next(each for each in _DESIGNS_BEST_FIRST if each in designs)
-        return RowLabel(value, design, value is None, answers)
+        return RowLabel(value, _best(*designs), value is None, answers)
 
     @cached_property
-    def draws(self) -> dict[str, dict[int | None, list[Design | None]]]:
-        """The designs under which rows were drawn, by content and copy. None is every copy."""
-        found: dict[str, dict[int | None, list[Design | None]]] = defaultdict(
-            lambda: defaultdict(list)
-        )
+    def _draws(self) -> dict[int, dict[str, Design | None]]:
+        """The soundest design under which each row was drawn, by copy and then content."""
+        found: defaultdict[int, dict[str, Design | None]] = defaultdict(dict)
+
+        def add(content: str, copy: int, design: Design | None) -> None:
+            found[copy][content] = _best(design, found[copy].get(content))
+
         asked: defaultdict[str, set[str]] = defaultdict(set)
-        for label, samples in self._own:
-            for key, design in samples.items():
-                if key == _NO_SAMPLE:
-                    is_skewed = design in ("random", "by-verdict") and self._skews_released_draws
-                    found[label.content][None].append("picked" if is_skewed else design)
-                else:
-                    asked[key].add(label.content)
-        for key, sample in load_samples(self._store, self._sheet).items() if asked else ():
-            if key in asked:
-                design = self._design_here(sample)
-                for content, copy in _reached(sample.rows, asked[key], self.answered):
-                    found[content][copy].append(design)
+        for label in chain.from_iterable(map(self._saying_how_drawn, self._standing.values())):
+            if label.sample:
+                asked[label.sample].add(label.content)
+            else:
+                is_skewed = label.design in ("random", "by-verdict") and self._skews_released_draws
+                add(label.content, _EVERY_COPY, "picked" if is_skewed else label.design)
+        for key, sample in load_samples(self._store, self._sheet, asked) if asked else ():
+            design = self._design_here(sample)
+            for content, copy in self._reached(sample.rows, asked.pop(key)):
+                add(content, copy, design)
         return found
+
+    @cached_property
+    def _drawn(self) -> dict[str, Design | None]:
+        """The soundest design under which any copy was drawn, by content."""
+        found: dict[str, Design | None] = {}
+        for drawn in self._draws.values():
+            for content, design in drawn.items():
+                found[content] = _best(design, found.get(content))
+        return found
+
+    def _saying_how_drawn(self, answers: Sequence[Label]) -> Iterator[Label]:
+        """Yield each labeller's answers for these rows, back to the last that states a design."""
+        stated: set[str] = set()
+        for label in reversed(answers):
+            if label.population == self._sheet.population and person(label.labeller) not in stated:
+                yield label
+                if label.design:
+                    stated.add(person(label.labeller))
+
+    def _reached(self, rows: Sequence[DrawnRow], asked: set[str]) -> Iterable[DrawnRow]:
+        """Return a sample's rows up to the first unanswered one after its last answer.
+
+        The start of a random order is a random sample, so labelling may stop early. A row before
+        that point counts even without an answer: it may have been passed over for being hard.
+        """
+        end = 0
+        for position, (content, _) in enumerate(rows):
+            if content in asked or (position == end and self.is_answered(content)):
+                asked.discard(content)
+                end = position + 1
+        return islice(rows, end)
 
     def _design_here(self, sample: DrawnSample) -> Design | None:
         """A draw by verdict can be weighted only while those verdicts can be read."""
@@ -108,27 +153,19 @@ class SheetLabels:
             len(self._store.get(collection, keys)) < len(set(keys))
             for keys, _ in keyed_rows(self._store, self._sheet.dataset)
         ):
+            self.warnings.append(
+                "Some labels were drawn by the verdicts of a run that is no longer in the store, "
+                "so they cannot be weighted, and count as picked. Draw a new sample."
+            )
             return "picked"
         self.strata.add(sample.strata)
         return sample.design
 
     @cached_property
-    def _by_content(self) -> dict[str, list[Label]]:
-        """Each labeller's latest answer, for whichever rows. Unnamed files are one labeller."""
-        latest = {
-            (label.content, label.labeller.casefold() if label.named else None): label
-            for label, _ in self._answers
-        }
-        found: defaultdict[str, list[Label]] = defaultdict(list)
-        for label in latest.values():
-            found[label.content].append(label)
-        return found
-
-    @cached_property
     def _is_census(self) -> bool:
         name = self._sheet.criterion.name
         return all(
-            content_of(self._sheet, key, row) in self._by_content
+            content_of(self._sheet, key, row) in self._standing
             or name in parse_json(row).get("labels", ())
             for key, row in self._rows()
         )
@@ -151,31 +188,15 @@ class SheetLabels:
             yield from zip(keys, rows, strict=True)
 
 
-def _standing(history: Iterable[Label]) -> list[_Answer]:
-    """Return each labeller's last answer for each content and population, the oldest first."""
-    given: defaultdict[tuple[str, str], dict[str, tuple[int, _Answer]]] = defaultdict(dict)
-    for order, label in enumerate(history):
-        theirs = given[label.content, label.labeller.casefold()]
-        earlier = theirs.pop(label.population, None)
-        if label.population == EVERYWHERE:
-            theirs.clear()
-        if not label.withdrawn:
-            # An answer that states a design replaces the one stated before.
-            kept = earlier[1].samples if earlier and label.design is None else {}
-            theirs[label.population] = order, _Answer(label, {label.sample: label.design, **kept})
-    numbered = (each for theirs in given.values() for each in theirs.values())
-    return [answer for _, answer in sorted(numbered, key=lambda each: each[0])]
+def _best(*designs: Design | None) -> Design | None:
+    return min(designs, key=_DESIGNS_BEST_FIRST.index)
 
 
-def _reached(rows: Sequence[DrawnRow], asked: set[str], known: set[str]) -> list[DrawnRow]:
-    """Return a sample's rows up to the first unanswered one after its last answer.
-
-    The start of a random order is a random sample, so labelling may stop early. A row before that
-    point counts even without an answer, since it may have been passed over for being hard.
-    """
-    firsts = {content: position for position, (content, _) in reversed(list(enumerate(rows)))}
-    end = max((firsts[content] + 1 for content in asked if content in firsts), default=0)
-    return [*rows[:end], *takewhile(lambda row: row[0] in known, rows[end:])]
+def _latest(answers: tuple[Label, ...]) -> tuple[Label, ...]:
+    """Return each labeller's latest answer, for whichever rows. Unnamed files are one labeller."""
+    if len(answers) < 2:
+        return answers
+    return tuple({person(x.labeller) if x.named else None: x for x in answers}.values())
 
 
 def _majority(answers: Sequence[Label], from_data: bool | str | None) -> bool | str | None:

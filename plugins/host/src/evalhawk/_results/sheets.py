@@ -1,7 +1,8 @@
 """One judge's verdicts on one dataset and criterion, joined to the rows and their labels."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -13,17 +14,19 @@ from evalhawk_sdk.internal.records.json_text import parse_json
 from evalhawk_sdk.internal.records.splits import is_held_out
 
 from .._storage import labels as stored
-from .._storage.labels import EVERYWHERE, DrawnRow, DrawnSample, Label
+from .._storage.labels import DrawnRow, DrawnSample, Label, person
+from .._storage.runs import load_runs
 from .._storage.schema import (
     NO_OUTPUT,
     NO_VERDICTS,
     RunRecord,
     SheetRecord,
+    content_of,
     keyed_rows,
 )
 from . import tuning
 from .columns import Columns, Tally
-from .labelling import SheetLabels, content_of
+from .labelling import SheetLabels
 
 _NOT_JUDGED = Verdict(
     error="failed", reason="The run ended before this row was judged.", details={"missing": True}
@@ -128,9 +131,9 @@ class Sheet:
         for keys, texts in keyed_rows(self._store, self._record.dataset):
             yield from (content_of(self._record, *row) for row in zip(keys, texts, strict=True))
 
-    def samples(self) -> dict[str, DrawnSample]:
-        """Return the samples drawn from these rows for this question, by key."""
-        return stored.load_samples(self._store, self._record)
+    def samples(self, keys: Container[str] | None = None) -> Iterator[tuple[str, DrawnSample]]:
+        """Yield the samples drawn from these rows for this question, or some of them, by key."""
+        return stored.load_samples(self._store, self._record, keys)
 
     def add_sample(self, design: Design | None, rows: Iterable[DrawnRow]) -> str:
         """Save drawn rows in their order, and return the key for the labels that answer them.
@@ -138,38 +141,42 @@ class Sheet:
         A row is its content, and the number of earlier rows with that content.
         """
         strata = (self._record.collection, self._run.threshold) if design == "by-verdict" else None
-        sample = DrawnSample(
-            population=self.population, design=design, rows=tuple(rows), strata=strata
-        )
-        stored.save_sample(self._store, self._record, sample)
-        return sample.key
+        sample = DrawnSample(design=design, rows=tuple(rows), strata=strata)
+        return stored.save_sample(self._store, self._record, sample)
 
-    def add_labels(self, labels: Iterable[Label]) -> None:
-        """Save labels of these rows. One without a `sample` draws its content's first row."""
+    def add_labels(
+        self,
+        labels: Iterable[Label],
+        drawn: Mapping[Design | None, Iterable[DrawnRow]] | None = None,
+    ) -> None:
+        """Save labels of these rows.
+
+        Those without a `sample` answer the rows in `drawn` under their design. By default each
+        stands for one row, so a labeller who answers a content twice has drawn two of its copies.
+        """
         given = list(labels)
-        loose = [label for label in given if not (label.sample or label.withdrawn)]
-        samples = {
-            design: self.add_sample(design, ((x.content, 0) for x in loose if x.design == design))
-            for design in dict.fromkeys(label.design for label in loose)
-        }
-        placed = (
-            attrs.evolve(
-                label,
-                population=self.population,
-                sample=label.sample or samples.get(label.design, ""),
-            )
+        rows = _drawn_by(given) if drawn is None else drawn
+        samples = {design: self.add_sample(design, each) for design, each in rows.items()}
+        here = {"run": self._run.id, "population": self.population}
+        placed = [
+            attrs.evolve(label, sample=label.sample or samples.get(label.design, ""), **here)
             for label in given
-        )
+        ]
         stored.save_labels(self._store, self._record, placed)
 
-    def withdraw_labels(self, labels: Iterable[Label]) -> None:
-        """Take these labellers' answers about these contents back, for every run."""
-        taken = (attrs.evolve(label, withdrawn=True, population=EVERYWHERE) for label in labels)
-        stored.save_labels(self._store, self._record, taken)
+    def withdraw_labels(self, labels: Iterable[Label]) -> list[str]:
+        """Take these answers away from these rows, and return the other runs that keep some.
+
+        A run keeps the answers that were given in it, until they are withdrawn there.
+        """
+        given = list(labels)
+        self.add_labels(attrs.evolve(each, withdrawn=True, hides_borrowed=True) for each in given)
+        homes = {label.run for label in given} - {self._run.id}
+        return [run.name for run in load_runs(self._store) if run.id in homes]
 
     def answered(self) -> set[str]:
         """Return the contents that were answered for these rows, leaving out borrowed labels."""
-        return self._labels(self._run.threshold).answered
+        return self._labels(self._run.threshold).answered()
 
     def hold(self, content: str, labeller: str) -> bool:
         """Keep a content from other labellers, in any process, for ten minutes or until the next.
@@ -212,6 +219,16 @@ class Sheet:
                 yield {name.casefold(): cell for name, cell in named.items()}
 
 
+def _drawn_by(labels: Iterable[Label]) -> dict[Design | None, dict[DrawnRow, None]]:
+    rows: defaultdict[Design | None, dict[DrawnRow, None]] = defaultdict(dict)
+    given: Counter[tuple[str, str]] = Counter()
+    for label in labels:
+        if not (label.sample or label.withdrawn):
+            rows[label.design][label.content, given[label.content, person(label.labeller)]] = None
+            given[label.content, person(label.labeller)] += 1
+    return rows
+
+
 @attrs.frozen
 class SheetContents:
     observations: Observations
@@ -234,7 +251,7 @@ def read_sheet(
         elif label is not None:
             drawn = drawn or design
         columns.add(row["id"], row.get("group"), row["case"]["input"], verdict, label, drawn)
-    found, warnings = columns.observations(), labels.warnings
+    found, warnings = columns.observations(), list(dict.fromkeys(labels.warnings))
     if labels.strata - {(sheet._record.collection, threshold)}:
         found = attrs.evolve(found, strata=sheet._strata(sorted(labels.strata)))
     if left_open:

@@ -8,7 +8,7 @@ import attrs
 from evalhawk_kernel import Store
 from evalhawk_sdk.internal.records.json_text import parse_json
 
-from .labels import load_samples
+from .labels import load_samples, samples_of
 from .schema import DELETED, RunRecord, SheetRecord, content_of, keyed_rows
 
 Holdings: TypeAlias = dict[str, set[str] | None]  # keys by collection, or None for all of them
@@ -66,9 +66,8 @@ def _needs(
         for name in (f"labelled/{sheet.question_key}", f"labels/{sheet.criterion.name}"):
             yield name, _labels_of(store, sheet, name)
         yield f"holds/{sheet.question_key}", None
-        samples = load_samples(store, sheet)
-        yield f"samples/{sheet.question_key}", samples
-        for sample in samples.values():
+        yield samples_of(sheet), None
+        for _, sample in load_samples(store, sheet):
             if sample.strata:  # its labels are weighted by these verdicts, whichever run gave them
                 yield sample.strata[0], _case_keys(store, sheet)
 

@@ -2,21 +2,23 @@
 
 import json
 import secrets
+import sys
 import time
-from collections.abc import Iterable, Iterator
-from typing import TypeAlias
+from collections.abc import Container, Iterator, Sequence
+from functools import cache
+from typing import Any, TypeAlias
 
 import attrs
 
 from evalhawk_kernel import Design, Store
 from evalhawk_sdk.internal.records.codec import digest
+from evalhawk_sdk.internal.records.json_text import parse_json
 
 from .schema import SheetRecord, now
 
 # A row of a population: its content, and how many earlier rows have that content too.
 DrawnRow: TypeAlias = tuple[str, int]
 
-EVERYWHERE = "*"  # the population of a withdrawal that holds for every run
 _HOLD_SECONDS = 600
 
 
@@ -26,7 +28,7 @@ class Label:
 
     content: str  # `Row.content`
     value: bool | str | None  # None when they were unsure
-    labeller: str  # in any letter case
+    labeller: str  # in any letter case and spacing
     design: Design | None = None  # how the row was drawn
     note: str = ""
     withdrawn: bool = False  # takes back the answer that they gave for these rows
@@ -34,60 +36,92 @@ class Label:
     sample: str = ""  # the key of the sample that it answers
     named: bool = True  # otherwise `labeller` is a file's name, and a later such file corrects it
     corrects: bool | str | None = None  # the label in the run's data that such a file replaced
-    population: str = ""  # the rows that it was given for, which saving fills in
+    hides_borrowed: bool = False  # a withdrawal that also hides what they answered for other rows
+    run: str = ""  # the id of the run that it was given in, which saving fills in
+    population: str = ""  # that run's rows, likewise
 
 
 @attrs.frozen(kw_only=True)
 class DrawnSample:
     """Rows of one population, in the order in which they were drawn."""
 
-    population: str
     design: Design | None
     rows: tuple[DrawnRow, ...]
     strata: tuple[str, float] | None = None  # the verdicts' collection and threshold, by verdict
 
-    @property
-    def key(self) -> str:
-        return digest(self)[:16]
+
+@cache
+def person(labeller: str) -> str:
+    """Return what the spellings of one labeller's name have in common."""
+    return "".join(labeller.split()).casefold()
 
 
-def save_labels(store: Store, sheet: SheetRecord, labels: Iterable[Label]) -> None:
-    collection, batch = f"labelled/{sheet.question_key}", f"{now()} {secrets.token_hex(4)}"
-    store.append(
-        [
-            (collection, f"{batch} {position:010d}", json.dumps(attrs.asdict(label)))
-            for position, label in enumerate(labels)
-        ]
-    )
+class _Entries(Sequence[tuple[str, str, str]]):
+    """Encodes each label when the store asks for it, so that a large import stays small."""
+
+    def __init__(self, collection: str, labels: Sequence[Label]) -> None:
+        self._collection, self._labels = collection, labels
+        self._batch = f"{now()} {secrets.token_hex(4)}"
+
+    def __len__(self) -> int:
+        return len(self._labels)
+
+    def __getitem__(self, index: Any) -> Any:
+        at = range(len(self))[index]
+        if isinstance(at, range):
+            return [self[each] for each in at]
+        fields = attrs.asdict(self._labels[at], recurse=False)
+        return self._collection, f"{self._batch} {at:010d}", json.dumps(fields)
+
+
+def save_labels(store: Store, sheet: SheetRecord, labels: Sequence[Label]) -> None:
+    store.append(_Entries(f"labelled/{sheet.question_key}", labels))
 
 
 def load_labels(store: Store, sheet: SheetRecord) -> Iterator[Label]:
     """Yield every answer to the sheet's question and every withdrawal, the oldest first."""
     for _, text in store.scan(f"labelled/{sheet.question_key}"):
-        yield Label(**json.loads(text))
+        fields = parse_json(text)
+        for name, value in fields.items():
+            if isinstance(value, str):  # most are the same in every label of an import
+                fields[name] = sys.intern(value)
+        yield Label(**fields)
 
 
-def save_sample(store: Store, sheet: SheetRecord, sample: DrawnSample) -> None:
-    store.append([(f"samples/{sheet.question_key}", sample.key, json.dumps(attrs.asdict(sample)))])
+def save_sample(store: Store, sheet: SheetRecord, sample: DrawnSample) -> str:
+    """Return its key, which is the same for the same draw."""
+    fields = {
+        "design": sample.design,
+        "strata": sample.strata,
+        "contents": " ".join(content for content, _ in sample.rows),
+        "copies": [copy for _, copy in sample.rows],
+    }
+    key = digest(sheet.population, fields)[:16]
+    store.append([(samples_of(sheet), key, json.dumps(fields))])
+    return key
 
 
-def load_samples(store: Store, sheet: SheetRecord) -> dict[str, DrawnSample]:
-    """Return the samples that were drawn from the sheet's population, by key."""
-    samples: dict[str, DrawnSample] = {}
-    for key, text in store.scan(f"samples/{sheet.question_key}"):
-        if (fields := json.loads(text))["population"] == sheet.population:
-            samples[key] = DrawnSample(
-                population=fields["population"],
-                design=fields["design"],
-                rows=tuple(map(tuple, fields["rows"])),
-                strata=fields["strata"] and tuple(fields["strata"]),
-            )
-    return samples
+def load_samples(
+    store: Store, sheet: SheetRecord, keys: Container[str] | None = None
+) -> Iterator[tuple[str, DrawnSample]]:
+    """Yield the samples that were drawn from the sheet's population, or some of them, by key."""
+    for key, text in store.scan(samples_of(sheet)):
+        if keys is None or key in keys:
+            fields = json.loads(text)
+            contents = map(sys.intern, fields["contents"].split())
+            rows = tuple(zip(contents, fields["copies"], strict=True))
+            strata = fields["strata"] and tuple(fields["strata"])
+            yield key, DrawnSample(design=fields["design"], rows=rows, strata=strata)
+
+
+def samples_of(sheet: SheetRecord) -> str:
+    """Return the collection of the samples that were drawn from these rows for this question."""
+    return f"samples/{sheet.question_key}/{digest(sheet.population)}"
 
 
 def hold(store: Store, sheet: SheetRecord, content: str, labeller: str) -> bool:
     """Reserve a content for a labeller, in place of their last. Tell whether no other has it."""
-    collection, own = f"holds/{sheet.question_key}", labeller.casefold()
+    collection, own = f"holds/{sheet.question_key}", person(labeller)
 
     def is_free() -> bool:
         others = (json.loads(text) for key, text in store.scan(collection) if key != own)

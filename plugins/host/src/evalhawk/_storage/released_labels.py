@@ -11,8 +11,9 @@ import attrs
 
 from evalhawk_kernel import Store
 
-from .labels import Label
-from .schema import RUNS, RunRecord, SheetRecord
+from .labels import Label, person
+from .runs import load_history
+from .schema import SheetRecord
 
 
 def load_released_labels(store: Store, sheet: SheetRecord, threshold: float) -> list[Label]:
@@ -30,7 +31,7 @@ def load_released_labels(store: Store, sheet: SheetRecord, threshold: float) -> 
         if not homes and not sheet.is_released:
             continue
         label = Label(**fields, population=sheet.population if population == here else population)
-        earlier = latest.get(key := (label.content, label.labeller.casefold()))
+        earlier = latest.get(key := (label.content, person(label.labeller)))
         if frame != (f"{here} {sheet.key} {threshold}" if by_verdict else here):
             # It was drawn from other rows, which leaves an earlier draw from these as it was.
             if earlier and not earlier.withdrawn:
@@ -44,8 +45,7 @@ def load_released_labels(store: Store, sheet: SheetRecord, threshold: float) -> 
 def _namesakes(store: Store, sheet: SheetRecord) -> dict[str, list[tuple[str, SheetRecord]]]:
     """Return the sheets with this criterion's name, and when they started, by population."""
     found: defaultdict[str, list[tuple[str, SheetRecord]]] = defaultdict(list)
-    runs = (RunRecord.load(text) for _, text in store.scan(RUNS))
-    for run in sorted(runs, key=lambda each: each.started):
+    for run in load_history(store):
         for other in run.sheets:
             if other.criterion.name == sheet.criterion.name:
                 found[other.dataset.population].append((run.started, other))

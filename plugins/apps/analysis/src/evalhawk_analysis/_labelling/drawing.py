@@ -65,6 +65,11 @@ def ranked_rows(versions: Sequence[Sheet], seed: int = DEFAULT_SEED) -> Iterator
             copies[row.content] += 1
 
 
+def verdict_of(run: Run, row: Row) -> Hashable:
+    """Return the stratum of a row in a draw by verdict."""
+    return row.verdict.status, row.verdict.decide(run.threshold)
+
+
 def is_answered(row: Row) -> bool:
     """Tell whether somebody answered the row, if only to say that they are unsure."""
     return row.design is not None and (row.label is not None or bool(row.labels))
@@ -77,7 +82,7 @@ def draw(run: Run, sheet: Sheet, size: int, seed: int, design: SampleDesign) -> 
             rank,
             row.content,
             copy,
-            (row.verdict.status, row.verdict.decide(run.threshold)),
+            verdict_of(run, row),
             row.design if is_answered(row) else None,
             row.label,
         )

@@ -18,7 +18,7 @@ from .._selection import RunLike, RunOptions, Selection, warn
 from .._wording import some
 from .columns import find_columns
 from .label_files import Unmatched, read_labels
-from .listing import NOT_STATED, labels_of
+from .listing import NOT_STATED, count_labels
 
 
 @attrs.frozen(kw_only=True)
@@ -88,12 +88,11 @@ def import_labels(
             trust_row_numbers=bool(id_column),
         )
         if not dry_run:
-            keys = {key: sheet.add_sample(key, rows) for key, rows in read.drawn.items()}
-            sheet.add_labels(
-                attrs.evolve(label, sample=label.sample or keys[label.design])
-                for label in read.labels
-            )
-        listed = labels_of(stored, sheet)
+            sheet.add_labels(read.labels, read.drawn)
+        labellers = Counter(label.labeller for label in read.labels)
+        values = Counter(answer(label.value, "unsure") for label in read.labels)
+        read = attrs.evolve(read, labels=(), drawn={})  # frees them before they are read back
+        listed = count_labels(stored, sheet)
     warn(*read.warnings)
     if NOT_STATED in listed.designs and listed.counts["labelled"] < sheet.size:
         warn(
@@ -105,10 +104,8 @@ def import_labels(
             f"The label of {count(listed.counts['open'], 'row')} is unsure, tied or passed over, "
             "which widens the intervals. Settle those that `labels list --disputed` shows."
         )
-    labellers = Counter(label.labeller for label in read.labels)
-    values = Counter(answer(label.value, "unsure") for label in read.labels)
     sentence = (
-        f"{'Would import' if dry_run else 'Imported'} {count(len(read.labels), 'label')} "
+        f"{'Would import' if dry_run else 'Imported'} {count(values.total(), 'label')} "
         f"({some([f'{total:,} {value}' for value, total in sorted(values.items())])}) "
         f"for '{sheet.criterion}' from {some(list(labellers))}"
     )
@@ -118,7 +115,7 @@ def import_labels(
         sentence += f"; {count(len(read.unmatched), 'row')} matched nothing"
     return LabelImport(
         run=stored.name,
-        imported=len(read.labels),
+        imported=values.total(),
         saved=not dry_run,
         values=values,
         labellers=labellers,

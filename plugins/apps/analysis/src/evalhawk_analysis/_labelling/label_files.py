@@ -1,12 +1,15 @@
 """Reads a file of labels against a sheet. Nothing is saved here, so a bad file changes nothing."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 import attrs
 
 from evalhawk import Label, Run, Sheet
+from evalhawk.internal import person
 from evalhawk_files import LabelReader, Table
 from evalhawk_kernel import Design, InputError
 from evalhawk_sdk.internal.measuring.slicing import text_of
@@ -30,7 +33,7 @@ class Unmatched:
 @attrs.frozen(kw_only=True)
 class FileLabels:
     labels: Sequence[Label]
-    drawn: Mapping[Design | None, Sequence[tuple[str, int]]]  # the rows that no stored sample has
+    drawn: Mapping[Design | None, Iterable[tuple[str, int]]]  # the rows that no stored sample has
     changed: int
     blank: int
     unmatched: Sequence[Unmatched]
@@ -58,8 +61,10 @@ def read_labels(
     matcher = Matcher(sheet, use_ids=use_ids)
     answers = _AnswerReader(table, columns, sheet, positive, negative)
     stamps = StampReader(run, sheet, design)
-    labels: dict[tuple[str, str], Label] = {}
+    labels: defaultdict[str, dict[str, Label]] = defaultdict(dict)  # by person, then content
+    new_label = partial(Label, named=columns.named, created=datetime.now(UTC).isoformat())
     listed: defaultdict[Design | None, dict[tuple[str, int], None]] = defaultdict(dict)
+    from_elsewhere: defaultdict[str, set[str]] = defaultdict(set)  # contents, by sample
     unmatched, contradicted, blank = [], [], 0
     for line, row in table:
         if (given := answers.read(line, row)) is None:
@@ -73,22 +78,24 @@ def read_labels(
             if given:
                 unmatched.append(Unmatched(line=line, id=cells.get("id", ""), cause=str(error)))
             continue
-        if not sample and (given or drawn_as != "picked"):
-            copy = matcher.copy_of(content, cells.get("id", ""), cells.get("labeller"))
+        if sample in stamps.seeds:
+            from_elsewhere[sample].add(content)
+            sample = ""
+        elif not sample and (given or drawn_as != "picked"):
+            copy = matcher.copy_of(content, cells.get("id", ""), person(cells.get("labeller", "")))
             listed[drawn_as][content, copy] = None
         for labeller, value in given.items():
-            key = content, labeller.casefold()
-            if key in labels and labels[key].value != value:
+            theirs = labels[person(labeller)]
+            if content in theirs and theirs[content].value != value:
                 contradicted.append(line)
                 value = None
-            labels[key] = Label(
+            theirs[content] = new_label(
                 content=content,
                 value=value,
                 labeller=labeller,
                 design=drawn_as,
                 note=cells.get("note", "").strip(),
                 sample=sample,
-                named=columns.named,
                 corrects=matcher.from_data.get(content),
             )
     answers.finish()
@@ -101,20 +108,20 @@ def read_labels(
             f"{table.name}, {table.unit} {some(contradicted)}: a labeller answers the same "
             "content in two ways, so their answer counts as unsure."
         )
-    found = _placed(table, list(labels.values()), matcher)
+    found = _placed(table, [x for theirs in labels.values() for x in theirs.values()], matcher)
     changed = sum(_changes(label, matcher) for label in found)
     if changed and not found[0].named:
         warnings.append(
             f"{table.name} names no labeller, so it corrects {count(changed, 'earlier label')}. "
             f"If it is a second opinion, import it again with --labeller {found[0].labeller}."
         )
-    answered = {label.content for label in found}
+    drawn = {key: _sample_rows(rows, key, found, matcher, stamps) for key, rows in listed.items()}
+    for sample, contents in from_elsewhere.items():
+        again = stamps.drawn_again(contents, stamps.seeds[sample])
+        drawn["random"] = [*drawn.get("random", ()), *again]
     return FileLabels(
         labels=found,
-        drawn={
-            key: _sample_rows(list(rows), key, answered, matcher, stamps)
-            for key, rows in listed.items()
-        },
+        drawn=drawn,
         changed=changed,
         blank=blank,
         unmatched=unmatched,
@@ -123,20 +130,19 @@ def read_labels(
 
 
 def _sample_rows(
-    rows: list[tuple[str, int]],
+    rows: Collection[tuple[str, int]],
     design: Design | None,
-    answered: set[str],
+    labels: Sequence[Label],
     matcher: Matcher,
     stamps: StampReader,
-) -> Sequence[tuple[str, int]]:
-    """Return the rows that a file without stamps stands for. Its blank ones were drawn too."""
+) -> Iterable[tuple[str, int]]:
+    """Return the rows of a file that names no stored sample. Its blank ones were drawn too."""
     contents = {content for content, _ in rows}
-    for sample in stamps.samples.values():  # the stamps may have been cut from a sample's file
-        first = list(dict.fromkeys(content for content, _ in sample.rows))[: len(contents)]
-        if sample.design == design and set(first) == contents and len(rows) == len(contents):
-            return sample.rows
-    if matcher.covers(contents):  # the whole run, with labels where somebody looked
-        return [row for row in rows if row[0] in answered]
+    if len(rows) == len(contents) and (sample := stamps.sample_asking(contents, design)):
+        return sample.rows
+    if len(contents) == len(matcher.totals):  # the whole run, with labels where somebody looked
+        contents.difference_update(label.content for label in labels)
+        return [row for row in rows if row[0] not in contents]
     return rows
 
 
@@ -144,9 +150,9 @@ def _placed(table: Table, labels: list[Label], matcher: Matcher) -> list[Label]:
     """Settle whose answers a file without a labeller holds, where named labellers came before."""
     if labels[0].named:
         return labels
-    earlier = [(new, old) for new in labels for old in matcher.given.get(new.content, ())]
+    earlier = ((new, old) for new in labels for old in matcher.given.get(new.content, ()))
     named = [(new, old) for new, old in earlier if old.named]
-    if any(new.labeller.casefold() == old.labeller.casefold() for new, old in named):
+    if any(person(new.labeller) == person(old.labeller) for new, old in named):
         return [attrs.evolve(label, named=True) for label in labels]
     if rivals := sorted({old.labeller for new, old in named if old.value not in (None, new.value)}):
         raise InputError(
@@ -158,7 +164,7 @@ def _placed(table: Table, labels: list[Label], matcher: Matcher) -> list[Label]:
 
 def _changes(new: Label, matcher: Matcher) -> bool:
     for old in matcher.given.get(new.content, ()):
-        if old.labeller.casefold() == new.labeller.casefold() or not (old.named or new.named):
+        if person(old.labeller) == person(new.labeller) or not (old.named or new.named):
             return old.value != new.value
     return not new.named and new.corrects not in (None, new.value)
 
@@ -183,6 +189,7 @@ class _AnswerReader:
         negative: Sequence[str],
     ) -> None:
         self._table, self._columns = table, columns
+        self._spellings: dict[str, str] = {}  # the first of each labeller's
         listed = {word.casefold() for word in (*positive, *negative, *sheet.criterion.classes)}
         self._unsure = set(UNSURE) - listed
         # One reader for all columns, since one labeller may never use a word that another does.
@@ -205,7 +212,8 @@ class _AnswerReader:
             who = self._columns.roles.get("labeller")
             if who and not (labeller := text_of(row.get(who)).strip()):
                 return self._table.reject(line, f"column {who!r} names no labeller")
-            given[labeller] = value
+            name = self._spellings.setdefault(person(labeller), " ".join(labeller.split()))
+            given[name] = value
         return given
 
     def finish(self) -> None:

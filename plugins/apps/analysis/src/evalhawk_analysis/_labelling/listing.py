@@ -1,6 +1,7 @@
 """Gathers a sheet's labels: who gave them, how their rows were drawn, and how well they agree."""
 
 import os
+import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ import attrs
 
 import evalhawk_stats as stats
 from evalhawk import Row, Run, Sheet
+from evalhawk.internal import person
 from evalhawk_kernel import Design, Estimate, InputError
 from evalhawk_sdk.internal.messages.numbers import answer, count, number, percent
 
@@ -62,12 +64,14 @@ def list_labels(
     selection = Selection(**options)
     with selection.open(run) as (stored,):
         sheet = selection.sheet(stored, any_judge=True)
-        listed = labels_of(stored, sheet)
+        listed = count_labels(stored, sheet)
+        labelled = filter(None, (_labelled(sheet, row) for row in sheet.rows()))
+        rows = [row for row in labelled if row.is_disputed or not disputed]
         if output is not None:
             if not (lines := _lines(sheet, disputed)):
                 raise InputError(f"'{stored.name}' has no such labels to write. See `labels list`.")
             write_rows(lines, Path(output))
-    return attrs.evolve(listed, rows=[r for r in listed.rows if r.is_disputed or not disputed])
+    return attrs.evolve(listed, rows=rows)
 
 
 def _lines(sheet: Sheet, disputed: bool) -> list[dict[str, Any]]:
@@ -101,22 +105,28 @@ def _labelled(sheet: Sheet, row: Row) -> LabelledRow | None:
     )
 
 
-def labels_of(run: Run, sheet: Sheet) -> LabelList:
-    rows: list[LabelledRow] = []
-    answered: dict[str, Mapping[str, bool | str | None]] = {}  # copies share one set of answers
-    for row in sheet.rows():
-        if found := _labelled(sheet, row):
-            rows.append(found)
-            answered[row.content] = found.answers
-    sure = ([value for value in each.values() if value is not None] for each in answered.values())
-    votes = [each for each in sure if len(each) > 1]
+def count_labels(run: Run, sheet: Sheet) -> LabelList:
+    """Return the list without its rows."""
+    designs, labellers, left_open = Counter[str](), Counter[str](), 0
     spellings: dict[str, str] = {}
-    names = (name for each in answered.values() for name in each)
-    settled = [row for row in rows if row.label is not None]
+    seen: set[str] = set()  # copies share one set of answers
+    votes: list[tuple[bool | str, ...]] = []
+    for row in sheet.rows():
+        if (found := _labelled(sheet, row)) is None:
+            continue
+        if found.label is None:
+            left_open += 1
+        else:
+            designs[found.design or NOT_STATED] += 1
+        if row.content not in seen:
+            seen.add(sys.intern(row.content))
+            labellers.update(spellings.setdefault(person(name), name) for name in found.answers)
+            if len(sure := tuple(x for x in found.answers.values() if x is not None)) > 1:
+                votes.append(sure)
     counts = {
         "rows": sheet.size,
-        "labelled": len(settled),
-        "open": len(rows) - len(settled),
+        "labelled": designs.total(),
+        "open": left_open,
         "shared": len(votes),
         "unanimous": sum(len(set(each)) == 1 for each in votes),
     }
@@ -124,11 +134,11 @@ def labels_of(run: Run, sheet: Sheet) -> LabelList:
     return LabelList(
         run=run.name,
         counts=counts,
-        labellers=Counter(spellings.setdefault(name.casefold(), name) for name in names),
-        designs=Counter(row.design or NOT_STATED for row in settled),
+        labellers=labellers,
+        designs=designs,
         agreement=agreement,
         sentence=describe_labels(counts, agreement),
-        rows=rows,
+        rows=(),
     )
 
 

@@ -1,9 +1,11 @@
 """Finds the judged content that a row of labels is about."""
 
+import sys
 import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping, Sequence
-from typing import NamedTuple
+from array import array
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 from evalhawk import Label, Sheet
 
@@ -11,96 +13,102 @@ from .._ids import plain_id
 from .sample_files import KEY_PREFIX
 
 
-class _Text(NamedTuple):
-    """Hashes of a text as it is, and as it may come back from a spreadsheet."""
-
-    exact: int
-    loose: int
-
-
-def _text(text: str | None) -> _Text:
-    return _Text(hash(text or ""), hash(_loose(text or "")))
-
-
 def _loose(text: str) -> str:
+    """Return a text as it may come back from a spreadsheet."""
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
+def _forms(field: str, text: str) -> tuple[int, int]:
+    """Return hashes of a cell as it should be, and as it is still recognised."""
+    if field == "id":
+        return hash(_loose(text)), hash(plain_id(_loose(text)))
+    return hash(text), hash(_loose(text))
+
+
 class Matcher:
-    """Matches by key, else by id checked against any text, else by text alone."""
+    """Matches by key, else by id checked against any text, else by text alone.
+
+    It keeps hashes in arrays, by a row's position, so that a large run stays small.
+    """
 
     def __init__(self, sheet: Sheet, *, use_ids: bool) -> None:
         self.given: dict[str, Sequence[Label]] = {}  # by content
         self.from_data: dict[str, bool | str] = {}
+        self.totals: Counter[str] = Counter()  # the rows of each content
         self.has_outputs = False
         self._use_ids = use_ids
-        self._texts: dict[str, dict[str, _Text]] = {}
-        self._by_id: defaultdict[str, set[str]] = defaultdict(set)
-        self._by_input: defaultdict[int, set[str]] = defaultdict(set)
-        self._by_plain_id: defaultdict[str, set[str]] = defaultdict(set)
-        self._copies: Counter[str] = Counter()
-        self._copies_by_id: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+        self._contents: list[str] = []
+        self._copies = array("q")
+        self._exact = {field: array("q") for field in ("id", "input", "output")}
+        self._loose = {field: array("q") for field in self._exact}
+        self._indexes: dict[tuple[str, ...], tuple[Sequence[int], Sequence[int]]] = {}
         self._listed: Counter[Hashable] = Counter()
         for row in sheet.rows():
-            case = row.example.case
-            texts = {"input": _text(case.input), "output": _text(case.output)}
-            row_id = plain_id(_loose(row.example.id))
-            self._by_plain_id[row_id].add(row.content)
-            self._copies_by_id[row.content, row_id].append(self._copies[row.content])
-            self._copies[row.content] += 1
+            case, content = row.example.case, sys.intern(row.content)
+            texts = {"id": row.example.id, "input": case.input, "output": case.output or ""}
+            for field, text in texts.items():
+                exact, loose = _forms(field, text)
+                self._exact[field].append(exact)
+                self._loose[field].append(loose)
+            self._contents.append(content)
+            self._copies.append(self.totals[content])
+            self.totals[content] += 1
             if row.labels:
-                self.given[row.content] = row.labels
+                self.given[content] = row.labels
             if sheet.criterion.name in row.example.labels:
-                self.from_data[row.content] = row.example.labels[sheet.criterion.name]
+                self.from_data[content] = row.example.labels[sheet.criterion.name]
             self.has_outputs |= case.output is not None
-            self._texts[row.content] = texts
-            self._by_id[_loose(row.example.id)].add(row.content)
-            self._by_input[texts["input"].loose].add(row.content)
 
     def find(self, cells: Mapping[str, str]) -> str:
         """Return the content, or raise LookupError with the cause. `cells` are by role."""
         if key := cells.get("key", "").strip():
-            if (content := key.lower().removeprefix(KEY_PREFIX)) not in self._texts:
+            if (content := key.lower().removeprefix(KEY_PREFIX)) not in self.totals:
                 raise LookupError("drawn from a run with other inputs or outputs")
-            return content
+            return sys.intern(content)
         fields = ("input", "output") if self.has_outputs else ("input",)
-        texts = {field: _text(cells[field]) for field in fields if field in cells}
+        texts = {field: _forms(field, cells[field]) for field in fields if field in cells}
         if not cells.get("input", "").strip():
             texts.pop("input", None)  # an output can be empty, but an input was only left out
-        row_id, with_id = _loose(cells.get("id", "")), set[str]()
-        if self._use_ids:
-            with_id = self._by_id.get(row_id) or self._by_plain_id.get(plain_id(row_id), with_id)
-        found = self._with_texts(with_id, texts)
+        with_id = self._with_id(cells.get("id", ""))
+        found = self._agreeing(with_id, texts)
         if not found and "input" in texts:
-            found = self._with_texts(self._by_input.get(texts["input"].loose, set()), texts)
-        if len(found) > 1:
+            found = self._agreeing(self._look_up(texts), texts)
+        contents = {self._contents[position] for position in found}
+        if len(contents) > 1:
             raise LookupError("fits several different rows; add an id or output column")
-        if found:
-            return found[0]
+        if contents:
+            return contents.pop()
         if with_id:
             raise LookupError("the run has this id, but with another input or output")
         raise LookupError("no such row in the run")
 
-    def copy_of(self, content: str, row_id: str, labellers: Hashable) -> int:
+    def copy_of(self, content: str, row_id: str, labeller: str) -> int:
         """Return which row of that content a line means: the one with its id, or else the next."""
-        row_id = plain_id(_loose(row_id)) if self._use_ids else ""
-        if not (copies := self._copies_by_id.get((content, row_id))):
-            row_id, copies = "", range(self._copies[content])
-        self._listed[content, row_id, labellers] += 1
-        return copies[min(self._listed[content, row_id, labellers], len(copies)) - 1]
+        if self.totals[content] == 1:
+            return 0
+        with_id = (at for at in self._with_id(row_id) if self._contents[at] == content)
+        if not (copies := [self._copies[at] for at in with_id]):
+            row_id, copies = "", range(self.totals[content])
+        self._listed[content, row_id, labeller] += 1
+        return copies[min(self._listed[content, row_id, labeller], len(copies)) - 1]
 
-    def covers(self, contents: set[str]) -> bool:
-        return len(contents) == len(self._texts)
+    def _with_id(self, row_id: str) -> list[int]:
+        wanted = {"id": _forms("id", row_id)}
+        return self._agreeing(self._look_up(wanted), wanted) if self._use_ids else []
 
-    def _with_texts(self, contents: set[str], texts: Mapping[str, _Text]) -> list[str]:
-        def agreeing(form: str) -> list[str]:
-            return [
-                content
-                for content in contents
-                if all(
-                    getattr(self._texts[content][field], form) == getattr(text, form)
-                    for field, text in texts.items()
-                )
-            ]
+    def _look_up(self, wanted: Mapping[str, tuple[int, int]]) -> Sequence[int]:
+        """Return the rows that may have these cells. Of identical rows, a text finds the first."""
+        fields = tuple(wanted)
+        if fields not in self._indexes:
+            keys = array("q", map(hash, zip(*(self._loose[each] for each in fields), strict=True)))
+            rows = (at for at, copy in enumerate(self._copies) if not copy or "id" in fields)
+            order = array("q", sorted(rows, key=keys.__getitem__))
+            self._indexes[fields] = array("q", map(keys.__getitem__, order)), order
+        (keys, order), key = self._indexes[fields], hash(tuple(h[1] for h in wanted.values()))
+        return order[bisect_left(keys, key) : bisect_right(keys, key)]
 
-        return agreeing("exact") or agreeing("loose")
+    def _agreeing(self, rows: Iterable[int], wanted: Mapping[str, tuple[int, int]]) -> list[int]:
+        """Return those that have these cells exactly, or else those that have them loosely."""
+        loose = [at for at in rows if all(self._loose[f][at] == h[1] for f, h in wanted.items())]
+        exact = [at for at in loose if all(self._exact[f][at] == h[0] for f, h in wanted.items())]
+        return exact or loose

@@ -50,10 +50,16 @@ def sample_labels(
     selection, path = Selection(**options), Path(output)
     with selection.open(run) as (stored,):
         sheet = selection.sheet(stored, any_judge=design == "random")
+        if design != "random" and stored.status != "complete":
+            raise InputError(
+                f"'{stored.name}' has not finished, so its verdicts may still change. Finish it, "
+                "or draw with --design random."
+            )
         drawn = draw(stored, sheet, size, seed, design)
         if not drawn.to_ask:
             raise InputError(f"Every row of '{stored.name}' has a label. See `labels list`.")
-        stamp = stamp_of(sheet, drawn.design, sheet.add_sample(drawn.design, drawn.rows))
+        key = sheet.add_sample(drawn.design, drawn.rows)
+        stamp = stamp_of(stored, sheet, drawn.design, seed, key)
         wanted = set(drawn.to_ask)
         cells = {r.content: shown_cells(sheet, r) for r in sheet.rows() if r.content in wanted}
     rows = [

@@ -1,15 +1,18 @@
 """Takes a labeller's labels back."""
 
+from collections.abc import Sequence
 from typing import Unpack
 
 import attrs
 
+from evalhawk.internal import person
 from evalhawk_kernel import InputError
 from evalhawk_sdk.internal.messages.numbers import count
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 from .._record import Record
 from .._selection import RunLike, RunOptions, Selection
+from .._wording import some
 
 
 @attrs.frozen(kw_only=True)
@@ -18,6 +21,7 @@ class Withdrawal(Record):
 
     run: str
     withdrawn: int
+    kept_by: Sequence[str]  # other runs, in which some of them were given
     sentence: str
 
 
@@ -26,11 +30,14 @@ def withdraw_labels(run: RunLike, labeller: str, **options: Unpack[RunOptions]) 
     selection = Selection(**options)
     with selection.open(run) as (stored,):
         sheet = selection.sheet(stored, any_judge=True)
-        name = labeller.strip().casefold()
         standing = {label for row in sheet.rows() for label in row.labels}
-        if not (theirs := [label for label in standing if label.labeller.casefold() == name]):
-            advice = did_you_mean(labeller, [label.labeller for label in standing])
+        if not (theirs := [each for each in standing if person(each.labeller) == person(labeller)]):
+            advice = did_you_mean(labeller, {label.labeller for label in standing})
             raise InputError(f"'{labeller}' has labelled no row of '{stored.name}'. {advice}")
-        sheet.withdraw_labels(theirs)
+        kept_by = sheet.withdraw_labels(theirs)
     sentence = f"Withdrew {count(len(theirs), 'label')} from {labeller}."
-    return Withdrawal(run=stored.name, withdrawn=len(theirs), sentence=sentence)
+    if kept_by:
+        sentence += (
+            f" Those given in another run stay there until withdrawn there: {some(kept_by)}."
+        )
+    return Withdrawal(run=stored.name, withdrawn=len(theirs), kept_by=kept_by, sentence=sentence)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import attrs
 
 from evalhawk import Label, Row, Sheet
+from evalhawk.internal import person
 from evalhawk_analysis.internal import is_answered, ranked_rows
 from evalhawk_kernel import Case, InputError
 
@@ -108,7 +109,7 @@ class Draw:
         if row.design == "random" and is_answered(row):
             for label in row.labels:
                 if label.design == "random":
-                    self._answers[version, row.content][label.labeller.casefold()] = label
+                    self._answers[version, row.content][person(label.labeller)] = label
             self._drawn[version].add(position)
             if (version, row.content) not in self._answers:
                 self._from_data[version].add(position)
@@ -132,7 +133,7 @@ class Draw:
 
     def answer_of(self, labeller: str, item: Item) -> Label | None:
         """Return the labeller's answer, if it counts as drawn for each version of the item."""
-        name = labeller.casefold()
+        name = person(labeller)
         found = [self._answers.get((v, item.content), {}).get(name) for v in item.positions]
         return found[0] if all(found) else None
 
@@ -150,13 +151,12 @@ class Draw:
     def save(self, item: Item, label: Label) -> None:
         for version, position in item.positions.items():
             sheet = self.sheets[version]
-            sample = "" if label.withdrawn else sheet.add_sample("random", item.rows[version])
-            sheet.add_labels([attrs.evolve(label, sample=sample)])
+            sheet.add_labels([label], None if label.withdrawn else {"random": item.rows[version]})
             answers = self._answers[version, item.content]
             if label.withdrawn:
-                answers.pop(label.labeller.casefold(), None)
+                answers.pop(person(label.labeller), None)
             else:
-                answers[label.labeller.casefold()] = label
+                answers[person(label.labeller)] = label
                 self._known[version].add(item.content)
             if answers or position in self._from_data[version]:
                 self._drawn[version].add(position)

@@ -11,6 +11,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from evalhawk import Run, Sheet, Workspace
+from evalhawk.internal import person
 from evalhawk_analysis.internal import counterpart
 from evalhawk_kernel import InputError, StoreError
 
@@ -86,7 +87,7 @@ class LabellingRoutes:
                 self._draws[key] = SharedDraw(Draw([sheet for _, sheet in chosen]))
             shared = self._draws[key]
             for name, session in self._sessions.items():
-                if (session.shared, session.labeller.casefold()) == (shared, labeller.casefold()):
+                if (session.shared, person(session.labeller)) == (shared, person(labeller)):
                     session.overlap, session.width = start.overlap, start.width
                     return {"url": f"/label/{name}"}
             name = secrets.token_hex(8)
