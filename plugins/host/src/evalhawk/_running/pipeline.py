@@ -161,6 +161,6 @@ async def _ask_target(
         return datasets
     await scheduler.run(plan.target, datasets, recorder)
     outputs = Outputs(workspace.store, plan.target.collections(recorder.record.id)[UNSAFE])
-    answered = [outputs.join(each, plan.needs.get("contexts")) for each in datasets]
+    answered = [outputs.join(each, plan.needs) for each in datasets]
     recorder.update(target={**recorded, "usage": outputs.usage})
     return answered

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import attrs
 
-from evalhawk_kernel import Case, Executor, Preview
+from evalhawk_kernel import Answer, Case, Executor, Preview
 from evalhawk_sdk.internal.records.codec import digest
+from evalhawk_sdk.internal.records.conversations import with_reply
 
 from .._config import Config
 from .._results.workspace import Workspace
@@ -17,9 +18,9 @@ from .judges import RunJudge, build_judges, needed_fields
 from .screening import Screening
 from .snapshots import Dataset, read_dataset
 from .sources import Source, open_sources, stored_sources
-from .targets import RunTarget, build_target, with_output, without_outputs
+from .targets import RunTarget, build_target, without_outputs
 
-_FROM_THE_TARGET = ("output", "contexts")
+_FROM_THE_TARGET = ("output", "contexts", "tool_calls")
 _STAND_IN = "(the target's output)"
 
 
@@ -66,7 +67,7 @@ class Plan:
         """Return the calls that judging a row would make, for each of the judge's criteria."""
         if self.target:
             stand_ins = (_STAND_IN,) if "contexts" in self.needs else ()
-            case = with_output(case, _STAND_IN, case.contexts or stand_ins)
+            case = with_reply(case, Answer(output=_STAND_IN, contexts=case.contexts or stand_ins))
         return [judge.adapted.preview(attrs.evolve(case, criterion=c)) for c in judge.criteria]
 
 

@@ -15,7 +15,7 @@ from .._storage.schema import NO_OUTPUT
 _MOST_LISTED = 5
 _LABEL_BITS = 16
 # Retrieving or calling nothing is a result, as long as some rows show that it is recorded.
-_MAY_BE_EMPTY = ("contexts", "tool_calls")
+MAY_BE_EMPTY = ("contexts", "tool_calls")
 
 
 def has_field(case: Case, field: str) -> bool:
@@ -102,7 +102,7 @@ class Screening:
         for field in self._needs:
             if not has_field(row.case, field):
                 self._lacking[field].add(row.id)
-                usable = usable and field in _MAY_BE_EMPTY
+                usable = usable and field in MAY_BE_EMPTY
         if self._text_only and any(each.modality == "image" for each in row.case.attachments):
             self._with_images.add(row.id)
             usable = False
@@ -136,7 +136,7 @@ class Screening:
                     f"{self._origin} has no '{field}', which {needer} needs. Add a column of "
                     "that name, and check with `evalhawk data` that it is found."
                 )
-            if lacking.count and field not in _MAY_BE_EMPTY:
+            if lacking.count and field not in MAY_BE_EMPTY:
                 yield f"{lacking} lack the '{field}' that {needer} needs"
 
     def _warn_of_duplicates(self) -> None:

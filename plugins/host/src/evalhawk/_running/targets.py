@@ -4,16 +4,18 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import attrs
 
-from evalhawk_kernel import UNSAFE, Answer, Case, Criterion, Example, InputError, Store
+from evalhawk_kernel import UNSAFE, Answer, Criterion, Example, InputError, Store
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.calling.targets import AdaptedTarget, adapt_target
 from evalhawk_sdk.internal.records.codec import digest, load_record
+from evalhawk_sdk.internal.records.conversations import with_reply, without_reply
 
 from .._config.specs import Spec
 from .._storage.schema import NO_OUTPUT, DatasetRecord, keyed_rows, work_key
 from .._wiring.catalogue import PluginCatalogue
 from .._wiring.importing import is_import_string
 from .components import RunComponent
+from .screening import MAY_BE_EMPTY, has_field
 from .snapshots import Snapshot
 
 _USAGE = ("input_tokens", "output_tokens", "cost")
@@ -41,22 +43,13 @@ def build_target(spec: Spec, catalogue: PluginCatalogue) -> RunTarget:
     return RunTarget(name=name, adapted=target, spec=spec, catalogue=catalogue)
 
 
-def with_output(case: Case, output: str | None, contexts: tuple[str, ...]) -> Case:
-    """Return the case as the judges see it once the target has answered."""
-    turns = (*case.messages, {"role": "assistant", "content": output})
-    return attrs.evolve(case, output=output, messages=turns, contexts=contexts)
-
-
 def without_outputs(rows: Iterable[Example], origin: str) -> Iterator[Example]:
     """Remove each row's recorded output, and its labels, which are not about the new output."""
     for row in rows:
         case, columns = row.case, row.columns
         if case.output is not None:
             current_run().inform(f"{origin}: the target's outputs replace the recorded ones.")
-            turns = (
-                case.messages[:-1] if case.messages[-1]["role"] == "assistant" else case.messages
-            )
-            case = attrs.evolve(case, output=None, messages=turns)
+            case = without_reply(case)
         if row.labels:
             current_run().warn(
                 f"{origin}: its labels were given without the target's outputs, so they do not "
@@ -74,7 +67,7 @@ class Outputs:
         self._collection = collection
         self._totals: dict[str, float] = {}
         self._is_partly_unpriced = False
-        self._has_contexts = False
+        self._unseen: set[str] = set()  # what the judges need, and no row has shown
 
     @property
     def usage(self) -> dict[str, float]:
@@ -82,17 +75,17 @@ class Outputs:
         hidden = "cost" if self._is_partly_unpriced else None
         return {name: total for name, total in self._totals.items() if name != hidden}
 
-    def join(self, dataset: DatasetRecord, contexts_needed_by: str | None) -> DatasetRecord:
+    def join(self, dataset: DatasetRecord, needs: Mapping[str, str]) -> DatasetRecord:
         """Save the dataset's rows with their outputs, as a dataset of its own."""
-        self._has_contexts = False
+        self._unseen = needs.keys() & MAY_BE_EMPTY
         snapshot = Snapshot(dataset.name)
         snapshot.extend((work_key(row), row) for row in self._rows(dataset))
         record = snapshot.record(has_ids=dataset.has_ids)
         snapshot.save(self._store, record)
-        if contexts_needed_by and not self._has_contexts:
+        if field := min(self._unseen, default=None):
             raise InputError(
-                f"Neither {dataset.name} nor the target gave the 'contexts' that "
-                f"{contexts_needed_by} needs. Have the target return them beside its 'output'."
+                f"Neither {dataset.name} nor the target gave the '{field}' that "
+                f"{needs[field]} needs. Have the target return them beside its 'output'."
             )
         return record
 
@@ -108,9 +101,9 @@ class Outputs:
                 self._totals[name] = self._totals.get(name, 0) + amount
         self._is_partly_unpriced |= bool(answer.input_tokens) and answer.cost is None
         if answer.error is not None:
-            self._has_contexts = True  # report the row's own error, not missing contexts
+            self._unseen.clear()  # report the row's own error, not a missing field
             reason = f"The target gave no output ({answer.error}): {answer.reason}"
             return attrs.evolve(row, columns={**row.columns, NO_OUTPUT: reason})
-        contexts = answer.contexts or row.case.contexts
-        self._has_contexts |= bool(contexts)
-        return attrs.evolve(row, case=with_output(row.case, answer.output, contexts))
+        case = with_reply(row.case, answer)
+        self._unseen = {field for field in self._unseen if not has_field(case, field)}
+        return attrs.evolve(row, case=case)
