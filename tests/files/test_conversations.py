@@ -116,6 +116,19 @@ def test_a_call_is_found_once_wherever_it_is_kept(calling):
     assert case.tool_calls == (ToolCall(name="stock", arguments={"sku": 7}, result="3 left"),)
 
 
+@pytest.mark.parametrize("shape", sorted(shapes.WRITERS.keys() - {"anthropic", "azure"}))
+def test_the_nulls_that_parquet_adds_are_no_arguments(shape):
+    """Parquet cannot hold the two shapes whose content is now a text and now a list."""
+    calls = [ToolCall(name=name, arguments={name: 1}, result="r") for name in "ab"]
+    row = {
+        "messages": shapes.written(shape, [("q", [("", calls)], "done")]),
+        "expected_calls": [{name: {name: [1]}} for name in "ab"],
+    }
+    pd.DataFrame([row]).to_parquet("rows.parquet")
+
+    assert [example.case for example in FileSource("rows.parquet").read()] == [case_of(row)]
+
+
 def test_arguments_that_do_not_parse_stay_text():
     broken = {**CALL, "function": {"name": "stock", "arguments": '{"sku": '}}
 

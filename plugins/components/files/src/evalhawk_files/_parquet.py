@@ -31,9 +31,22 @@ def read_parquet(path: Path) -> Table:
                 if _characters(row) > _limits.ROW_CHARACTERS:
                     reject(number, _limits.ROW_TOO_LONG)
                 elif any(cell is not None for cell in row.values()):
-                    yield number, cleaned(row)
+                    yield number, _unpadded(cleaned(row))
 
     return Table(str(path), columns, rows, details={"format": "Parquet"}, unit="row")
+
+
+def _unpadded(value: Any, depth: int = 0) -> Any:
+    """Parquet gives each call in a list the arguments of all the others, as nulls."""
+    if isinstance(value, list):
+        return [_unpadded(item, depth or 1) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: _unpadded(item, depth and depth + 1)  # counted from the outermost list
+        for key, item in value.items()
+        if item is not None or depth < 2 or (key == "content" and value.get("role"))
+    }
 
 
 def _check_size(path: Path, file: Any) -> None:

@@ -86,6 +86,8 @@ def _unflattened(value: Any) -> Any:
     groups: dict[str, Any] = {}
     for key, item in value.items():
         head, dot, rest = key.partition(".")
+        if item is None and rest not in ("", "content"):  # a table pads each row with every key
+            continue
         groups[head] = {**as_object(groups.get(head)), rest: item} if dot else item
     if groups and all(map(str.isdecimal, groups)):
         return [_unflattened(groups[key]) for key in sorted(groups, key=int)]

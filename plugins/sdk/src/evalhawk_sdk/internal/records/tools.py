@@ -62,10 +62,10 @@ def read_expected_calls(value: Any) -> tuple[ExpectedCall, ...]:
     """Read calls, bare names, or BFCL's `{tool: {parameter: [values]}}`. Raises ValueError."""
     expected: list[ExpectedCall] = []
     for item in _items(value):
-        fields = {"name": item} if isinstance(item, str) else as_object(item)
+        fields = {"name": item} if isinstance(item, str) else _given(item)
         if is_bfcl_answer(fields):
             ((name, accepted),) = fields.items()
-            expected.append(ExpectedCall(name=name, accepted=accepted))
+            expected.append(ExpectedCall(name=name, accepted=as_object(accepted)))
             continue
         call = _named_call(fields, item)
         if "(" in call.name:
@@ -84,7 +84,7 @@ def read_expected_calls(value: Any) -> tuple[ExpectedCall, ...]:
 
 
 def is_bfcl_answer(value: Any) -> bool:
-    if len(fields := as_object(value)) != 1:
+    if len(fields := _given(value)) != 1:
         return False
     (accepted,) = fields.values()
     return isinstance(accepted, dict) and all(isinstance(v, list) for v in accepted.values())
@@ -106,6 +106,10 @@ def _items(value: Any) -> list[Any]:
         items = [name.strip() for name in value.replace(";", ",").split(",") if name.strip()]
     is_json = [isinstance(item, str) and item.lstrip().startswith("{") for item in items]
     return [decode_cell(item) if text else item for item, text in zip(items, is_json, strict=True)]
+
+
+def _given(value: Any) -> dict[str, Any]:
+    return {key: item for key, item in as_object(value).items() if item is not None}
 
 
 def _named_call(fields: dict[str, Any], item: Any) -> Part:
