@@ -367,3 +367,43 @@ def test_a_draw_by_other_verdicts_is_no_sample_in_a_fresh_store():
     drawn = draw("r", size=20, design="by-verdict", store="a.db")
     analysis.import_labels("r", save("l.csv", [{**x, "label": 1} for x in drawn]), store="b.db")
     assert analysis.list_labels("r", store="b.db").designs == {"picked": 20}
+
+
+def test_picked_labels_do_not_skew_the_figures_of_a_sample():
+    guard_run("r", [True] * 400)
+    mistakes = write_csv("m.csv", ["id", "label"], [[f"r{i}", "no"] for i in range(100)])
+    analysis.import_labels("r", mistakes, labeller="day", design="picked")
+    assert accuracy("r") == (0.0, 100)
+    sample = analysis.sample_labels("r", "s.csv", size=60)
+    analysis.import_labels("r", save("l.csv", [{**x, "label": "yes"} for x in read_csv("s.csv")]))
+    assert accuracy("r") == (pytest.approx(60 / sample.drawn), sample.drawn)
+    assert f"leave out {160 - sample.drawn} that" in evalhawk_cli("estimate", "r").stderr
+
+
+def test_released_labels_of_repeated_rows_correct_nothing_until_rows_are_drawn():
+    repeated_run()
+    with evalhawk.Workspace() as workspace:
+        run = workspace.run("r")
+        contents = list(dict.fromkeys(run.sheets[0].contents()))[:40]
+        fields = {"labeller": "day", "design": "random", "frame": run.sheets[0].population}
+        answers = (
+            {**fields, "content": each, "value": each == contents[0], "created": run.started}
+            for each in contents
+        )
+        workspace.store.append([("labels/unsafe", x["content"], json.dumps(x)) for x in answers])
+    assert "release 1.0" in refusal("estimate", "r")
+    label_sample("r", lambda row: "no", "--size", 40)
+    corrected = analysis.estimate("r").corrected
+    assert corrected.low < 0.5 < corrected.high
+
+
+@pytest.mark.parametrize("command", [("report",), ("estimate",), ("card",)])
+def test_a_sample_is_scored_on_its_held_out_labels_after_a_trial(command):
+    guard_run("trial", [True] * 400, split="tuning")
+    guard_run("r", [True] * 400)
+    label_sample("r", lambda row: "yes", "--size", 100)
+    with evalhawk.Workspace() as workspace:
+        rows = workspace.run("r").sheets[0].rows()
+        held_out = sum(row.held_out for row in rows if row.label is not None)
+    found = result(*command, "r")
+    assert 30 < found.get("results", [found])[0]["counts"]["labelled"] == held_out < 70

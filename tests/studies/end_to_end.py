@@ -131,7 +131,8 @@ def borrowed(rng):
     for name, outputs, answers, size in (("old", old, before, ROWS), ("r", new, truth, 80)):
         run([{"input": str(i), "output": str(each)} for i, each in enumerate(outputs)], name)
         label(rng, answers, name, size=size)
-    return corrected(0.38)
+    recall = (0.6 * 0.3 * 0.95 + 0.4 * 0.5 * 0.1) / 0.38
+    return Trial(reported(), {"corrected_rate": 0.38, "recall": recall}, "corrected_rate")
 
 
 def corrected_file(rng):

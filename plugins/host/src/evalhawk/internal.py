@@ -2,6 +2,7 @@
 
 from ._results.columns import error_kind
 from ._results.leaderboards import headline
+from ._results.sheets import read_sheet
 from ._results.tuning import without_tuning_labels
 from ._results.workspace import load_metrics
 from ._storage.labels import DrawnSample, person
@@ -12,5 +13,6 @@ __all__ = [
     "headline",
     "load_metrics",
     "person",
+    "read_sheet",
     "without_tuning_labels",
 ]

@@ -7,7 +7,9 @@ from functools import cached_property
 from itertools import chain, islice
 from typing import NamedTuple
 
-from evalhawk_kernel import Design, Store
+import attrs
+
+from evalhawk_kernel import Design, Observations, Store
 from evalhawk_sdk.internal.records.json_text import parse_json
 
 from .._storage.labels import DrawnRow, DrawnSample, Label, load_labels, load_samples, person
@@ -17,6 +19,7 @@ from .._storage.schema import CONTENT_HASH_LENGTH, RunRecord, SheetRecord, conte
 _DESIGNS_BEST_FIRST: tuple[Design | None, ...] = (
     "random", "by-verdict", "by-class", "other", "picked", None,
 )  # fmt: skip
+_LEAST_DISTINCT = 0.99  # so that copies can move a rate by one point at most
 _EVERY_COPY = -1  # which a label of format 1 counts for, since it has no sample
 
 
@@ -115,6 +118,8 @@ class SheetLabels:
     @cached_property
     def _drawn(self) -> dict[str, Design | None]:
         """The soundest design under which any copy was drawn, by content."""
+        if len(self._draws) == 1:  # as when no rows are identical
+            return next(iter(self._draws.values()))
         found: dict[str, Design | None] = {}
         for drawn in self._draws.values():
             for content, design in drawn.items():
@@ -174,18 +179,33 @@ class SheetLabels:
     def _skews_released_draws(self) -> bool:
         """Format 1 drew contents, which is no random draw of rows when some have copies."""
         copies = Counter(key[:CONTENT_HASH_LENGTH] for key, _ in self._rows() if "#" not in key)
-        if len(copies) == copies.total() or self._is_census:
+        if len(copies) >= _LEAST_DISTINCT * copies.total() or self._is_census:
             return False
-        if self._sheet.is_released:
-            self.warnings.append(
-                "Some rows are identical, and these labels do not record which were drawn, so a "
-                "corrected rate may be far off. Run again, and label a sample of the new run."
-            )
-        return not self._sheet.is_released
+        self.warnings.append(
+            "Some rows are identical, and labels from release 1.0 do not record which were drawn, "
+            "so they count as picked. A new sample reuses their answers for the rows that it "
+            f"draws: `evalhawk labels sample {self._run.name}`."
+        )
+        return True
 
     def _rows(self) -> Iterator[tuple[str, str]]:
         for keys, rows in keyed_rows(self._store, self._sheet.dataset):
             yield from zip(keys, rows, strict=True)
+
+
+def without_picked_labels(rows: Observations) -> Observations:
+    """Hide picked labels where a sample stands beside them, since they would skew its figures."""
+    designs = set(rows.designs)
+    if "picked" not in designs or not designs & {"random", "by-verdict"}:
+        return rows
+    pairs = list(zip(rows.labels, rows.designs, strict=True))
+    if (None, None) not in pairs:  # every row was asked about, so nothing is skewed
+        return rows
+    return attrs.evolve(
+        rows,
+        labels=[None if design == "picked" else label for label, design in pairs],
+        designs=[None if design == "picked" else design for _, design in pairs],
+    )
 
 
 def _best(*designs: Design | None) -> Design | None:

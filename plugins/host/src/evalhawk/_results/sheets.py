@@ -8,6 +8,7 @@ from typing import Any
 import attrs
 
 from evalhawk_kernel import Criterion, Design, Example, Observations, Store, Verdict
+from evalhawk_sdk.internal.measuring.observations import open_rows
 from evalhawk_sdk.internal.messages.numbers import count
 from evalhawk_sdk.internal.records.codec import load_record
 from evalhawk_sdk.internal.records.json_text import parse_json
@@ -26,7 +27,7 @@ from .._storage.schema import (
 )
 from . import tuning
 from .columns import Columns, Tally
-from .labelling import SheetLabels
+from .labelling import SheetLabels, without_picked_labels
 
 _NOT_JUDGED = Verdict(
     error="failed", reason="The run ended before this row was judged.", details={"missing": True}
@@ -242,28 +243,37 @@ def read_sheet(
     """Read what metrics need. Every figure about a stored run starts here."""
     run, name = sheet._run, sheet.criterion.name
     threshold = run.threshold if threshold is None else threshold
-    columns, labels, left_open = Columns(sheet._record, run, threshold), sheet._labels(threshold), 0
+    columns, labels = Columns(sheet._record, run, threshold), sheet._labels(threshold)
     for content, text, verdict in sheet._joined():
         row = parse_json(text)  # a whole Example would double the time
         label, drawn, is_open, _ = labels.next_row(content, row.get("labels", {}).get(name))
         if is_open:  # only a design tells it from a row that nobody was asked about
-            drawn, left_open = drawn or design or "picked", left_open + 1
+            drawn = drawn or design or "picked"
         elif label is not None:
             drawn = drawn or design
         columns.add(row["id"], row.get("group"), row["case"]["input"], verdict, label, drawn)
     found, warnings = columns.observations(), list(dict.fromkeys(labels.warnings))
     if labels.strata - {(sheet._record.collection, threshold)}:
         found = attrs.evolve(found, strata=sheet._strata(sorted(labels.strata)))
-    if left_open:
+    picked, found = found.designs.count("picked"), without_picked_labels(found)
+    if picked and "picked" not in found.designs:
         warnings.append(
-            f"The label of {count(left_open, 'row')} is open: unsure, tied or passed over. "
+            f"The figures rest on the sampled labels, and leave out {picked:,} that were picked "
+            "by hand or borrowed from other rows."
+        )
+    if left_open := len(open_rows(found)):
+        warnings.append(
+            f"Labelling left {count(left_open, 'row')} open: unsure, tied or passed over. "
             f"See `evalhawk labels list {run.name} --disputed`."
         )
     if all_labels or not tuning.has_tuning_labels(found):
         return SheetContents(found, columns.tally, warnings)
+    tuned = sheet.tuned_on()
+    if evidence := tuned.get("all"):
+        warnings.append(f"The labels may flatter the judge: {evidence}, using every row.")
     if sheet.is_trial:
         warnings.append("This is a trial on the tuning half, so its figures may flatter the judge.")
-    elif evidence := sheet.tuned_on().get("tuning"):
+    elif evidence := tuned.get("tuning"):
         warnings.insert(0, f"Only held-out labels are used, since {evidence}.")
         found = tuning.without_tuning_labels(found)
     return SheetContents(found, columns.tally, warnings)

@@ -14,7 +14,7 @@
 | inputs/ID            | a file or a variable      | a hash of what the run found there   |
 | served/ID            | a judge and a model       | nothing: its server named that model |
 | labelled/QUESTION    | time and a random suffix  | a `Label`                            |
-| samples/QUESTION     | a hash of the sample      | a `DrawnSample`                      |
+| samples/QUESTION/POP | a hash of the sample      | a `DrawnSample`                      |
 | holds/QUESTION       | a labeller                | a content, and until when            |
 | tunings              | a hash of the use         | a use of `tune`                      |
 | labels/CRITERION     | time and a random suffix  | a label of format 1, only read       |
@@ -24,7 +24,8 @@ copied and deleted with that run.
 
 JUDGE is a hash of the judge's fingerprint and the criterion, and SCOPE is the run's id with the
 judge's position. A run writes only under its own id, and copies in what it reuses, so nothing
-alters a finished one. QUESTION is `SheetRecord.question_key`.
+alters a finished one. QUESTION is `SheetRecord.question_key`,
+and POP is a hash of its `population`.
 
 In format 1 a run's key is its name, and runs share `verdicts/JUDGE`, `replies` and, with one
 target version, `answers/SCOPE`. Those collections are only read.

@@ -8,6 +8,7 @@ import attrs
 
 import evalhawk_stats as stats
 from evalhawk import Run, Sheet
+from evalhawk.internal import read_sheet
 from evalhawk_kernel import Estimate, Observations
 from evalhawk_sdk.internal.measuring.observations import (
     count_rows,
@@ -66,9 +67,9 @@ def card(
 def _card(run: Run, sheet: Sheet, split: Split | None, threshold: float | None) -> Card:
     tuned = sheet.tuned_on()
     split = split or ("held-out" if "tuning" in tuned else "all")
-    whole = sheet.observations(threshold, all_labels=True)  # `split` chooses among them
-    rows = take(whole, half(whole, split))
-    warnings = []
+    whole = read_sheet(sheet, threshold, all_labels=True)  # `split` chooses among them
+    rows = take(whole.observations, half(whole.observations, split))
+    warnings = list(whole.warnings)
     if "all" in tuned:
         warnings.append(f"These figures may flatter the judge: {tuned['all']}, using every row.")
     if "tuning" in tuned:

@@ -166,7 +166,8 @@ def _run_rows(run: Run, sheet: Sheet, asked: FileOptions, design: Design | None)
         )
     check_shares(threshold=asked.threshold)
     warn_if_unfinished(run)
-    observations = estimating_rows(sheet, asked.threshold, design)
+    observations, warnings = estimating_rows(sheet, asked.threshold, design)
+    warn(*warnings)
     if classes:
         if len(asked.positive) != 1 or asked.positive[0] not in classes:
             raise InputError(f"Name one class with --positive: {some(classes)}.")
@@ -174,12 +175,8 @@ def _run_rows(run: Run, sheet: Sheet, asked: FileOptions, design: Design | None)
     if asked.graded and not has_scores(observations):
         raise InputError(f"'{sheet.judge}' gave no scores. Drop --graded.")
     without_labels = f"No row has a label. Draw some with `evalhawk labels sample {run.name}`."
-    if tuned := sheet.tuned_on():
-        if "all" in tuned:
-            warn(f"The labels may flatter the judge: {tuned['all']}, using every row.")
-        if "tuning" in tuned:
-            warn(f"Only held-out labels are used, since {tuned['tuning']}.")
-            without_labels = "No held-out row has a label. Run on all rows, then draw a sample."
+    if "tuning" in sheet.tuned_on():
+        without_labels = "No held-out row has a label. Run on all rows, then draw a sample."
     if design:
         rows = zip(observations.labels, observations.designs, strict=True)
         if stated := sorted({how for label, how in rows if label is not None and how} - {design}):

@@ -1,12 +1,12 @@
 """Sets a judge's figure beside the one that human labels correct it to."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import attrs
 
 import evalhawk_stats as stats
 from evalhawk import Sheet
-from evalhawk.internal import without_tuning_labels
+from evalhawk.internal import read_sheet, without_tuning_labels
 from evalhawk_kernel import Design, Estimate, InputError, Observations
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 from evalhawk_sdk.internal.measuring.observations import (
@@ -30,10 +30,15 @@ def undefined(why: str) -> Estimate:
 
 def estimating_rows(
     sheet: Sheet, threshold: float | None = None, design: Design | None = None
-) -> Observations:
-    """Return the rows that a rate is corrected on. A trial on the tuning half has no labels."""
-    observations = sheet.observations(threshold, design=design)
-    return without_tuning_labels(observations) if sheet.is_trial else observations
+) -> tuple[Observations, Sequence[str]]:
+    """Return the rows that a rate is corrected on, and what to know about their labels.
+
+    A trial on the tuning half has no labels.
+    """
+    contents = read_sheet(sheet, threshold, design=design)
+    if sheet.is_trial:
+        return without_tuning_labels(contents.observations), ()
+    return contents.observations, contents.warnings
 
 
 def rates(observations: Observations, metrics: MetricSet, *, use_scores: bool = False) -> Figures:

@@ -90,14 +90,15 @@ def draw(run: Run, sheet: Sheet, size: int, seed: int, design: SampleDesign) -> 
     )
     known = sheet.answered()
     if design == "two-phase":
-        asked = len({row.content for row in rows if row.design in _SAMPLED})
-        if asked >= size:
+        asked, half = len({r.content for r in rows if r.design in _SAMPLED}), (size + 1) // 2
+        if asked >= size and any(row.design == "by-verdict" for row in rows):
             raise InputError(
                 f"'{run.name}' has {asked:,} sampled labels, so a --size of {size:,} is used up. "
                 "With two phases it counts the labels of both: give a larger one."
             )
-        if asked >= (half := (size + 1) // 2):
-            return _by_verdict(_second_phase(rows, size - asked), size - asked, known)
+        if asked >= half:
+            more = max(1, size - half)
+            return _by_verdict(_second_phase(rows, more), more, known)
         design, size = "random", half - asked
     if design == "by-verdict":
         in_turn = chain.from_iterable(zip_longest(*_undrawn_by_verdict(rows).values()))

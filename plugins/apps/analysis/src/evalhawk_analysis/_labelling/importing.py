@@ -101,7 +101,7 @@ def import_labels(
         )
     if listed.counts["open"] and not dry_run:
         warn(
-            f"The label of {count(listed.counts['open'], 'row')} is unsure, tied or passed over, "
+            f"Labelling left {count(listed.counts['open'], 'row')} unsure, tied or passed over, "
             "which widens the intervals. Settle those that `labels list --disputed` shows."
         )
     sentence = (

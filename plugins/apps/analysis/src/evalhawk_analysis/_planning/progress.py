@@ -45,7 +45,7 @@ class LabellingProgress:
 
 def labelling_progress(sheet: Sheet) -> list[LabellingProgress]:
     """Return the progress of the criterion's rate, or of each class's, as `estimate` gives it."""
-    observations = estimating_rows(sheet)
+    observations, _ = estimating_rows(sheet)
     return [_progress(observations, name) for name in observations.criterion.classes or [None]]
 
 
