@@ -222,7 +222,7 @@ def test_runs_shows_figures_and_filters():
     figures = [(each["metric"], each["value"]) for each in guard["headlines"] + app["headlines"]]
     assert figures == [("accuracy", 0.5), ("rate", 1)]
     assert [each["broken"] for each in (guard, app, crashing)] == [False, False, True]
-    assert "accuracy 0.500 [" in cli("s.db", "runs", "guard").stdout
+    assert "accuracy 0.500  [" in cli("s.db", "runs", "guard").stdout
     assert names("GUARD*") == ["guard", "guard-crashing"]
     assert names("--target", "echo") == ["app"]
     assert names("--broken") == ["guard-crashing"]

@@ -12,6 +12,10 @@ from evalhawk_kernel import Catalogue, InputError, PluginError
 from evalhawk_sdk.internal.messages.numbers import interval, number
 
 _MOST_FIGURES = 3  # lines for one run; `report` has them all
+_COLUMNS = (
+    "run", "status", "started", "commit", "target", "rows", "data", "judge", "headline",
+    "95% interval",
+)  # fmt: skip
 _FIELDS = {"data": "datasets", "judge": "judges", "criterion": "criteria", "target": "target"}
 
 
@@ -62,8 +66,9 @@ def runs(
     if as_json:
         print_json(listed)
         return
-    header = ["run", "status", "started", "rows", "data", "target", "commit", "judges", "headline"]
-    print_table(header, [_cells(entry) for entry in listed])
+    lines = [line for entry in listed for line in _lines(entry)]
+    header = [column for column in _COLUMNS if not lines or any(x.get(column) for x in lines)]
+    print_table(header, [[line.get(column, "") for column in header] for line in lines])
 
 
 def _matches(value: str | list[str] | None, glob: str) -> bool:
@@ -92,27 +97,25 @@ def _headline(result: Result) -> dict[str, Any]:
     }
 
 
-def _cells(entry: dict[str, Any]) -> list[str]:
-    status = entry["status"]
-    return [
-        entry["run"],
-        "broken" if entry["broken"] and status == "complete" else status,
-        f"{datetime.fromisoformat(entry['started']).astimezone():%Y-%m-%d %H:%M}",
-        f"{entry['rows']:,}",
-        ", ".join(entry["datasets"]),
-        entry["target"] or "",
-        (entry["commit"] or "")[:7] + "*" * bool(entry["dirty"]),
-        ", ".join(entry["judges"]),
-        _figures(entry["headlines"]),
-    ]
-
-
-def _figures(headlines: list[dict[str, Any]]) -> str:
-    varying = [key for key in ("dataset", "judge") if len({each[key] for each in headlines}) > 1]
+def _lines(entry: dict[str, Any]) -> list[dict[str, str]]:
+    """Return the cells of a run's lines by column: one line for each of its first figures."""
+    status, headlines = entry["status"], entry["headlines"]
     lines = [
-        f"{' '.join(each[key] for key in (*varying, 'criterion'))}: {each['metric'] or ''} "
-        f"{number(each['value'])} {interval(each['low'], each['high'])}"
+        {
+            "data": each["dataset"],
+            "judge": each["judge"] + f" ({each['criterion']})" * (len(entry["criteria"]) > 1),
+            "headline": f"{each['metric'] or ''} {number(each['value'])}",
+            "95% interval": interval(each["low"], each["high"]),
+        }
         for each in headlines[:_MOST_FIGURES]
-    ]
-    more = len(headlines) - len(lines)
-    return "; ".join([*lines, f"{more} more"] if more else lines)
+    ] or [{}]
+    lines[0] |= {
+        "run": entry["run"],
+        "status": "broken" if entry["broken"] and status == "complete" else status,
+        "started": f"{datetime.fromisoformat(entry['started']).astimezone():%Y-%m-%d %H:%M}",
+        "rows": f"{entry['rows']:,}",
+        "target": entry["target"] or "",
+        "commit": (entry["commit"] or "")[:7] + "*" * bool(entry["dirty"]),
+    }
+    more = len(headlines) - _MOST_FIGURES
+    return [*lines, {"headline": f"and {more} more"}] if more > 0 else lines
