@@ -69,6 +69,18 @@ def test_a_python_apps_leak_is_caught_again_from_the_store_and_the_mask_is_never
         evalhawk.evaluate(judges=["pii"], from_run="leaky")
 
 
+def test_a_reused_output_is_judged_whole_or_asked_for_again(key):
+    write("app.py", f"def answer(q):\n    open('calls', 'a').write('.')\n    return {key!r}")
+    run = ("--data", "d.csv", "--target", "app.py:answer", "--target-version", "1")
+    env = {"ACME_API_KEY": key}
+
+    assert rate(*run, "--judge", "pii", env=env) == 1
+    assert rate(*run, "--judge", "regex", "--judge-option", "pattern=^sk-", env=env) == 1
+    assert (Path("calls").read_text(), holding(key[-20:])) == ("." * 4, [])
+    assert rate(*run, "--judge", "regex", "--judge-option", "pattern=^sk-p") == 1
+    assert Path("calls").read_text() == "." * 8
+
+
 def test_data_that_holds_a_key_is_judged_whole_whether_or_not_the_key_is_set(key):
     write_csv("d.csv", [{"input": f"my key is {key}"}])
     run = ("--data", "d.csv", "--judge", "pii")

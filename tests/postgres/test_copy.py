@@ -1,8 +1,12 @@
 """Copying runs between stores."""
 
+import json
 from pathlib import Path
 
+import pytest
+
 import evalhawk
+from evalhawk_kernel import FatalError
 from support.cli import evalhawk_cli
 from support.project import prompts
 
@@ -65,7 +69,7 @@ def test_only_the_named_runs_and_their_rows_are_copied():
     assert evalhawk_cli("copy", "a.db", "b.db", "small").stdout == "Copied small\n"
 
     copied = contents("b.db")
-    assert list(copied["runs"]) == ["small"]
+    assert [json.loads(text)["name"] for text in copied["runs"].values()] == ["small"]
     assert [len(rows) for name, rows in copied.items() if name.startswith("rows/")] == [6]
 
 
@@ -82,27 +86,35 @@ def test_a_different_run_of_the_same_name_stops_the_copy():
     assert contents("b.db") == before
 
 
-def test_the_destination_keeps_its_own_verdicts_and_says_so():
-    run("a.db", "theirs", judge=Told(lambda case: True))
-    run("b.db", "ours")
-    before = report("b.db", "ours")
+def test_namesakes_that_did_the_same_work_are_both_kept_unchanged():
+    run("a.db", "r", judge=Told(lambda case: True))
+    run("b.db", "r")
+    theirs, ours = report("a.db", "r"), report("b.db", "r")
 
-    outcome = evalhawk_cli("copy", "a.db", "b.db")
+    evalhawk_cli("copy", "a.db", "b.db")
 
-    assert "different results for 8 of the same calls" in outcome.stderr
-    assert report("b.db", "ours") == before
+    assert report("b.db", "r") == ours != theirs
+    assert report("b.db", "r.1") == theirs | {"run": "r.1"}
 
 
-def test_a_later_repeat_mends_errors_and_an_earlier_one_does_not_undo_it():
-    run("a.db", "r", judge=Told(lambda case: 1 / 0))
-    run("b.db", "r", threshold=0.8)
-    evalhawk_cli("copy", "a.db", "old.db")
+def test_a_finished_run_replaces_its_unfinished_copy_and_is_never_changed_by_another():
+    def stop(case):
+        raise FatalError("The server is down.")
 
-    evalhawk_cli("copy", "b.db", "a.db")
-    backwards = evalhawk_cli("copy", "old.db", "a.db")
+    with pytest.raises(FatalError):
+        run("a.db", "r", judge=Told(stop))
+    for other in ("unfinished.db", "rival.db"):
+        evalhawk_cli("copy", "a.db", other)
+    run("a.db", "r", judge=Told(lambda case: case["input"].endswith("1") or 1 / 0))
+    run("rival.db", "r")
+    finished = contents("a.db")
 
-    assert report("a.db", "r") == report("b.db", "r")
-    assert "later or more complete 'r'" in backwards.stderr
+    for other in ("unfinished.db", "rival.db"):
+        assert evalhawk_cli("copy", other, "a.db").exit_code == 0
+    evalhawk_cli("copy", "a.db", "unfinished.db")
+
+    assert contents("a.db") == finished
+    assert report("unfinished.db", "r") == report("a.db", "r")
 
 
 def test_a_mistake_creates_no_store():

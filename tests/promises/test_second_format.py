@@ -46,11 +46,12 @@ def test_labels_are_there_with_the_sample_that_they_answer():
     with evalhawk.Workspace("store.db") as workspace:
         run = workspace.run("guard")
         rows, counts = list(run.sheets[0].rows()), run.summary().results[0].counts
+        ((_, sample),) = run.sheets[0].samples()
 
     labelled = [row for row in rows if row.label is not None]
     assert {(row.design, row.labels[0].labeller) for row in labelled} == {("by-verdict", "model")}
     assert (len(labelled), counts["fp"] + counts["fn"]) == (10, 1)
-    assert counts["open"] == 2
+    assert (sample.design, len(sample.rows)) == ("by-verdict", 12)
 
 
 def test_the_deleted_tuning_run_is_remembered():

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import click
 
-from evalhawk_kernel import Catalogue
+from evalhawk_kernel import Catalogue, InputError
 from evalhawk_sdk import inert
 from evalhawk_sdk.internal.messages.numbers import count
 
@@ -43,7 +43,7 @@ def delete(
                 labels = count(planned.labels, "human label")
                 question = f"Destroy {labels} with {inert(', '.join(planned.runs))}?"
                 if not click.confirm(question, err=True):
-                    raise click.UsageError("Nothing was deleted.")
+                    raise InputError("Nothing was deleted.")
                 runs, older_than, yes = tuple(planned.runs), None, True
         done = workspace.delete(*runs, older_than=older_than, destroy_labels=yes, dry_run=dry_run)
     if as_json:

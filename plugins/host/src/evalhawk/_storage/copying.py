@@ -24,7 +24,13 @@ def copy_runs(source: Store, destination: Store, runs: Sequence[RunRecord] | Non
         remnants = [remnant(other) for other in _bearing_on(source, runs)]
     there = {run.id: run for run in load_runs(destination)}
     _refuse_namesakes(runs, list(there.values()))
-    if rivals := sum(_copy_collection(source, destination, *each) for each in held.items()):
+    finished = (run for run in there.values() if run.status == "complete" and not run.is_format_1)
+    settled = {name for run in finished for name in run.collections}  # which nothing may alter
+    if rivals := sum(
+        _copy_collection(source, destination, name, keys)
+        for name, keys in held.items()
+        if name not in settled
+    ):
         current_run().warn(
             f"The destination already had different results for {rivals:,} of the same calls and "
             "keeps its own, so figures there may differ. For an exact copy, use an empty store."
@@ -70,13 +76,10 @@ def _bearing_on(source: Store, runs: Sequence[RunRecord]) -> Iterable[RunRecord]
 
 
 def _supersedes(run: RunRecord, copy: RunRecord) -> bool:
-    """The later state of a run stands, if it is finished."""
-    ours, theirs = ((each.status == "complete", each.started) for each in (run, copy))
-    if ours < theirs:
-        current_run().warn(
-            f"The destination has a later or more complete '{copy.name}', and keeps its settings."
-        )
-    return ours >= theirs
+    """A finished run stands. Format 1 let a repeat replace one, so there the later does."""
+    if copy.status != "complete":
+        return run.status == "complete" or run.started >= copy.started
+    return run.is_format_1 and run.status == "complete" and run.started > copy.started
 
 
 def _copy_collection(
