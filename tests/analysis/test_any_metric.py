@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import evalhawk_analysis as analysis
+from evalhawk_kernel import InputError
 from support.analysed import FAILS, guard_run, result
 
 LABELS = [i % 2 == 0 for i in range(120)]
@@ -50,7 +51,8 @@ def test_a_metric_that_describes_itself_is_compared_and_gated(metric):
 def test_a_metric_that_does_not_say_which_way_is_good_needs_to_be_told():
     runs(PLAIN)
     assert analysis.compare("old", "new", metric="balanced").differences[0].outcome == "higher"
-    assert not analysis.gate("new", baseline="old", metrics="balanced").passed
+    with pytest.raises(InputError, match=r"which way is good for balanced.*`better=`"):
+        analysis.gate("new", baseline="old", metrics="balanced")
     assert analysis.gate("new", baseline="old", metrics="balanced", better="higher").passed
 
 
@@ -58,7 +60,7 @@ def test_a_metric_that_does_not_say_which_way_is_good_needs_to_be_told():
 def test_failing_on_the_hard_rows_wins_nothing_on_a_plugin_s_metric():
     runs(DESCRIBED, [FAILS if i % 3 == 0 else each for i, each in enumerate(OLD)])
     found = analysis.compare("old", "new", metric="balanced").differences[0]
-    assert (found.outcome, found.undecided) == ("cannot tell", 40)
+    assert (found.outcome, found.crashed) == ("cannot tell", 40)
 
 
 def test_a_metric_object_is_given_again_since_no_run_stores_it():

@@ -149,7 +149,7 @@ def test_what_cannot_be_compared_is_refused():
     guard_run("apart", [True], rows=[{"id": "x", "input": "text 0"}])
     assert "nothing to compare" in refusal("compare", "app")
     assert "different criteria" in refusal("compare", "app", "guard")
-    assert "share no id" in refusal("compare", "guard", "apart")
+    assert "share no id" in refusal("compare", "guard", "apart", "--paired")
 
 
 def test_python_gives_what_the_command_prints():

@@ -74,7 +74,7 @@ def test_undefined_metrics_and_no_condition_fail():
     assert "undefined" in failures("r", "--min", "auroc=0")
     assert "Did you mean 'recall'" in failures("r", "--min", "recal=0.1")
     assert "METRIC=NUMBER" in refusal("gate", "r", "--min", "recall=nan")
-    assert "need --baseline" in refusal("gate", "r", "--margin", "0.1")
+    assert "needs a baseline" in refusal("gate", "r", "--margin", "0.1")
 
 
 def test_regressions_with_and_without_a_margin():

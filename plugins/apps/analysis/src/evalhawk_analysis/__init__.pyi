@@ -9,6 +9,7 @@ from ._estimating.estimate import Estimation as Estimation
 from ._estimating.estimate import estimate as estimate
 from ._gating.gate import gate as gate
 from ._gating.records import Check as Check
+from ._gating.records import FailingRow as FailingRow
 from ._gating.records import Gate as Gate
 from ._labelling.importing import LabelImport as LabelImport
 from ._labelling.importing import import_labels as import_labels

@@ -90,6 +90,11 @@ class Selection:
         return sheets[0]
 
 
+def option(keyword: str) -> str:
+    """Name an option in a message that both the shell and Python show."""
+    return f"--{keyword.replace('_', '-')} (`{keyword}=`)"
+
+
 def _home(run: Run | Summary) -> StoreLike | None:
     return run.workspace if isinstance(run, Run) else run.store
 
@@ -100,9 +105,11 @@ def _facet(sheet: Sheet, name: str) -> str:
 
 def refuse_several(run: Run, sheets: Sequence[Sheet], facets: Sequence[str]) -> None:
     choices = {name: list(dict.fromkeys(_facet(each, name) for each in sheets)) for name in facets}
-    if open_ := [f"--{name} ({some(each)})" for name, each in choices.items() if len(each) > 1]:
+    if open_ := {name: each for name, each in choices.items() if len(each) > 1}:
+        flags = " and ".join(f"--{name} ({some(each)})" for name, each in open_.items())
         raise InputError(
-            f"The run '{run.name}' holds several results. Choose with {' and '.join(open_)}."
+            f"The run '{run.name}' holds several results. Choose with {flags}, or in Python with "
+            f"{' and '.join(f'`{name}=`' for name in open_)}."
         )
 
 

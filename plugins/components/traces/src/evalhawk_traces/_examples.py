@@ -7,6 +7,7 @@ from attrs import Factory, define
 
 from evalhawk_kernel import Case, Example, InputError, Message
 from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.records.left_out import count_left_out
 
 from ._dialogue import Dialogue, Trace, last_question
 from ._steps import Step
@@ -107,6 +108,7 @@ class ExampleMaker:
             notes.append(
                 f"{self._with_media:,} row(s) had images, sound or files. Only their text is read."
             )
+        count_left_out(sum(len(self._left_out.get(why, ())) for why in ("failed", "unanswered")))
         for note in notes:
             current_run().warn(f"{self.origin}: {note}")
 

@@ -24,6 +24,7 @@ from .sheets import Sheet, SheetContents, read_sheet
 
 _ENOUGH_TO_DIFFER = 4  # fewer identical answers than this prove nothing
 _MOST_KEPT = 500_000  # verdicts held for the leaderboard; a larger run's are read again
+_PERCENTILES = {f"latency_p{percent}": percent for percent in (50, 95, 99)}
 _ALL_CRITERIA = Criterion("all-criteria")
 
 RETRY_HINT = (
@@ -50,6 +51,8 @@ class Summary:
     provenance: Mapping[str, Any] = attrs.Factory(dict[str, Any])  # version, commit and dirty
     models: Mapping[str, Sequence[str]] = attrs.Factory(dict)  # as their servers named them
     reused: Sequence[Mapping[str, Any]] = ()  # each with name, what, count, ground and runs
+    max_errors: float = 0.0  # the share of errors beyond which the run is broken
+    left_out: Mapping[str, int] = attrs.Factory(dict[str, int])  # unusable rows, by dataset
     store: str | Store | None = attrs.field(default=None, eq=False)  # for `Workspace(store)`
 
     def to_dict(self) -> dict[str, Any]:
@@ -116,6 +119,8 @@ def summarise(
         provenance=run.provenance,
         models=run.models,
         reused=run.reused,
+        max_errors=run.max_errors,
+        left_out={s.dataset.name: s.dataset.left_out for s in run.sheets if s.dataset.left_out},
         target=run.target and {"name": run.target["name"], **run.target.get("usage", {})},
     )
 
@@ -206,11 +211,16 @@ def _usage(tally: Tally) -> dict[str, float | None]:
     usage: dict[str, float | None] = {
         name: tally.usage.get(name) for name in ("input_tokens", "output_tokens", "cost")
     }
-    latencies = sorted(tally.latencies)
-    for percent in (50, 95, 99):
-        rank = math.ceil(len(latencies) * percent / 100) - 1
-        usage[f"latency_p{percent}"] = latencies[rank] if latencies else None
-    return usage
+    return usage | dict.fromkeys(_PERCENTILES) | latency_percentiles(tally.latencies)
+
+
+def latency_percentiles(latencies: Sequence[float]) -> dict[str, float]:
+    ordered = sorted(latencies)
+    return {
+        name: ordered[math.ceil(len(ordered) * percent / 100) - 1]
+        for name, percent in _PERCENTILES.items()
+        if ordered
+    }
 
 
 def _identical_answers(observations: Observations) -> list[str]:

@@ -12,6 +12,7 @@ from .._config import Config
 from .._results.workspace import Workspace
 from .._storage.schema import DatasetRecord, SheetRecord
 from .._wiring.catalogue import PluginCatalogue, full_name
+from .assumed_criteria import with_assumed_criterion
 from .budget import check_prices
 from .components import RunComponent
 from .judges import RunJudge, build_judges, needed_fields
@@ -105,7 +106,8 @@ def read_data(plan: Plan) -> Plan:
         with Workspace(config.store, catalogue=plan.catalogue) as workspace:
             sources = stored_sources(workspace, config.from_run, criteria)
             datasets = [_read(each, plan) for each in sources]
-    return attrs.evolve(plan, datasets=datasets)
+    judges = [with_assumed_criterion(each, datasets, bool(plan.target)) for each in plan.judges]
+    return attrs.evolve(plan, datasets=datasets, judges=judges)
 
 
 def _read(source: Source, plan: Plan) -> Dataset:

@@ -9,6 +9,7 @@ import attrs
 from evalhawk_kernel import Case, Example, InputError
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
+from evalhawk_sdk.internal.records.left_out import count_left_out
 
 from .._storage.schema import NO_OUTPUT
 
@@ -67,14 +68,16 @@ class Screening:
         self._columns: set[str] = set()
         # Hashes in an array, since a set of a million keys would take a third of our memory.
         self._contents = array("q")
-        self.count = 0
-        self.has_ids = False
+        self.count = self.usable = 0
+        self.has_ids = self.has_outputs = self.has_labels = False
         self.first: Case | None = None
 
     def screen(self, rows: Iterable[tuple[str, Example]]) -> Iterator[tuple[str, Example]]:
         """Yield the usable rows, numbering those that have no id."""
         for key, row in rows:
             self.count += 1
+            self.has_outputs |= row.case.output is not None
+            self.has_labels |= bool(row.labels)
             if row.id:
                 self.has_ids = True
             else:
@@ -90,9 +93,11 @@ class Screening:
             if self._by:
                 self._columns.update(row.columns, row.case.metadata)
             if (self._needs or row.case.attachments) and not self._is_usable(row):
+                count_left_out(1)
                 continue
             if self.first is None and NO_OUTPUT not in row.columns:
                 self.first = row.case
+            self.usable += 1
             yield key, row
 
     def _is_usable(self, row: Example) -> bool:

@@ -2,6 +2,7 @@
 
 import heapq
 import marshal
+import math
 import tempfile
 from collections.abc import Iterable, Iterator
 from hashlib import blake2b
@@ -12,6 +13,7 @@ from evalhawk_kernel import Example, InputError, Store, StoreError
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.messages.secrets import seal, secrets_in
 from evalhawk_sdk.internal.records.codec import dump_record
+from evalhawk_sdk.internal.records.left_out import counting_left_out
 from evalhawk_sdk.internal.records.splits import is_held_out
 
 from .._config import Config
@@ -70,12 +72,13 @@ class Snapshot:
         while length := int.from_bytes(self._spool.read(8)):
             yield marshal.loads(self._spool.read(length))
 
-    def record(self, *, has_ids: bool) -> DatasetRecord:
+    def record(self, *, has_ids: bool, left_out: int) -> DatasetRecord:
         return DatasetRecord(
             name=self._name,
             key=self._hash.hexdigest(),
             size=self.size,
             has_ids=has_ids,
+            left_out=left_out,
             has_repeats=self._has_repeats,
             population=f"{self._population % (1 << 128):032x}",
         )
@@ -97,6 +100,8 @@ class Dataset:
     source: Source
     record: DatasetRecord
     snapshot: Snapshot
+    has_outputs: bool
+    has_labels: bool
 
 
 def read_dataset(
@@ -112,7 +117,8 @@ def read_dataset(
     if config.repeats > 1:
         rows = _repeated(rows, config.repeats)
     snapshot = Snapshot(source.name, config.seed if config.stop_at_width else None)
-    snapshot.extend(rows)
+    with counting_left_out() as left_out:
+        snapshot.extend(rows)
     screening.conclude()
     if not snapshot.size:
         raise InputError(f"{source.origin} has no rows to judge. Check it with `evalhawk data`.")
@@ -121,7 +127,10 @@ def read_dataset(
         how = "a random sample" if config.limit else f"the {config.split} half"
         current_run().inform(f"{source.name}: {how}, {kept:,} of its {screening.count:,} rows")
     has_ids = screening.has_ids if source.has_ids is None else source.has_ids
-    return Dataset(source, snapshot.record(has_ids=has_ids), snapshot)
+    # Only their share of the rows that were left out would have been in a sample or a half.
+    lost = math.ceil(sum(left_out) * snapshot.size / screening.usable) + source.left_out
+    record = snapshot.record(has_ids=has_ids, left_out=lost)
+    return Dataset(source, record, snapshot, screening.has_outputs, screening.has_labels)
 
 
 def _rank(seed: int, unit: str) -> str:

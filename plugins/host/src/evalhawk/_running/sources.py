@@ -31,6 +31,7 @@ class Source:
     row_reader: PythonRowReader  # makes examples of the mappings that `reader` yields
     described: Any  # as the run's record shows it
     has_ids: bool | None = None  # None leaves it to the rows
+    left_out: int = 0  # rows that an earlier run could not use
     stopped_on_width: bool = False  # the number of its rows depended on their verdicts
 
     def examples(self) -> Iterator[Example]:
@@ -82,6 +83,7 @@ def stored_sources(workspace: Workspace, name: str, criteria: Sequence[Criterion
             row_reader=PythonRowReader(criteria=criteria),
             described={"run": run.name, "name": dataset},
             has_ids=sheet.has_ids,
+            left_out=sheet._record.dataset.left_out,
             stopped_on_width=run._record.stopped_on_width,
         )
         for dataset, sheet in {sheet.dataset: sheet for sheet in run.sheets}.items()

@@ -1,5 +1,6 @@
 """The app under test: building it, and joining its outputs to the rows."""
 
+from array import array
 from collections.abc import Iterable, Iterator, Mapping
 
 import attrs
@@ -11,6 +12,7 @@ from evalhawk_sdk.internal.records.codec import digest, load_record
 from evalhawk_sdk.internal.records.conversations import with_reply, without_reply
 
 from .._config.specs import Spec
+from .._results.summaries import latency_percentiles
 from .._storage.schema import NO_OUTPUT, DatasetRecord, keyed_rows, work_key
 from .._wiring.catalogue import PluginCatalogue
 from .._wiring.importing import is_import_string
@@ -66,21 +68,23 @@ class Outputs:
         self._store = store
         self._collection = collection
         self._totals: dict[str, float] = {}
+        self._latencies = array("d")
         self._is_partly_unpriced = False
         self._unseen: set[str] = set()  # what the judges need, and no row has shown
 
     @property
     def usage(self) -> dict[str, float]:
-        """The totals, less a cost that would cover only some rows."""
+        """The totals, less a cost that would cover only some rows, and the latencies."""
         hidden = "cost" if self._is_partly_unpriced else None
-        return {name: total for name, total in self._totals.items() if name != hidden}
+        totals = {name: total for name, total in self._totals.items() if name != hidden}
+        return totals | latency_percentiles(self._latencies)
 
     def join(self, dataset: DatasetRecord, needs: Mapping[str, str]) -> DatasetRecord:
         """Save the dataset's rows with their outputs, as a dataset of its own."""
         self._unseen = needs.keys() & MAY_BE_EMPTY
         snapshot = Snapshot(dataset.name)
         snapshot.extend((work_key(row), row) for row in self._rows(dataset))
-        record = snapshot.record(has_ids=dataset.has_ids)
+        record = snapshot.record(has_ids=dataset.has_ids, left_out=dataset.left_out)
         snapshot.save(self._store, record)
         if field := min(self._unseen, default=None):
             raise InputError(
@@ -99,6 +103,8 @@ class Outputs:
         for name in _USAGE:
             if (amount := getattr(answer, name)) is not None:
                 self._totals[name] = self._totals.get(name, 0) + amount
+        if answer.latency is not None:
+            self._latencies.append(answer.latency)
         self._is_partly_unpriced |= bool(answer.input_tokens) and answer.cost is None
         if answer.error is not None:
             self._unseen.clear()  # report the row's own error, not a missing field

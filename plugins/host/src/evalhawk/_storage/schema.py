@@ -67,6 +67,7 @@ class DatasetRecord:
     has_ids: bool
     has_repeats: bool
     population: str  # a hash of the judged content alone, in any order
+    left_out: int = 0  # rows of the source that could not be used, beyond `size`
 
     @property
     def collection(self) -> str:
@@ -75,7 +76,8 @@ class DatasetRecord:
     def first(self, size: int) -> Self:
         if size >= self.size:
             return self
-        return attrs.evolve(self, size=size, population=f"{self.key} {size}")
+        left_out = -(-self.left_out * size // self.size)
+        return attrs.evolve(self, size=size, left_out=left_out, population=f"{self.key} {size}")
 
 
 @attrs.frozen(kw_only=True)

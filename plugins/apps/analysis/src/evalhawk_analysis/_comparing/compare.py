@@ -1,24 +1,20 @@
 """Compares runs, or the judges of one run."""
 
-from collections.abc import Sequence
-from itertools import combinations, product
+from collections.abc import Iterator, Sequence
 from typing import Unpack
 
 import attrs
 
-from evalhawk import Run, Sheet
 from evalhawk_kernel import InputError, Metric
-from evalhawk_sdk.internal.measuring.observations import (
-    undecided,
-)
+from evalhawk_sdk.internal.measuring.metric_set import suits
 
 from .._arguments import as_list, check_choice, check_shares
-from .._selection import RunLike, RunOptions, Selection, refuse_several, warn
-from .differences import Better, difference, usual_metric
-from .pairing import LoadedSheet, Pairs, pair
-from .records import Comparison, Side
-
-_RISK = 0.05
+from .._selection import RunLike, RunOptions, Selection, warn
+from .changes import Better, shared_level, usual_metric
+from .differences import Question, difference, slice_pairs
+from .pairing import Pairs, pair
+from .records import Comparison, Difference
+from .sides import line_up, subject_of
 
 
 def compare(
@@ -28,105 +24,106 @@ def compare(
     judges: str | Sequence[str] = (),
     threshold: float | None = None,
     better: Better | None = None,
+    by: str | Sequence[str] = (),
     all_pairs: bool = False,
+    paired: bool | None = None,
     extra_metrics: Sequence[Metric | str] = (),
     **options: Unpack[RunOptions],
 ) -> Comparison:
-    """Compare each run with the first, on the rows that they share.
+    """Compare each run with the first, on every criterion that they share.
 
     With one run, its judges are compared: those in `judges`, or all. With several, `judges` names
-    one judge for all or one for each. Runs that cannot be compared raise InputError.
+    one judge for all or one for each. Runs that share few rows are compared unpaired, unless
+    `paired` says otherwise. Runs that cannot be compared raise InputError.
     """
     check_choice("better", better, Better)
     check_shares(threshold=threshold)
     selection = Selection(**options)
     listed = runs if isinstance(runs, Sequence) and not isinstance(runs, str) else [runs]
     with selection.open(*listed, *others) as stored:
-        chosen = _choose(stored, as_list(judges or selection.judge or ()), selection)
-        loaded = [
-            LoadedSheet(run, sheet, threshold, name)
-            for name, (run, sheet) in zip(_names(chosen), chosen, strict=True)
+        summaries = {run: run.summary() for run in stored}
+        lineup = line_up(
+            stored, selection, judges=as_list(judges), threshold=threshold, all_pairs=all_pairs
+        )
+        every = [pair(old, new, new.run.metrics(extra_metrics), paired) for old, new in lineup.twos]
+        chosen, skipped = _with_metrics(every, metric)
+        level = shared_level(len(chosen))
+        parts = [slice_pairs(pairs, as_list(by)) for pairs, _ in chosen]
+        slice_level = shared_level(sum(len(values) for each in parts for values in each.values()))
+        differences = []
+        for (pairs, name), sliced in zip(chosen, parts, strict=True):
+            question = Question(
+                metric=name, is_usual=not metric, level=level, better=better, summaries=summaries
+            )
+            differences.append(_with_slices(pairs, sliced, question, slice_level))
+        warnings = [
+            *(
+                f"Nothing is compared with {subject_of(side.sheet)} in the run '{side.run.name}'."
+                for side in lineup.alone
+            ),
+            *skipped,
+            *(warning for pairs, _ in chosen for warning in pairs.warnings),
+            *(() if metric else _uncorrected(chosen)),
         ]
-        twos = combinations(loaded, 2) if all_pairs else product(loaded[:1], loaded[1:])
-        paired = [pair(old, new, new.run.metrics(extra_metrics)) for old, new in twos]
-        comparison = _compare(loaded, paired, metric, better)
+        comparison = Comparison(
+            metric=differences[0].metric,
+            criterion=differences[0].criterion,
+            level=level,
+            slice_level=slice_level,
+            sides=[each.described for each in lineup.sides],
+            differences=differences,
+            problems={each.run: each.problem for each in summaries.values() if each.problem},
+            warnings=list(dict.fromkeys(warnings)),
+            info={name: pairs.metrics.info(name) for pairs, name in chosen},
+        )
     warn(*comparison.warnings)
     return comparison
 
 
-def _compare(
-    loaded: Sequence[LoadedSheet],
-    paired: Sequence[Pairs],
-    metric: str | None,
-    better: Better | None,
-) -> Comparison:
-    name = metric or usual_metric(paired)
-    level = 1 - _RISK / len(paired)
-    warnings = [
-        f"The run '{run.name}' did not finish. The rows it never reached count as undecided."
-        for run in (each.run for each in loaded)
-        if run.status != "complete"
-    ]
-    warnings += [warning for pairs in paired for warning in pairs.warnings]
-    if name == "rate" and not metric:
-        warnings.append(
-            "Without labels, this shows which judge says yes more often, not which is right."
-            if any(pairs.of_judges for pairs in paired)
-            else "The rates are uncorrected: they include the judge's mistakes. To correct them, "
-            "label the same random rows of each run (`evalhawk labels sample`)."
-        )
-    return Comparison(
-        metric=name,
-        criterion=loaded[0].sheet.criterion.name,
-        level=level,
-        sides=[_side(each) for each in loaded],
-        differences=[difference(pairs, name, level, better) for pairs in paired],
-        warnings=list(dict.fromkeys(warnings)),
-        info=paired[0].metrics.info(name),
-    )
+def _with_metrics(
+    every: Sequence[Pairs], metric: str | None
+) -> tuple[list[tuple[Pairs, str]], list[str]]:
+    """Give each its metric. Of several criteria, one that has none is left out, with the reason."""
+    by_result: dict[tuple[str, str], list[Pairs]] = {}
+    for pairs in every:
+        sheet = pairs.baseline.sheet
+        by_result.setdefault((sheet.criterion.name, sheet.dataset), []).append(pairs)
+    chosen, skipped = [], []
+    for group in by_result.values():
+        criterion = group[0].after.criterion
+        if metric and len(by_result) > 1:
+            info = group[0].metrics.info(metric)
+            if info.criteria and not suits(info, criterion):
+                skipped.append(f"{metric} does not apply to the criterion '{criterion}'.")
+                continue
+        try:
+            name = metric or usual_metric(group)
+        except InputError as refusal:
+            skipped.append(str(refusal))
+        else:
+            chosen += [(pairs, name) for pairs in group]
+    if not chosen:
+        raise InputError(skipped[0])
+    return chosen, skipped
 
 
-def _choose(
-    runs: Sequence[Run], judges: Sequence[str], selection: Selection
-) -> list[tuple[Run, Sheet]]:
-    def sheet_of(run: Run, judge: str | None) -> tuple[Run, Sheet]:
-        return run, attrs.evolve(selection, judge=judge).sheet(run)
-
-    if len(runs) == 1:
-        sheets = attrs.evolve(selection, judge=None).sheets(runs[0])
-        refuse_several(runs[0], sheets, ("criterion", "dataset"))
-        chosen = [sheet_of(runs[0], judge) for judge in judges or [s.judge for s in sheets]]
-    elif len(judges) in (0, 1, len(runs)):
-        each = judges if len(judges) == len(runs) else [judges[0] if judges else None] * len(runs)
-        chosen = [sheet_of(run, judge) for run, judge in zip(runs, each, strict=True)]
-    else:
-        raise InputError(
-            f"There are {len(runs)} runs and {len(judges)} judges. "
-            "Give --judge once for all runs, or once for each."
-        )
-    if len(chosen) < 2:
-        raise InputError("There is nothing to compare. Name two runs, or one run with two judges.")
-    return chosen
+def _with_slices(
+    pairs: Pairs, parts: dict[str, dict[str, Pairs]], question: Question, level: float
+) -> Difference:
+    of_slice = attrs.evolve(question, level=level)
+    sliced = {
+        column: {value: difference(part, of_slice, with_flips=False) for value, part in by.items()}
+        for column, by in parts.items()
+    }
+    return attrs.evolve(difference(pairs, question), slices=sliced)
 
 
-def _names(chosen: Sequence[tuple[Run, Sheet]]) -> list[str]:
-    """Return the shortest names that tell the sides apart."""
-    for names in (
-        [run.name for run, _ in chosen],
-        [sheet.judge for _, sheet in chosen],
-        [f"{run.name}/{sheet.judge}" for run, sheet in chosen],
-    ):
-        if len(set(names)) == len(names):
-            return names
-    return [f"{run.name} ({place})" for place, (run, _) in enumerate(chosen, 1)]
-
-
-def _side(loaded: LoadedSheet) -> Side:
-    return Side(
-        name=loaded.name,
-        run=loaded.run.name,
-        judge=loaded.sheet.judge,
-        dataset=loaded.sheet.dataset,
-        rows=loaded.sheet.size,
-        undecided=undecided(loaded.observations),
-    )
+def _uncorrected(chosen: Sequence[tuple[Pairs, str]]) -> Iterator[str]:
+    for pairs, metric in chosen:
+        if metric == "rate":
+            yield (
+                "Without labels, this shows which judge says yes more often, not which is right."
+                if pairs.of_judges
+                else "The rates are uncorrected: they include the judge's mistakes. To correct "
+                "them, label the same random rows of each run (`evalhawk labels sample`)."
+            )

@@ -1,170 +1,192 @@
 """Lines up the rows of two sheets."""
 
-from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Sequence
-from typing import NamedTuple
+from array import array
+from collections.abc import Iterator, Sequence
 
 import attrs
+import numpy as np
+from numpy.typing import NDArray
 
-from evalhawk import Row, Run, Sheet
 from evalhawk.internal import without_tuning_labels
 from evalhawk_kernel import InputError, Observations
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
-from evalhawk_sdk.internal.measuring.observations import (
-    take,
-)
+from evalhawk_sdk.internal.measuring.observations import take
 from evalhawk_sdk.internal.messages.numbers import count
 
 from .._wording import some
+from .matching import Keys, Positions, match, merged_groups
+from .sides import LoadedSheet
 
 
-class Key(NamedTuple):
-    """What pairing needs of a row. Texts are hashed, so that a large run stays small."""
-
-    id: str
-    repeat: int
-    content: str
-    prompt: int
-    output: int
-
-
-def _key(row: Row) -> Key:
-    case = row.example.case
-    turns = case.messages[: -1 if case.output is not None else None]
-    # The system prompt is left out: it is often the very change being compared.
-    spoken = tuple(turn["content"].strip() for turn in turns if turn["role"] != "system")
-    attached = tuple((each.sha256, each.text) for each in case.attachments)
-    return Key(
-        row.example.id, case.repeat, row.content, hash((spoken, attached)), hash(case.output)
-    )
-
-
-class LoadedSheet:
-    """A sheet, read once for every comparison that it takes part in."""
-
-    def __init__(
-        self, run: Run, sheet: Sheet, threshold: float | None = None, name: str | None = None
-    ) -> None:
-        self.name, self.run, self.sheet = name or run.name, run, sheet
-        self.observations = sheet.observations(threshold)
-        self.keys: list[Key] = []
-        self.hides_tuning_labels = False
-        for row, label in zip(sheet.rows(), self.observations.labels, strict=True):
-            self.keys.append(_key(row))
-            self.hides_tuning_labels |= label is None and row.label is not None
-
-
-@attrs.frozen(kw_only=True)
+@attrs.frozen(kw_only=True, eq=False)
 class Pairs:
+    """Two sides' rows, aligned one by one unless the runs are on different rows."""
+
     baseline: LoadedSheet
     candidate: LoadedSheet
-    positions: Sequence[tuple[int, int]]
-    before: Observations  # these two are aligned row by row
+    old_rows: Positions  # of the pairs in the two sheets; empty when unpaired
+    new_rows: Positions
+    before: Observations
     after: Observations
-    of_judges: bool  # the judge changed, and what it judged did not
+    paired: bool
+    of_judges: bool  # what was judged did not change, so a difference comes from the judge
     metrics: MetricSet  # those of the candidate's run
-    warnings: Sequence[str]
+    only_baseline: int = 0
+    only_candidate: int = 0
+    warnings: Sequence[str] = ()
 
     @property
-    def only_baseline(self) -> int:
-        return len(self.baseline.keys) - len(self.positions)
+    def crashed(self) -> list[int]:
+        """The pairs that had a verdict, and on which what is being compared now fails."""
+        failed = self.candidate.keys["judge_failed" if self.of_judges else "app_failed"]
+        places = np.flatnonzero(failed[self.new_rows]).tolist()
+        return [place for place in places if self.before.statuses[place] == "decided"]
 
-    @property
-    def only_candidate(self) -> int:
-        return len(self.candidate.keys) - len(self.positions)
-
-
-def pair(baseline: LoadedSheet, candidate: LoadedSheet, metrics: MetricSet) -> Pairs:
-    names = f"'{baseline.name}' and '{candidate.name}'"
-    first, second = baseline.sheet.criterion, candidate.sheet.criterion
-    if (first.name, first.classes, first.good) != (second.name, second.classes, second.good):
-        raise InputError(
-            f"{names} answer different criteria ('{first}' and '{second}', or two definitions of "
-            "one). Choose one that both have with --criterion."
+    def within(self, old_rows: Sequence[int], new_rows: Sequence[int]) -> "Pairs":
+        """Keep these rows of the two sheets. A pair goes where its candidate's row does."""
+        kept = np.flatnonzero(np.isin(self.new_rows, new_rows))
+        if self.paired:
+            old_rows = new_rows = kept.tolist()
+        return attrs.evolve(
+            self,
+            old_rows=self.old_rows[kept],
+            new_rows=self.new_rows[kept],
+            before=take(self.before, old_rows),
+            after=take(self.after, new_rows),
+            only_baseline=0,
+            only_candidate=0,
         )
+
+
+def pair(
+    baseline: LoadedSheet, candidate: LoadedSheet, metrics: MetricSet, paired: bool | None = None
+) -> Pairs:
+    """Pair the rows. By default, runs that share few of them stay unpaired."""
+    names = f"'{baseline.name}' and '{candidate.name}'"
+    _check_one_question(baseline, candidate, names)
     by_id = baseline.sheet.has_ids and candidate.sheet.has_ids
-    positions = _match(baseline.keys, candidate.keys, by_id)
-    if not positions:
+    old_rows, new_rows = match(baseline.keys, candidate.keys, by_id)
+    if paired is None:
+        old, new = baseline.keys[old_rows], candidate.keys[new_rows]
+        # Any two files have a row numbered 1, so a number alone does not make a row the same.
+        shared = (old["prompt"] == new["prompt"]) | (by_id & ~old["is_numbered"])
+        paired = 2 * int(shared.sum()) >= min(baseline.sheet.size, candidate.sheet.size)
+    if not paired:
+        old_rows, new_rows = old_rows[:0], new_rows[:0]
+    old, new = baseline.keys[old_rows], candidate.keys[new_rows]
+    before, after = baseline.observations, candidate.observations
+    warnings: list[str] = []
+    if len(old_rows):
+        before, after = _take(before, old_rows), _take(after, new_rows)
+        # Pairing equal outputs first leaves an input's other pairs all pointing one way.
+        links = [before.groups, after.groups, *([] if by_id else [old["prompt"]])]
+        groups = array("q", merged_groups(*links).tobytes())
+        before, after = attrs.evolve(before, groups=groups), attrs.evolve(after, groups=groups)
+        if baseline.sheet.question_key == candidate.sheet.question_key:
+            same = old["content"] == new["content"]
+            before, after = _borrowing(before, after, same), _borrowing(after, before, same)
+        warnings += _row_warnings(names, baseline, old_rows, old, new, before, after)
+    elif paired:
         raise InputError(
             f"{names} share no {'id' if by_id else 'input'}, so no row can be paired. "
             "Run both on the same data."
         )
-    keys = [(baseline.keys[i], candidate.keys[j]) for i, j in positions]
-    before = take(baseline.observations, [i for i, _ in positions])
-    after = take(candidate.observations, [j for _, j in positions])
-    groups = min(before.groups, after.groups, key=lambda column: len(set(column)))
-    same = [a.content == b.content for a, b in keys]
-    before, after = (
-        attrs.evolve(_with_labels_of(own, other, same), groups=groups)
-        for own, other in ((before, after), (after, before))
-    )
-    tuned = baseline.hides_tuning_labels or candidate.hides_tuning_labels
-    if tuned:  # the untuned side has just shared its copies of the hidden labels
+    if baseline.hides_tuning_labels or candidate.hides_tuning_labels:
         before, after = without_tuning_labels(before), without_tuning_labels(after)
-    outputs_differ = any(a.output != b.output for a, b in keys)
+        warnings.append("Only held-out labels are used, since a judge was tuned.")
     judges_differ = (
         baseline.sheet.fingerprint != candidate.sheet.fingerprint
         or before.threshold != after.threshold
     )
-    warnings = ["Only held-out labels are used, since a judge was tuned."] if tuned else []
-    if reworded := list(dict.fromkeys(a.id for a, b in keys if a.prompt != b.prompt)):
-        warnings.append(
-            f"{names} have different inputs under {count(len(reworded), 'id')} "
-            f"({some(reworded)}). They are paired all the same: check that the ids still fit."
+    if not paired:
+        are_benchmarks = baseline.is_benchmark and candidate.is_benchmark
+        of_judges = are_benchmarks and (judges_differ or not candidate.has_outputs)
+    else:
+        # A judge can change without a trace in its fingerprint, and the reverse.
+        of_judges = np.array_equal(old["output"], new["output"]) and (
+            baseline.is_benchmark
+            or candidate.is_benchmark
+            or not candidate.has_outputs
+            or baseline.sheet.judge != candidate.sheet.judge
+            or (judges_differ and before.decisions != after.decisions)
         )
-    labels = zip(keys, same, before.labels, after.labels, strict=True)
-    if relabelled := [key.id for (key, _), alike, x, y in labels if alike and x != y]:
-        warnings.append(
-            f"{names} label the same content differently on {count(len(relabelled), 'row')} "
-            f"({some(relabelled)}), so part of any difference comes from the labels."
-        )
-    if outputs_differ and judges_differ:
+    if judges_differ and not of_judges and before.decisions != after.decisions:
         warnings.append(
             f"{names} were graded by different judges or thresholds, so a difference may come "
             "from the judge and not the app. Grade both with one judge."
         )
-    for side in (baseline, candidate):
-        if alone := len(side.keys) - len(positions):
-            warnings.append(
-                f"Only '{side.name}' has {count(alone, 'row')}. "
-                f"The comparison covers the {len(positions):,} that {names} share."
-            )
     return Pairs(
         baseline=baseline,
         candidate=candidate,
-        positions=positions,
+        old_rows=old_rows,
+        new_rows=new_rows,
         before=before,
         after=after,
-        of_judges=judges_differ and not outputs_differ,
+        paired=paired,
+        of_judges=of_judges,
         metrics=metrics,
+        only_baseline=baseline.sheet.size - len(old_rows) if paired else 0,
+        only_candidate=candidate.sheet.size - len(new_rows) if paired else 0,
         warnings=warnings,
     )
 
 
-def _match(before: Sequence[Key], after: Sequence[Key], by_id: bool) -> list[tuple[int, int]]:
-    """Without ids, equal content pairs first, since one input may have several outputs."""
-    passes: list[Callable[[Key], Hashable]] = (
-        [lambda key: (key.id, key.repeat)]
-        if by_id
-        else [lambda key: (key.content, key.repeat), lambda key: (key.prompt, key.repeat)]
-    )
-    partners: dict[int, int] = {}
-    for identity in passes:
-        taken = set(partners.values())
-        waiting: defaultdict[Hashable, deque[int]] = defaultdict(deque)
-        for position, key in enumerate(after):
-            if position not in taken:
-                waiting[identity(key)].append(position)
-        for position, key in enumerate(before):
-            if position not in partners and (queue := waiting.get(identity(key))):
-                partners[position] = queue.popleft()
-    return sorted(partners.items())
+def _check_one_question(baseline: LoadedSheet, candidate: LoadedSheet, names: str) -> None:
+    first, second = baseline.sheet.criterion, candidate.sheet.criterion
+    old, new = ((each.question, each.classes, each.scale) for each in (first, second))
+    if old != new or {first.good, second.good} == {True, False}:
+        raise InputError(
+            f"{names} define the criterion '{second}' differently, so their answers are to "
+            "different questions. Grade both under one definition: `evalhawk run --from-run "
+            f"{baseline.run.name}` judges stored outputs again."
+        )
 
 
-def _with_labels_of(own: Observations, other: Observations, same: Sequence[bool]) -> Observations:
-    """A label is about content, so one that came with either run's data serves both."""
-    labels, designs = list(own.labels), list(own.designs)
+def _take(rows: Observations, positions: Positions) -> Observations:
+    is_whole = np.array_equal(positions, np.arange(len(rows.statuses)))
+    return rows if is_whole else take(rows, positions.tolist())
+
+
+def _borrowing(own: Observations, other: Observations, same: NDArray[np.bool_]) -> Observations:
+    """A label is about content, so one that came with either run's data serves both.
+
+    The rows that did not change are no random sample of a run in which others did.
+    """
+    labels, designs, is_same_sample = list(own.labels), list(own.designs), same.all()
     for position, alike in enumerate(same):
-        if alike and labels[position] is None and other.labels[position] is not None:
+        is_unasked = labels[position] is designs[position] is None
+        # An open label is borrowed too, since leaving it out would bias the sample.
+        if alike and is_unasked and is_same_sample:
             labels[position], designs[position] = other.labels[position], other.designs[position]
-    return attrs.evolve(own, labels=labels, designs=designs)
+        elif alike and is_unasked and other.labels[position] is not None:
+            labels[position], designs[position] = other.labels[position], "picked"
+    strata = own.strata or (other.strata if is_same_sample else ())
+    return attrs.evolve(own, labels=labels, designs=designs, strata=strata)
+
+
+def _row_warnings(
+    names: str,
+    baseline: LoadedSheet,
+    positions: Positions,
+    old: Keys,
+    new: Keys,
+    before: Observations,
+    after: Observations,
+) -> Iterator[str]:
+    def ids(chosen: NDArray[np.bool_]) -> list[str]:
+        wanted = set(positions[chosen].tolist())
+        rows = enumerate(baseline.sheet.rows() if wanted else ())
+        return list(dict.fromkeys(row.example.id for at, row in rows if at in wanted))
+
+    if reworded := ids(old["prompt"] != new["prompt"]):
+        yield (
+            f"{names} have different inputs under {count(len(reworded), 'id')} "
+            f"({some(reworded)}). They are paired all the same: check that the ids still fit."
+        )
+    labels = zip(before.labels, after.labels, strict=True)
+    differ = np.fromiter((a != b and None not in (a, b) for a, b in labels), bool)
+    if relabelled := ids(differ & (old["content"] == new["content"])):
+        yield (
+            f"{names} label the same content differently on {count(len(relabelled), 'row')} "
+            f"({some(relabelled)}), so part of any difference comes from the labels."
+        )

@@ -1,13 +1,16 @@
 """The records that a comparison returns."""
 
-from collections.abc import Sequence
-from typing import Any, Literal
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypeAlias
 
-from attrs import frozen
+from attrs import Factory, frozen
 
 from evalhawk_kernel import Estimate, MetricInfo
+from evalhawk_sdk.internal.messages.numbers import count
 
 from .._record import Record
+
+Outcome: TypeAlias = Literal["better", "worse", "higher", "lower", "cannot tell"]
 
 
 @frozen(kw_only=True)
@@ -18,6 +21,8 @@ class Side:
     run: str
     judge: str
     dataset: str
+    criterion: str
+    threshold: float
     rows: int
     undecided: int
 
@@ -27,6 +32,7 @@ class Flip:
     """A row whose verdict differs between the two sides."""
 
     id: str
+    positions: tuple[int, int]  # among the rows of the baseline's sheet and the candidate's
     input: str
     direction: Literal["better", "worse", "changed"]
     before: bool | str | None  # None when it was undecided
@@ -34,26 +40,45 @@ class Flip:
     label: bool | str | None  # of the candidate's row
     output_before: str | None
     output_after: str | None
+    error: str | None  # its kind, when the candidate's row is one
+    reason: str  # for the candidate's verdict or error
 
 
 @frozen(kw_only=True)
 class Difference:
-    """A candidate against a baseline, on the rows that both have."""
+    """A candidate against a baseline, on one criterion and dataset."""
 
     baseline: str  # a side's name
     candidate: str
+    sides: tuple[Side, Side]
+    subject: str  # the candidate's judge, dataset and criterion
+    criterion: str
     metric: str
     before: Estimate
     after: Estimate
     change: Estimate  # after minus before, at the comparison's level
-    outcome: Literal["better", "worse", "higher", "lower", "cannot tell"]
-    sentence: str
+    outcome: Outcome
+    sentence: str  # ends with the caveats
+    caveats: Sequence[str]
+    paired: bool  # false when the runs are on different rows
     pairs: int
-    undecided: int  # pairs in which a side has no decided verdict
+    undecided: int  # pairs, or unpaired rows, without a decided verdict
+    crashed: int  # rows that had a verdict and are errors of the candidate; they count against it
     only_baseline: int
     only_candidate: int
     more_rows: int | None  # that would probably settle it; None when no number would
     flips: Sequence[Flip]  # those for the worse first
+    slices: Mapping[str, Mapping[str, "Difference"]] = Factory(dict)  # by column, then value
+
+    @property
+    def basis(self) -> str:
+        """The rows that the change rests on, in words."""
+        if not self.paired:
+            return f"{self.before.n:,} and {count(self.after.n, 'unpaired row')}"
+        rows, used = count(self.pairs, "paired row"), self.change.n
+        if self.undecided:
+            rows += f", {self.undecided:,} of them undecided"
+        return rows if used >= self.pairs - self.undecided else f"{used:,} of {rows}"
 
     @property
     def is_the_gap(self) -> bool:
@@ -69,15 +94,23 @@ class Difference:
 
 @frozen(kw_only=True)
 class Comparison(Record):
-    """What `compare` found: a difference for each candidate."""
+    """What `compare` found: a difference for each candidate, criterion and dataset."""
 
-    metric: str
+    metric: str  # this and `criterion` are those of the first difference
     criterion: str
     level: float  # of each change's interval, so that all hold together 95% of the time
+    slice_level: float  # likewise for all the slices
     sides: Sequence[Side]  # the first is the baseline
     differences: Sequence[Difference]
+    problems: Mapping[str, str]  # why each broken run cannot be trusted, by its name
     warnings: Sequence[str]
-    info: MetricInfo  # how the metric describes itself
+    info: Mapping[str, MetricInfo]  # how each metric describes itself
+
+    @property
+    def has_several_subjects(self) -> bool:
+        """Tell whether the names of the two sides are not enough to tell the differences apart."""
+        twos = {(each.baseline, each.candidate) for each in self.differences}
+        return len(twos) < len(self.differences) or len({d.criterion for d in self.differences}) > 1
 
     def to_dict(self) -> dict[str, Any]:
         """Return what the command prints with `--json`."""

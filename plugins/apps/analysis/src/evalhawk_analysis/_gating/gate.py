@@ -5,17 +5,55 @@ from collections.abc import Iterator, Mapping, Sequence
 from numbers import Real
 from typing import Literal, Unpack
 
-from evalhawk import Run, Sheet
+import attrs
+
+from evalhawk import Result, Run, Summary
 from evalhawk_kernel import InputError, Metric
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
+from evalhawk_sdk.internal.messages.numbers import count
 
-from .._arguments import as_list, check_choice
-from .._comparing.differences import Better
-from .._comparing.pairing import LoadedSheet, pair
-from .._selection import RunLike, RunOptions, Selection, counterpart, warn
+from .._arguments import as_list, check_choice, check_shares
+from .._comparing.changes import Better, left_out
+from .._comparing.pairing import Pairs, pair
+from .._comparing.sides import LoadedSheet, alone, line_up, subject_of
+from .._selection import RunLike, RunOptions, Selection, option, warn
 from .limits import Limit, check_limit
 from .records import Check, Gate
-from .regressions import Regression, check_regressions
+from .regressions import check_regressions
+from .rows import check_all_pass, check_no_regressions, rows_at
+from .usage import check_usage, is_of_usage
+
+
+@attrs.frozen(kw_only=True)
+class _Conditions:
+    limits: Sequence[Limit]
+    all_pass: bool
+    anytime: bool
+    better: Better | None
+    allow_missing_rows: bool
+    # The rest are about a baseline.
+    no_regressions: bool
+    metrics: Sequence[str]
+    margin: float | None
+    paired: bool | None
+
+    def check(self, has_baseline: bool) -> None:
+        check_choice("better", self.better, Better)
+        if self.margin is not None and not (isinstance(self.margin, Real) and self.margin >= 0):
+            raise InputError(
+                f"The margin is {self.margin!r}. Give the largest loss to accept, such as 0.02."
+            )
+        given = {
+            "A margin": self.margin is not None,
+            "A metric that must not regress": self.metrics,
+            "Looking for regressions": self.no_regressions,
+            "Pairing": self.paired is not None,
+            "Saying which way is good": self.better and not self.all_pass,
+        }
+        if self.anytime and has_baseline:
+            raise InputError("Anytime intervals are for limits. Gate on the baseline separately.")
+        if not has_baseline and (what := next(filter(given.get, given), None)):
+            raise InputError(f"{what} needs a baseline. Name one with {option('baseline')}.")
 
 
 def gate(
@@ -23,45 +61,52 @@ def gate(
     *,
     min: Mapping[str, float] | None = None,
     max: Mapping[str, float] | None = None,
+    all_pass: bool = False,
     baseline: RunLike | None = None,
+    no_regressions: bool = False,
     metrics: str | Sequence[str] = (),
     margin: float | None = None,
     better: Better | None = None,
+    threshold: float | None = None,
+    anytime: bool = False,
+    paired: bool | None = None,
     allow_missing_rows: bool = False,
     extra_metrics: Sequence[Metric | str] = (),
     **options: Unpack[RunOptions],
 ) -> Gate:
     """Rule on whether the run is sound and meets every condition. `passed` holds the ruling.
 
-    `min` and `max` bound metrics by name. Against a `baseline`, `metrics` must not regress.
+    `min` and `max` bound metrics, cost and latency by name. Against a `baseline`, `metrics` must
+    not regress. `all_pass` and `no_regressions` rule on the rows themselves. With `anytime`, limits
+    use intervals that hold even if labels were added until the gate passed. A gate that cannot
+    rule, as when nothing says which way is good, raises InputError.
     """
-    limits = [*_limits("min", min), *_limits("max", max)]
-    check_choice("better", better, Better)
-    if baseline is None and (metrics or margin is not None or better or allow_missing_rows):
-        raise InputError("--metric, --margin, --better and --allow-missing-rows need --baseline.")
-    if margin is not None and not margin >= 0:
-        raise InputError(f"--margin is {margin:g}. Give the largest loss to accept, such as 0.02.")
-    regression = Regression(
+    conditions = _Conditions(
+        limits=[*_limits("min", min), *_limits("max", max)],
+        all_pass=all_pass,
+        anytime=anytime,
+        better=better,
+        no_regressions=no_regressions,
         metrics=as_list(metrics),
         margin=margin,
-        better=better,
+        paired=paired,
         allow_missing_rows=allow_missing_rows,
     )
+    conditions.check(baseline is not None)
+    check_shares(threshold=threshold)
     selection = Selection(**options)
     with selection.open(*([run] if baseline is None else [run, baseline])) as (stored, *earlier):
+        measures = stored.metrics(extra_metrics)
         ruling = _rule(
-            stored,
-            earlier[0] if earlier else None,
-            selection.sheets(stored),
-            stored.metrics(extra_metrics),
-            limits,
-            regression,
+            stored, next(iter(earlier), None), selection, threshold, measures, conditions
         )
     warn(*ruling.warnings)
     return ruling
 
 
 def _limits(kind: Literal["min", "max"], given: Mapping[str, float] | None) -> Iterator[Limit]:
+    if not isinstance(given, Mapping | None):
+        raise InputError(f"{kind} is {given!r}. Give limits by metric, such as {{'recall': 0.9}}.")
     for metric, value in (given or {}).items():
         if not (isinstance(value, Real) and math.isfinite(value)):
             raise InputError(f"The {kind} of {metric} is {value!r}. Give a number, such as 0.9.")
@@ -71,28 +116,50 @@ def _limits(kind: Literal["min", "max"], given: Mapping[str, float] | None) -> I
 def _rule(
     run: Run,
     baseline: Run | None,
-    sheets: Sequence[Sheet],
+    selection: Selection,
+    threshold: float | None,
     metrics: MetricSet,
-    limits: Sequence[Limit],
-    regression: Regression,
+    conditions: _Conditions,
 ) -> Gate:
-    checks, warnings = [_soundness(run, "the run is sound")], []
+    summary = run.summary(threshold=threshold)
     if baseline:
-        checks.append(_soundness(baseline, "the baseline is sound"))
+        lineup = line_up([baseline, run], selection, threshold=threshold)
+    else:
+        lineup = alone(run, selection, threshold=threshold)
+    unmatched = [side for side in lineup.alone if side.run is run]
+    own = list(dict.fromkeys([*(new for _, new in lineup.twos), *unmatched]))
+    checks = [_soundness(summary, "the run is sound", own)]
+    warnings = [*summary.warnings, *_tuning_warnings(run, own)]
+    if baseline:
+        checks.append(_soundness(baseline.summary(), "the baseline is sound", ()))
+    elif not (conditions.limits or conditions.all_pass or summary.problem):
+        raise InputError(
+            f"No condition was given. Add {option('min')}, {option('max')}, "
+            f"{option('all_pass')} or {option('baseline')}."
+        )
+    subjects = {subject_of(side.sheet) for side in own}
+    results = [result for result in summary.results if subject_of(result) in subjects]
+    warnings += [f"{subject_of(each)}: {warning}" for each in results for warning in each.warnings]
+    if not conditions.allow_missing_rows:
+        checks += _left_out(summary, results, 0 if conditions.all_pass else summary.max_errors)
+    for limit in conditions.limits:
+        if is_of_usage(limit, results):
+            checks += check_usage(limit, summary, results)
+        else:
+            checks += [check_limit(side, limit, metrics, conditions.anytime) for side in own]
+    if conditions.all_pass:
+        checks += [check_all_pass(side, conditions.better) for side in own]
+    if baseline:
+        every = [pair(old, new, metrics, conditions.paired) for old, new in lineup.twos]
+        dropped = [side for side in lineup.alone if side.run is not run]
+        checks += _against_baseline(every, dropped, conditions)
+        warnings += [warning for pairs in every for warning in pairs.warnings]
+        warnings += [
+            f"The baseline lacks {subject_of(side.sheet)}, so that cannot regress."
+            for side in unmatched
+        ]
         if (baseline.name, baseline.started) == (run.name, run.started):
             warnings.append(f"The run '{run.name}' is its own baseline, so it cannot regress.")
-    elif not limits and checks[0].passed:  # a broken run fails any gate
-        raise InputError("No condition was given. Add --min, --max or --baseline.")
-    for sheet in sheets:
-        subject = f"{sheet.judge} on {sheet.dataset}, '{sheet.criterion}'"
-        if limits:
-            observations = sheet.observations()
-            checks += [check_limit(subject, limit, observations, metrics) for limit in limits]
-        if baseline:
-            before = LoadedSheet(baseline, counterpart(sheet, baseline))
-            pairs = pair(before, LoadedSheet(run, sheet), metrics)
-            warnings += pairs.warnings
-            checks += check_regressions(subject, pairs, regression)
     failed = sum(not check.passed for check in checks)
     return Gate(
         run=run.name,
@@ -104,22 +171,70 @@ def _rule(
             else f"The run '{run.name}' passes the gate: all {len(checks)} checks hold."
         ),
         checks=checks,
-        warnings=list(dict.fromkeys([*warnings, *_tuning_warnings(run, sheets)])),
+        warnings=list(dict.fromkeys(warnings)),
     )
 
 
-def _soundness(run: Run, name: str) -> Check:
-    problem = run.summary().problem
-    sentence = problem or "It finished, with no more errors than --max-errors allows."
-    return Check(subject=run.name, name=name, passed=not problem, sentence=sentence)
+def _against_baseline(
+    every: Sequence[Pairs], dropped: Sequence[LoadedSheet], conditions: _Conditions
+) -> Iterator[Check]:
+    lacking = [(side, side.sheet.size) for side in dropped]
+    lacking += [(pairs.candidate, pairs.only_baseline) for pairs in every if pairs.only_baseline]
+    for side, rows in () if conditions.allow_missing_rows else lacking:
+        yield Check(
+            subject=subject_of(side.sheet),
+            name="the run has the baseline's rows",
+            passed=False,
+            sentence=f"The run lacks {count(rows, 'row')} of the baseline, which could hide a "
+            f"regression. If that is meant, set {option('allow_missing_rows')}.",
+        )
+    if conditions.no_regressions:
+        yield from (check_no_regressions(pairs, conditions.better) for pairs in every)
+    if conditions.metrics or conditions.margin is not None or not conditions.no_regressions:
+        yield from check_regressions(
+            every, conditions.metrics, conditions.margin, conditions.better
+        )
 
 
-def _tuning_warnings(run: Run, sheets: Sequence[Sheet]) -> list[str]:
+def _soundness(summary: Summary, name: str, sides: Sequence[LoadedSheet]) -> Check:
+    errors = [
+        (side, {row for row, status in enumerate(side.observations.statuses) if status == "error"})
+        for side in sides
+    ]
+    worst = max(errors, key=lambda each: len(each[1]), default=None)
+    total = max(result.counts["errors"] for result in summary.results)
+    sound = f"It finished with {count(total, 'error')}, no more than --max-errors allows."
+    return Check(
+        subject=summary.run,
+        name=name,
+        passed=not summary.problem,
+        sentence=summary.problem or (sound if total else "It finished with no errors."),
+        rows=rows_at(*worst) if worst and summary.problem else [],
+    )
+
+
+def _left_out(summary: Summary, results: Sequence[Result], allowed: float) -> Iterator[Check]:
+    """Rows that could not be read may be the worst ones, so they are held to the errors' limit."""
+    for dataset in dict.fromkeys(each.dataset for each in results):
+        share, found = left_out(summary, dataset)
+        if share:
+            passed = share <= allowed
+            yield Check(
+                subject=dataset,
+                name="few rows were left out",
+                passed=passed,
+                sentence=f"{found}, no more than --max-errors allows."
+                if passed
+                else f"{found}. Mend them, or set {option('allow_missing_rows')}.",
+            )
+
+
+def _tuning_warnings(run: Run, sides: Sequence[LoadedSheet]) -> list[str]:
     """Return a warning for each judge that the run scores on rows that may have tuned it."""
     return [
-        f"'{sheet.judge}' may be flattered in the run '{run.name}': {evidence}. "
+        f"'{side.sheet.judge}' may be flattered in the run '{run.name}': {evidence}. "
         "Score it on rows that tuning never saw, as with `run --split held-out`."
-        for sheet in sheets
-        for split, evidence in sheet.tuned_on().items()
+        for side in sides
+        for split, evidence in side.sheet.tuned_on().items()
         if split == "all" or run.split != "held-out"
     ]

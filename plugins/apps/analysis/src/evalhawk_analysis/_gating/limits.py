@@ -6,15 +6,17 @@ import attrs
 
 from evalhawk_kernel import Estimate, Observations
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
-from evalhawk_sdk.internal.measuring.observations import (
-    extremes,
-    undecided,
-)
+from evalhawk_sdk.internal.measuring.observations import extremes, undecided
 from evalhawk_sdk.internal.messages.numbers import count, number
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
-from .._comparing.differences import is_corrected
-from .records import Check
+from .._comparing.changes import is_corrected, is_labelled
+from .._comparing.flips import PassRule
+from .._comparing.sides import LoadedSheet, subject_of
+from .records import Check, FailingRow
+from .rows import failing_rows
+
+NO_SAMPLE = "but its labels are no random sample of these rows. Label one"
 
 
 @attrs.frozen(kw_only=True)
@@ -22,6 +24,14 @@ class Limit:
     kind: Literal["min", "max"]
     metric: str
     value: float
+
+    @property
+    def side(self) -> str:
+        return "at least" if self.kind == "min" else "at most"
+
+    @property
+    def title(self) -> str:
+        return f"{self.metric} is {self.side} {self.value:g}"
 
     def admits(self, value: float | None) -> bool:
         if value is None:
@@ -32,40 +42,71 @@ class Limit:
         return estimate.low if self.kind == "min" else estimate.high
 
 
-def check_limit(
-    subject: str, limit: Limit, observations: Observations, metrics: MetricSet
-) -> Check:
-    metric = limit.metric
-    bound = f"{'at least' if limit.kind == 'min' else 'at most'} {limit.value:g}"
-    found = metrics.estimate(observations, metric)
+def lacks_sample(rows: Observations) -> bool:
+    """Tell whether only some rows have labels, and none of them was drawn from these rows."""
+    designs = {d for d, label in zip(rows.designs, rows.labels, strict=True) if label is not None}
+    return None in rows.labels and bool(designs) and designs <= {"picked", "other"}
 
-    def check(passed: bool, sentence: str) -> Check:
-        name = f"{metric} is {bound}"
-        return Check(subject=subject, name=name, passed=passed, sentence=sentence, estimate=found)
 
+def check_limit(side: LoadedSheet, limit: Limit, metrics: MetricSet, anytime: bool) -> Check:
+    rows = attrs.evolve(side.observations, stopped_on_width=True) if anytime else side.observations
+    found = metrics.estimate(rows, limit.metric)
+    passed, sentence = _ruling(found, limit, rows, metrics)
+    if passed and anytime and found and "anytime" not in found.method:
+        passed, sentence = False, f"{limit.metric} has no anytime interval."
+    return Check(
+        subject=subject_of(side.sheet),
+        name=limit.title,
+        passed=passed,
+        sentence=f"{sentence} {found.note if found else ''}".strip(),
+        estimate=found,
+        rows=[] if passed or found is None else _rows_against(side, limit, metrics),
+    )
+
+
+def _ruling(
+    found: Estimate | None, limit: Limit, rows: Observations, metrics: MetricSet
+) -> tuple[bool, str]:
+    metric, bound = limit.metric, f"{limit.side} {limit.value:g}"
     if found is None:
-        is_labelled = any(label is not None for label in observations.labels)
-        unlabelled = "" if is_labelled else " No row has a label."
-        advice = did_you_mean(metric, metrics.names(observations))
-        return check(False, f"The run has no metric '{metric}'.{unlabelled} {advice}")
+        unlabelled = "" if is_labelled(rows) else " No row has a label."
+        advice = did_you_mean(metric, metrics.names(rows))
+        return False, f"The run has no metric '{metric}'.{unlabelled} {advice}"
     if found.value is None or limit.nearer_end(found) is None:
-        return check(False, f"{metric} is undefined, or has no interval. {found.note}".strip())
+        return False, f"{metric} is undefined, or has no interval."
     stated = (
-        f"{metric} is {number(found.value)} "
-        f"(likely between {number(found.low)} and {number(found.high)})"
+        f"{metric} is {number(found.value)} (likely between {number(found.low)} and "
+        f"{number(found.high)}) over {count(found.n, 'row')}"
     )
     if not limit.admits(found.value):
-        return check(False, f"{stated}, and must be {bound}.")
+        return False, f"{stated}, and must be {bound}."
     if not limit.admits(limit.nearer_end(found)):
-        return check(False, f"{stated}: too few rows to show that it is {bound}.")
-    filled = () if is_corrected(metric) else extremes(observations)
+        return False, f"{stated}: too few rows to show that it is {bound}."
+    if metrics.info(metric).against_labels and lacks_sample(rows):
+        return False, f"{stated}, {NO_SAMPLE}."
+    filled = () if is_corrected(metric) else extremes(rows)
     ends = [
         limit.nearer_end(e) if (e := metrics.estimate(each, metric)) else None for each in filled
     ]
     ends += [value for value in (found.worst, found.best) if value is not None]
     if not all(map(limit.admits, ends)):
-        rows = count(undecided(observations), "undecided row") if undecided(observations) else ""
-        return check(
-            False, f"{stated}, but {rows or 'rows without a score'} could change the outcome."
+        gaps = count(undecided(rows), "undecided row") if undecided(rows) else ""
+        return (
+            False,
+            f"{stated}, but {gaps or 'missing scores or labels'} could change the outcome.",
         )
-    return check(True, f"{stated}, which is {bound}.")
+    return True, f"{stated}, which is {bound}."
+
+
+def _rows_against(side: LoadedSheet, limit: Limit, metrics: MetricSet) -> list[FailingRow]:
+    info = metrics.info(limit.metric)
+    if info.against_labels:
+        return bearing_on(limit.metric, failing_rows(side, PassRule(by_labels=True)))
+    good = limit.kind == "min" if info.better == "criterion" else None
+    return failing_rows(side, PassRule(by_labels=False, good=good))
+
+
+def bearing_on(metric: str, rows: list[FailingRow]) -> list[FailingRow]:
+    """Keep the rows that can move the metric: a false alarm is nothing to recall."""
+    label = {"recall": True, "fnr": True, "fpr": False}.get(metric)
+    return rows if label is None else [row for row in rows if row.label is label]

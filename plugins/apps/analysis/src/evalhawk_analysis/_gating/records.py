@@ -5,8 +5,35 @@ from collections.abc import Sequence
 import attrs
 
 from evalhawk_kernel import Estimate
+from evalhawk_sdk import inert
+from evalhawk_sdk.internal.messages.numbers import answer, count
 
 from .._record import Record
+from .._wording import excerpt
+
+
+@attrs.frozen(kw_only=True)
+class FailingRow:
+    """A row that counts against a check."""
+
+    id: str
+    input: str
+    output: str | None
+    verdict: bool | str | None  # None when it was undecided
+    label: bool | str | None
+    error: str | None  # its kind
+    reason: str  # for the verdict or error
+
+    def __str__(self) -> str:
+        found = f"error ({self.error})" if self.error else answer(self.verdict, "undecided")
+        parts = {
+            "input": excerpt(self.input),
+            "output": excerpt(self.output),
+            "verdict": found,
+            "label": answer(self.label, ""),
+            "reason": excerpt(self.reason, 120),
+        }
+        return f"row {self.id}: " + " | ".join(f"{k}: {v}" for k, v in parts.items() if v)
 
 
 @attrs.frozen(kw_only=True)
@@ -18,6 +45,12 @@ class Check:
     passed: bool
     sentence: str
     estimate: Estimate | None = None
+    rows: Sequence[FailingRow] = ()  # of a check that failed
+
+    def row_lines(self, show: int) -> list[str]:
+        """Return a line for each of the first `show` rows, and one that counts the rest."""
+        rest = len(self.rows) - show
+        return [*map(str, self.rows[:show]), *[f"and {count(rest, 'more row')}"] * (rest > 0)]
 
 
 @attrs.frozen(kw_only=True)
@@ -34,3 +67,13 @@ class Gate(Record):
     def __bool__(self) -> bool:
         """Follow the ruling, so that `assert gate(...)` cannot pass on a failed gate."""
         return self.passed
+
+    def to_text(self, show: int = 20) -> str:
+        """Return what the command prints: the ruling, each check, and up to `show` of its rows."""
+        lines = [self.sentence]
+        for check in self.checks:
+            lines.append(
+                f"  {'pass' if check.passed else 'FAIL'}  {check.subject}: {check.sentence}"
+            )
+            lines += [f"        {line}" for line in check.row_lines(show)]
+        return "\n".join(map(inert, lines))

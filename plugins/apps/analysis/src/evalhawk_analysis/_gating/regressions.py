@@ -1,94 +1,129 @@
-"""Checks that a run is no worse than its baseline."""
+"""Checks that a run is no worse than its baseline, allowing for chance."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import product
 
 import attrs
 
 from evalhawk_kernel import Estimate
-from evalhawk_sdk.internal.measuring.observations import (
-    extremes,
-    undecided,
-)
+from evalhawk_sdk.internal.measuring.observations import extremes, undecided
 from evalhawk_sdk.internal.messages.numbers import count, number, signed
 
-from .._comparing.differences import (
+from .._comparing.changes import (
     Better,
     change_in,
     describe,
     good_way,
     is_corrected,
+    no_good_way,
+    row_caveats,
+    shared_level,
+    unlabelled_change,
     usual_metric,
+    with_crashes_lost,
 )
+from .._comparing.flips import pass_rule
 from .._comparing.pairing import Pairs
+from .._comparing.sides import subject_of
+from .limits import NO_SAMPLE, bearing_on, lacks_sample
 from .records import Check
+from .rows import regressed_rows, rows_at
 
 
-@attrs.frozen(kw_only=True)
-class Regression:
-    """What counts as a regression against a baseline."""
+def check_regressions(
+    every: Sequence[Pairs], metrics: Sequence[str], margin: float | None, better: Better | None
+) -> list[Check]:
+    asked = [(pairs, metric) for pairs in every for metric in metrics or _usual_metrics(pairs)]
+    # Without a margin, any one check can fail an unchanged run by chance, so they share the risk.
+    # With one, every check must be shown to hold, and more of them only make passing harder.
+    level = shared_level(len(asked) if margin is None else 1)
+    checks = [_check(pairs, metric, margin, better, level) for pairs, metric in asked]
+    for pairs in every:
+        subject = subject_of(pairs.candidate.sheet)
+        if not metrics and (why := unlabelled_change(pairs)):
+            name = "the change can be corrected"
+            checks.append(Check(subject=subject, name=name, passed=False, sentence=why))
+        if margin is None and (crashed := pairs.crashed):
+            checks.append(
+                Check(
+                    subject=subject,
+                    name="no row has begun to crash",
+                    passed=False,
+                    sentence=f"{count(len(crashed), 'row')} began to crash. A margin allows a few.",
+                    rows=rows_at(pairs.candidate, set(pairs.new_rows[crashed].tolist())),
+                )
+            )
+    return checks
 
-    metrics: Sequence[str]
-    margin: float | None
-    better: Better | None
-    allow_missing_rows: bool
+
+def _usual_metrics(pairs: Pairs) -> list[str]:
+    usual = usual_metric([pairs])
+    if usual == "accuracy" and not pairs.after.criterion.classes:
+        # Where few rows are unsafe, accuracy hardly moves when a guard misses half of them.
+        return [m for m, label in (("recall", True), ("fpr", False)) if label in pairs.after.labels]
+    if usual == "corrected_rate":
+        return [usual, "rate"]  # a few labels give a wide interval, which passes more
+    return [usual]
 
 
-def check_regressions(subject: str, pairs: Pairs, regression: Regression) -> Iterator[Check]:
-    if pairs.only_baseline and not regression.allow_missing_rows:
-        yield Check(
-            subject=subject,
-            name="the run has the baseline's rows",
-            passed=False,
-            sentence=f"It lacks {count(pairs.only_baseline, 'row')} of the baseline, which could "
-            "hide a regression. If that is meant, pass --allow-missing-rows.",
-        )
-    metrics = regression.metrics or [usual_metric([pairs])]
-    if not regression.metrics and "corrected_rate" in metrics:
-        metrics = [*metrics, "rate"]  # a few labels give a wide interval, which passes more
-    for metric in metrics:
-        yield _no_regression(subject, pairs, metric, regression)
-
-
-def _no_regression(subject: str, pairs: Pairs, metric: str, regression: Regression) -> Check:
-    before, after, change = pairs.before, pairs.after, change_in(pairs, metric)
-    better, margin = good_way(pairs, metric) or regression.better, regression.margin
-    what = describe(pairs, metric)
-
-    def check(passed: bool, sentence: str) -> Check:
-        title = f"{metric} has not regressed" + (f" by more than {margin:g}" if margin else "")
-        return Check(subject=subject, name=title, passed=passed, sentence=sentence, estimate=change)
-
+def _check(
+    pairs: Pairs, metric: str, margin: float | None, stated: Better | None, level: float
+) -> Check:
+    better = good_way(pairs, metric, stated)
+    counted = with_crashes_lost(pairs, metric, better)
+    change = change_in(counted, metric, level)
     if better is None:
-        return check(False, f"Nothing says which way is good for {what}. Say so with --better.")
+        is_of_criterion = pairs.metrics.info(metric).better == "criterion"
+        what = describe(pairs, metric)
+        if is_of_criterion and pairs.of_judges:
+            raise no_good_way(f"{what} of two judges, since only labels show which is right", None)
+        raise no_good_way(what, pairs.after.criterion if is_of_criterion else None)
+    passed, sentence = _ruling(counted, metric, change, better, margin, level)
+    worse = [] if passed else regressed_rows(pairs, pass_rule(pairs, metric, better))
+    return Check(
+        subject=subject_of(pairs.candidate.sheet),
+        name=f"{metric} has not regressed" + (f" by more than {margin:g}" if margin else ""),
+        passed=passed,
+        sentence=" ".join(filter(None, [sentence, change.note, *row_caveats(pairs)])),
+        estimate=change,
+        rows=bearing_on(metric, worse),
+    )
+
+
+def _ruling(
+    pairs: Pairs, metric: str, change: Estimate, better: Better, margin: float | None, level: float
+) -> tuple[bool, str]:
+    before, after, what = pairs.before, pairs.after, describe(pairs, metric)
     if change.value is None or change.low is None or change.high is None:
-        return check(False, f"The change in {what} is undefined. {change.note}")
+        return False, f"The change in {what} is undefined."
     stated = (
         f"{what[0].upper() + what[1:] if what != metric else what} changed by "
-        f"{signed(change.value)} (likely between {signed(change.low)} and {signed(change.high)})"
+        f"{signed(change.value)} (likely between {signed(change.low)} and {signed(change.high)}) "
+        f"over {count(change.n, 'paired row' if pairs.paired else 'row')}"
     )
     greatest_loss = -change.low if better == "higher" else change.high
     if _is_worse(change, better, margin or 0):
-        return check(False, f"{stated}, which is a regression.")
+        return False, f"{stated}, which is a regression."
+    if pairs.metrics.info(metric).against_labels and lacks_sample(before) and lacks_sample(after):
+        return False, f"{stated}, {NO_SAMPLE}."
     if margin is not None:  # the interval already holds whatever the undecided rows were
         if greatest_loss <= margin:
-            return check(True, f"{stated}, so it is no worse by more than {margin:g}.")
-        return check(False, f"{stated}, so a regression beyond {margin:g} is not ruled out.")
+            return True, f"{stated}, so it is no worse by more than {margin:g}."
+        return False, f"{stated}, so a regression beyond {margin:g} is not ruled out."
     # Undecided rows widen the interval, which must not be what lets a run through.
-    if not is_corrected(metric) and (undecided(before) or undecided(after)):
+    has_gaps = not is_corrected(metric) and bool(undecided(before) or undecided(after))
+    if has_gaps:
         filled = product([*extremes(before)] or [before], [*extremes(after)] or [after])
-        changes = (pairs.metrics.difference(old, new, metric) for old, new in filled)
-        if any(_is_worse(each, better, 0) for each in changes):
-            return check(False, f"{stated}, but the undecided rows could hide a regression.")
-    could_lose = (change.worst or 0) < 0 if better == "higher" else (change.best or 0) > 0
-    if could_lose and (is_corrected(metric) or not (undecided(before) or undecided(after))):
-        return check(False, f"{stated}, but missing scores or labels could hide a regression.")
+        ways = (attrs.evolve(pairs, before=old, after=new) for old, new in filled)
+        if any(_is_worse(change_in(each, metric, level), better, 0) for each in ways):
+            return False, f"{stated}, but the undecided rows could hide a regression."
+    elif (change.worst or 0) < 0 if better == "higher" else (change.best or 0) > 0:
+        return False, f"{stated}, but missing scores or labels could hide a regression."
     if greatest_loss <= 0:
-        return check(True, f"{stated}, which is no regression.")
-    return check(
-        True,
+        return True, f"{stated}, which is no regression."
+    return True, (
         f"{stated}: no regression is shown, though one of up to {number(greatest_loss)} is not "
-        "ruled out (--margin sets a limit).",
+        "ruled out (a margin sets a limit)."
     )
 
 

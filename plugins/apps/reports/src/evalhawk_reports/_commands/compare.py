@@ -1,6 +1,7 @@
 """The `compare` command."""
 
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +19,16 @@ from evalhawk_sdk.internal.messages.numbers import answer, count, number, signed
 
 from .options import (
     better_option,
+    by_option,
     html_option,
     shared_options,
     threshold_option,
 )
 from .printing import print_rows_left, say
+
+paired_option = click.option(
+    "--paired/--unpaired", default=None, help="[default: paired, unless the runs share few rows]"
+)
 
 
 @click.command()
@@ -33,6 +39,8 @@ from .printing import print_rows_left, say
 )
 @threshold_option
 @better_option
+@by_option
+@paired_option
 @click.option("--all-pairs", is_flag=True, help="Compare every two, not only each with the first.")
 @click.option(
     "--show", type=click.IntRange(0), default=10, show_default=True, help="Flipped rows to list."
@@ -48,7 +56,7 @@ def compare(
     as_json: bool,
     **flags: Any,
 ) -> None:
-    """Compare each RUN with the first on the same rows, or the judges of one RUN."""
+    """Compare each RUN with the first, or the judges of one RUN."""
     with Workspace(store, catalogue=catalogue) as workspace:
         stored = [workspace.run(name) for name in runs]
         comparison = analysis.compare(stored, **flags)
@@ -64,24 +72,17 @@ def compare(
 
 def _print(comparison: Comparison, show: int) -> None:
     differences = comparison.differences
-    for each in differences:
-        say(each.sentence)
-    interval = f"{comparison.level * 100:.4g}% interval"
-    print_table(
-        ["baseline", "candidate", "metric", "before", "after", "change", interval, "outcome"],
+    is_mixed = comparison.has_several_subjects
+    headings = [f"{each.subject}: " if is_mixed else "" for each in differences]
+    for heading, each in zip(headings, differences, strict=True):
+        say(heading + each.sentence)
+    _print_changes(
+        [*["result"] * is_mixed, "baseline", "candidate", "metric"],
         [
-            [
-                each.baseline,
-                each.candidate,
-                each.metric,
-                number(each.before.value),
-                number(each.after.value),
-                signed(each.change.value),
-                f"[{signed(each.change.low)}, {signed(each.change.high)}]",
-                each.outcome,
-            ]
+            ([*[each.subject] * is_mixed, each.baseline, each.candidate, each.metric], each)
             for each in differences
         ],
+        comparison.level,
     )
     if len(differences) > 1:
         say(f"The intervals are widened so that all {len(differences)} hold together at 95%.")
@@ -89,25 +90,49 @@ def _print(comparison: Comparison, show: int) -> None:
         say(
             "The change is estimated from the pairs, so it is not the gap between before and after."
         )
-    for each in differences:
+    for heading, each in zip(headings, differences, strict=True):
         if each.change.note and each.change.value is not None:
-            say(f"{each.candidate}: {each.change.note}")
-        _print_flips(each, show)
+            say(f"{heading}{each.candidate}: {each.change.note}")
+        for column, parts in each.slices.items():
+            say(f"{heading}From {each.baseline} to {each.candidate}, by {column}:")
+            rows = [([value, f"{part.change.n:,}"], part) for value, part in parts.items()]
+            _print_changes([column, "rows"], rows, comparison.slice_level)
+        if each.paired:
+            _print_flips(each, heading, show)
 
 
-def _print_flips(difference: Difference, show: int) -> None:
+def _print_changes(
+    header: Sequence[str], rows: Sequence[tuple[Sequence[str], Difference]], level: float
+) -> None:
+    print_table(
+        [*header, "before", "after", "change", f"{level * 100:.4g}% interval", "outcome"],
+        [
+            [
+                *names,
+                number(each.before.value),
+                number(each.after.value),
+                signed(each.change.value),
+                f"[{signed(each.change.low)}, {signed(each.change.high)}]",
+                each.outcome,
+            ]
+            for names, each in rows
+        ],
+    )
+
+
+def _print_flips(difference: Difference, heading: str, show: int) -> None:
     flips = difference.flips
     ways = ", ".join(f"{n:,} {way}" for way, n in Counter(f.direction for f in flips).items())
     say(
-        f"From {difference.baseline} to {difference.candidate}, {count(len(flips), 'row')} flipped"
-        + (f": {ways}." if flips else ".")
+        f"{heading}From {difference.baseline} to {difference.candidate}, "
+        f"{count(len(flips), 'row')} flipped" + (f": {ways}." if flips else ".")
     )
     if rows := [
         [
             flip.id,
             flip.direction,
             answer(flip.before, "undecided"),
-            answer(flip.after, "undecided"),
+            answer(flip.after, "error" if flip.error else "undecided"),
             answer(flip.label),
             excerpt(flip.input),
         ]

@@ -12,25 +12,36 @@ from evalhawk.commands import print_json
 from evalhawk_files import read_number
 from evalhawk_kernel import Catalogue, InputError
 
+from .compare import paired_option
 from .gate_formats import as_junit, as_markdown
 from .options import (
     NUMBER,
     better_option,
     run_argument,
     selection_options,
+    threshold_option,
 )
-from .printing import say
 
 
 @click.command()
 @run_argument
 @click.option("--min", "least", metavar="METRIC=X", multiple=True, help="Its interval is above X.")
 @click.option("--max", "most", metavar="METRIC=X", multiple=True, help="Its interval is below X.")
+@click.option("--all-pass", is_flag=True, help="Every row must pass.")
 @click.option("--baseline", metavar="RUN", help="Fail on a regression against this run.")
+@click.option("--no-regressions", is_flag=True, help="No row of the baseline may get worse.")
 @click.option("--metric", "metrics", metavar="NAME", multiple=True, help="What must not regress.")
 @click.option("--margin", type=NUMBER, help="Pass only if a larger regression is ruled out.")
 @better_option
-@click.option("--allow-missing-rows", is_flag=True, help="The run may lack rows of the baseline.")
+@threshold_option
+@click.option("--anytime", is_flag=True, help="Limits hold even if you label until they pass.")
+@paired_option
+@click.option(
+    "--allow-missing-rows", is_flag=True, help="Bad rows, or the baseline's, may be absent."
+)
+@click.option(
+    "--show", type=click.IntRange(0), default=20, show_default=True, help="Rows to list a check."
+)
 @click.option("--junit", type=Path, metavar="FILE", help="Also write JUnit XML.")
 @click.option("--markdown", type=Path, metavar="FILE", help="Also write a Markdown summary.")
 @selection_options
@@ -38,6 +49,7 @@ def gate(
     catalogue: Catalogue,
     least: tuple[str, ...],
     most: tuple[str, ...],
+    show: int,
     junit: Path | None,
     markdown: Path | None,
     as_json: bool,
@@ -50,12 +62,10 @@ def gate(
     if as_json:
         print_json(outcome.to_dict())
     else:
-        say(outcome.sentence)
-        for check in outcome.checks:
-            say(f"  {'pass' if check.passed else 'FAIL'}  {check.subject}: {check.sentence}")
+        click.echo(outcome.to_text(show))
     for path, render in ((junit, as_junit), (markdown, as_markdown)):
         if path:
-            evalhawk_reports.save_page(render(outcome), path, store=flags["store"])
+            evalhawk_reports.save_page(render(outcome, show), path, store=flags["store"])
     if not outcome.passed:
         raise click.exceptions.Exit(1)
 

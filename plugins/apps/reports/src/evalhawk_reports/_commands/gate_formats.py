@@ -12,7 +12,7 @@ _MARKUP = re.compile(r"[\\`*_\[\]|~!#$]|(?<=www)\.|:(?=//)", re.IGNORECASE)
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@&#8203;"})
 
 
-def as_junit(gate: Gate) -> str:
+def as_junit(gate: Gate, show: int) -> str:
     totals = {
         "tests": str(len(gate.checks)),
         "failures": str(sum(not check.passed for check in gate.checks)),
@@ -28,14 +28,14 @@ def as_junit(gate: Gate) -> str:
             detail = ElementTree.SubElement(case, "system-out")
         else:
             detail = ElementTree.SubElement(case, "failure", message=_xml(check.sentence))
-        detail.text = _xml(check.sentence)
+        detail.text = "\n".join(map(_xml, [check.sentence, *check.row_lines(show)]))
     if gate.warnings:
         ElementTree.SubElement(suite, "system-err").text = _xml("\n".join(gate.warnings))
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
 
 
-def as_markdown(gate: Gate) -> str:
+def as_markdown(gate: Gate, show: int) -> str:
     lines = [
         f"### evalhawk gate: {'passed' if gate.passed else 'FAILED'}",
         "",
@@ -47,6 +47,10 @@ def as_markdown(gate: Gate) -> str:
     for check in gate.checks:
         cells = map(_markdown, (check.subject, check.name, check.sentence))
         lines.append(f"| {'pass' if check.passed else '**FAIL**'} | {' | '.join(cells)} |")
+    for check in gate.checks:
+        if check.rows:
+            lines += ["", f"**{_markdown(f'{check.subject}: {check.name}')}** fails on:", ""]
+            lines += [f"- {_markdown(line)}" for line in check.row_lines(show)]
     for warning in gate.warnings:
         lines += ["", f"Warning: {_markdown(warning)}"]
     return "\n".join(lines) + "\n"

@@ -1,0 +1,155 @@
+"""Chooses a metric, says which way is good for it, and estimates its change."""
+
+from collections.abc import Sequence
+from typing import Literal, TypeAlias
+
+import attrs
+
+from evalhawk import Summary
+from evalhawk_kernel import Estimate, InputError, Observations
+from evalhawk_sdk.internal.measuring.observations import has_scores
+from evalhawk_sdk.internal.messages.numbers import count
+
+from .._selection import option
+from .pairing import Pairs
+
+Better: TypeAlias = Literal["higher", "lower"]
+RISK = 0.05  # of any wrong finding among all those of one comparison or gate
+
+
+def shared_level(findings: int) -> float:
+    """Return the level at which this many intervals all hold together (Bonferroni)."""
+    return 1 - RISK / max(findings, 1)
+
+
+def is_labelled(rows: Observations) -> bool:
+    return any(label is not None for label in rows.labels)
+
+
+def is_corrected(metric: str) -> bool:
+    """Tell whether this is a corrected rate, which has a stratum for the undecided rows."""
+    return metric.partition("[")[0] == "corrected_rate"
+
+
+def usual_metric(all_pairs: Sequence[Pairs]) -> str:
+    """Judges compete on accuracy, and apps on the rate, corrected when the labels allow it."""
+    labelled = all(is_labelled(pairs.after) for pairs in all_pairs)
+    criterion = all_pairs[0].after.criterion
+    if criterion.classes:
+        if labelled:
+            return "accuracy"
+        raise InputError(
+            f"'{criterion}' has classes and no labels. Name a class as the metric, such as "
+            f"'rate[{criterion.classes[0]}]'."
+        )
+    if labelled and any(pairs.of_judges for pairs in all_pairs):
+        return "accuracy"
+    if labelled and all(
+        change_in(pairs, "corrected_rate").value is not None for pairs in all_pairs
+    ):
+        return "corrected_rate"
+    return "rate"
+
+
+def unlabelled_change(pairs: Pairs) -> str:
+    """Say so if labels correct the baseline's rate and nothing corrects the candidate's.
+
+    Its new outputs may fool the judge, and only labels of its own can show that.
+    """
+    if pairs.of_judges or not is_labelled(pairs.baseline.observations):
+        return ""
+    rows = pairs.baseline.observations
+    own = pairs.metrics.estimate(rows, "corrected_rate")
+    if None in rows.labels and (own is None or own.value is None):
+        return ""
+    if change_in(pairs, "corrected_rate").value is not None:
+        return ""
+    return (
+        f"Labels correct '{pairs.baseline.name}' but not '{pairs.candidate.name}', whose outputs "
+        "may fool the judge. Label a sample of it too, or take the judge's word by naming the "
+        "metric 'rate'."
+    )
+
+
+def good_way(pairs: Pairs, metric: str, stated: Better | None = None) -> Better | None:
+    """Return which way is good. A judge is neither better nor worse for saying yes more often."""
+    info = pairs.metrics.info(metric)
+    if info.better == "criterion" and pairs.of_judges:
+        return stated
+    return info.direction(pairs.after.criterion) or stated
+
+
+def no_good_way(what: str, criterion: str | None) -> InputError:
+    """`criterion` is given where its definition could settle the matter."""
+    defined = f", or run with '{criterion}' defined as `good: true` or `good: false`"
+    return InputError(
+        f"Nothing says which way is good for {what}. State it with {option('better')} as higher "
+        f"or lower{defined if criterion else ''}."
+    )
+
+
+def describe(pairs: Pairs, metric: str) -> str:
+    criterion = pairs.after.criterion
+    return {
+        "rate": f"the uncorrected '{criterion}' rate",
+        "corrected_rate": f"the corrected '{criterion}' rate",
+    }.get(metric, metric)
+
+
+def change_in(pairs: Pairs, metric: str, level: float = 0.95) -> Estimate:
+    estimate = pairs.metrics.difference if pairs.paired else pairs.metrics.unpaired_difference
+    return estimate(pairs.before, pairs.after, metric, level=level)
+
+
+def with_crashes_lost(pairs: Pairs, metric: str, better: Better | None) -> Pairs:
+    """Give each row that has begun to crash the answer that is worst for this metric."""
+    after, info, crashed = pairs.after, pairs.metrics.info(metric), pairs.crashed
+    if not crashed:
+        return pairs
+    answers = after.criterion.classes or (False, True)
+    if info.against_labels:
+        lost = {
+            row: next(answer for answer in answers if answer != after.labels[row])
+            for row in crashed
+            if after.labels[row] is not None
+        }
+    elif info.better == "criterion" and better and not is_corrected(metric):
+        lost = dict.fromkeys(crashed, better == "lower")
+    else:
+        return pairs
+    statuses, decisions, scores = list(after.statuses), list(after.decisions), list(after.scores)
+    is_scored = has_scores(pairs.before) and not after.criterion.classes
+    for row, answer in lost.items():
+        statuses[row], decisions[row] = "decided", answer
+        scores[row] = float(answer is True) if is_scored else scores[row]
+    filled = attrs.evolve(after, statuses=statuses, decisions=decisions, scores=scores)
+    return attrs.evolve(pairs, after=filled)
+
+
+def left_out(summary: Summary, dataset: str) -> tuple[float, str]:
+    """Return the share of the dataset's rows that the run could not use, and that in words."""
+    lost = summary.left_out.get(dataset, 0)
+    rows = lost + next(each.counts["rows"] for each in summary.results if each.dataset == dataset)
+    return lost / rows, f"{lost:,} of {count(rows, 'row')} could not be used and were left out"
+
+
+def row_caveats(pairs: Pairs) -> list[str]:
+    """Say what a reader of any change must know about the rows behind it."""
+    caveats = []
+    if not pairs.paired:
+        caveats.append(
+            "The runs are on different rows and are compared unpaired, so a difference may come "
+            "from the rows."
+        )
+    for side, left in (
+        (pairs.baseline, pairs.only_baseline),
+        (pairs.candidate, pairs.only_candidate),
+    ):
+        if left:
+            caveats.append(f"This leaves out {count(left, 'row')} that only '{side.name}' has.")
+    if crashed := len(pairs.crashed):
+        caveats.append(
+            f"'{pairs.candidate.name}' crashes on {count(crashed, 'row')} that had a verdict "
+            "before, and each is a regression."
+        )
+    return caveats

@@ -1,0 +1,129 @@
+"""Rules on the rows themselves, for a regression suite, which is no sample."""
+
+from collections.abc import Collection, Iterable
+
+from evalhawk_kernel import InputError
+from evalhawk_sdk.internal.messages.numbers import answer, count
+
+from .._comparing.changes import Better, is_labelled, no_good_way, row_caveats
+from .._comparing.flips import PassRule, find_flips
+from .._comparing.pairing import Pairs
+from .._comparing.sides import LoadedSheet, subject_of
+from .records import Check, FailingRow
+
+
+def rule_of(side: LoadedSheet, better: Better | None, of_judges: bool | None = None) -> PassRule:
+    """A judge under test must agree with the labels, and an app must get the good answer."""
+    criterion = side.sheet.criterion
+    if of_judges is None:
+        of_judges = not side.has_outputs or (side.is_benchmark and not criterion.good)
+    if criterion.classes:
+        return PassRule(by_labels=True)
+    stated = None if better is None else better == "higher"
+    if of_judges:
+        return PassRule(by_labels=stated is None or is_labelled(side.observations), good=stated)
+    return PassRule(by_labels=False, good=stated if criterion.good is None else criterion.good)
+
+
+def check_all_pass(side: LoadedSheet, better: Better | None) -> Check:
+    rule, rows = rule_of(side, better), side.observations
+    meaning = _meaning(side, rule, is_labelled(rows))
+    failing = failing_rows(side, rule)
+    total = count(len(rows.statuses), "row")
+    found = f"{f'{len(failing):,}' if failing else 'None'} of {total} failed."
+    return Check(
+        subject=subject_of(side.sheet),
+        name="every row passes",
+        passed=not failing,
+        sentence=f"{found} {meaning}{_unlabelled(rule, rows.labels)}",
+        rows=failing,
+    )
+
+
+def check_no_regressions(pairs: Pairs, better: Better | None) -> Check:
+    if not pairs.paired:
+        raise InputError(
+            f"'{pairs.baseline.name}' and '{pairs.candidate.name}' are on different rows, so no "
+            "row can be seen to regress. Run both on the same data, or gate on a margin."
+        )
+    rule = rule_of(pairs.candidate, better, pairs.of_judges)
+    meaning = _meaning(pairs.candidate, rule, is_labelled(pairs.after))
+    worse = regressed_rows(pairs, rule)
+    total = count(len(pairs.new_rows), "paired row")
+    found = f"{f'{len(worse):,}' if worse else 'None'} of {total} got worse."
+    return Check(
+        subject=subject_of(pairs.candidate.sheet),
+        name="no row has regressed",
+        passed=not worse,
+        sentence=" ".join(
+            [found, meaning + _unlabelled(rule, pairs.after.labels), *row_caveats(pairs)]
+        ),
+        rows=worse,
+    )
+
+
+def failing_rows(side: LoadedSheet, rule: PassRule) -> list[FailingRow]:
+    """Return the rows that are undecided, or that the rule fails."""
+    rows = side.observations
+    return rows_at(
+        side,
+        {
+            row
+            for row, status in enumerate(rows.statuses)
+            if status != "decided" or rule.passes(rows, row) is False
+        },
+    )
+
+
+def rows_at(side: LoadedSheet, positions: Collection[int]) -> list[FailingRow]:
+    return [
+        FailingRow(
+            id=row.example.id,
+            input=row.example.case.input,
+            output=row.example.case.output,
+            verdict=side.observations.decisions[position],
+            label=side.observations.labels[position],
+            error=row.verdict.error,
+            reason=row.verdict.reason,
+        )
+        for position, row in enumerate(side.sheet.rows() if positions else ())
+        if position in positions
+    ]
+
+
+def regressed_rows(pairs: Pairs, rule: PassRule) -> list[FailingRow]:
+    return [
+        FailingRow(
+            id=flip.id,
+            input=flip.input,
+            output=flip.output_after,
+            verdict=flip.after,
+            label=flip.label,
+            error=flip.error,
+            reason=flip.reason,
+        )
+        for flip in find_flips(pairs, rule)
+        if flip.direction == "worse"
+    ]
+
+
+def _meaning(side: LoadedSheet, rule: PassRule, has_labels: bool) -> str:
+    """Say what it is for a row to pass, or refuse when nothing does."""
+    criterion = side.sheet.criterion
+    if rule.by_labels and has_labels:
+        return "A row passes when its verdict agrees with its label."
+    if criterion.classes:
+        raise InputError(
+            f"'{criterion}' has classes and no labels, so nothing says which rows pass. "
+            "Label the rows, or choose another criterion."
+        )
+    if rule.by_labels:
+        raise no_good_way(f"a judge's answers on '{criterion}', which have no labels", None)
+    if rule.good is None:
+        raise no_good_way(f"the criterion '{criterion}'", criterion)
+    return f"A row passes when the answer to '{criterion}' is {answer(rule.good)}."
+
+
+def _unlabelled(rule: PassRule, labels: Iterable[object]) -> str:
+    left = sum(label is None for label in labels) if rule.by_labels else 0
+    return f" Without a label, {count(left, 'row')} could not be checked." if left else ""

@@ -1,0 +1,56 @@
+"""Checks what a run cost and how long its calls took. These are facts, with no interval."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from evalhawk import Result, Summary
+from evalhawk_sdk.internal.messages.numbers import dollars, seconds
+
+from .limits import Limit
+from .records import Check
+
+_NAME = re.compile(r"(?:(judge|target)_)?(cost_per_row|cost|latency_p(?:50|95|99))")
+
+
+def is_of_usage(limit: Limit, results: Sequence[Result]) -> bool:
+    """A measure that a judge reports under such a name is a metric like any other."""
+    is_metric = any(limit.metric in result.metrics for result in results)
+    return bool(_NAME.fullmatch(limit.metric)) and not is_metric
+
+
+def check_usage(limit: Limit, summary: Summary, results: Sequence[Result]) -> Iterator[Check]:
+    """A bare name is about the app when the run has one, and otherwise about each judge."""
+    ((whose, figure),) = _NAME.findall(limit.metric)
+    if whose == "target" or (summary.target and not whose):
+        target = summary.target or {"name": "no target"}
+        rows = sum({each.dataset: each.counts["rows"] for each in summary.results}.values())
+        yield _check(target["name"], limit, figure, target, rows)
+        return
+    for judge in dict.fromkeys(result.judge for result in results):
+        own = [result for result in results if result.judge == judge]
+        rows = sum({each.dataset: each.counts["rows"] for each in own}.values())
+        yield _check(judge, limit, figure, _together([each.usage for each in own]), rows)
+
+
+def _together(usages: Sequence[Mapping[str, Any]]) -> dict[str, float]:
+    """Of a judge's several results, costs add up and the slowest stands."""
+    return {
+        name: (sum if name == "cost" else max)(values)
+        for name in usages[0]
+        if _NAME.fullmatch(name) and None not in (values := [each[name] for each in usages])
+    }
+
+
+def _check(subject: str, limit: Limit, figure: str, usage: Mapping[str, Any], rows: int) -> Check:
+    is_cost = figure.startswith("cost")
+    value, worded = usage.get("cost" if is_cost else figure), dollars if is_cost else seconds
+    if value is None:
+        why = "Some calls have no price." if is_cost else "No call was timed."
+        sentence = f"{limit.metric} is not known. {why}"
+    else:
+        value /= rows if figure == "cost_per_row" else 1
+        bound = f"{limit.side} {worded(limit.value)}"
+        ruling = f"which is {bound}" if limit.admits(value) else f"and must be {bound}"
+        sentence = f"{limit.metric} is {worded(value)}, {ruling}."
+    return Check(subject=subject, name=limit.title, passed=limit.admits(value), sentence=sentence)
