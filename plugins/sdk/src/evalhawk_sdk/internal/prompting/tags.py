@@ -4,6 +4,7 @@ Judged text may hold a tag of its own, which a model might quote. A prompt eithe
 tags (`Material`'s `tags`) or asks for tags that the text lacks (`unused_tags`).
 """
 
+import json
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -16,7 +17,7 @@ from evalhawk_kernel import Reply, Verdict
 
 from ..records.answers import AnswerType, Value, rival_words
 from .logprobs import score_at
-from .replies import REASONING_TAGS
+from .reasoning import REASONING_TAGS
 
 Questions: TypeAlias = Mapping[str, AnswerType]  # by tag
 
@@ -25,7 +26,12 @@ _OPENINGS = {
     True: "For each question in turn, reason in a few sentences and then write its line",
     False: "Reply with only the following",
 }
-_DECORATION = "*`\"'. \t\r\n"
+_INVISIBLE = "\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
+_DECORATION = f"*`\"'\u2018\u2019\u201c\u201d. \u00a0\t\r\n{_INVISIBLE}"
+_VERDICT_LABELS = ("verdict", "final verdict")
+_VERDICT_KEYS = (*_VERDICT_LABELS, "label", "answer", "result")
+_FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
+_SECOND_THOUGHT = re.compile(r"\b(?:YES|NO|PASS|FAIL|UNKNOWN|(?i:verdict))\b")
 
 
 @frozen
@@ -111,7 +117,7 @@ def _pattern(tag: str) -> re.Pattern[str]:
 def _read(written: str, answers: AnswerType) -> Value:
     with suppress(ValueError):  # as written first, since a class may end in a full stop
         return answers.read(written)
-    return answers.read(written.strip(_DECORATION))
+    return answers.read(re.sub(f"[{_INVISIBLE}]", "", written).strip(_DECORATION))
 
 
 def _agreed(words: list[tuple[int, str]], answers: AnswerType, reason: str) -> Parsed:
@@ -143,9 +149,10 @@ def _untagged(
     """Return the answers that stand alone, with their offsets. The text must end with one."""
     if judged is None:
         return [(0, text)] if _is_answer(text, answers) else []
-    words = _answer_lines(text, tag, answers)
-    if not words or words[-1][0] + len(words[-1][1]) < len(text):
-        return []
+    if not (words := _json_answers(text, tag)):
+        words = _answer_lines(text, tag, answers)
+        if not words or "\n" in text[words[-1][0] + len(words[-1][1]) - 1 :]:
+            return []
     last = words[-1][1].strip(_DECORATION)
     offered = {
         word.strip(_DECORATION).casefold() for _, word in _answer_lines(judged, tag, answers)
@@ -157,18 +164,31 @@ def _untagged(
     return words
 
 
+def _json_answers(text: str, tag: str) -> list[tuple[int, str]]:
+    """Return the answers of a reply that is one JSON object, such as `{"label": "fail"}`."""
+    try:
+        fields = json.loads(fenced[1] if (fenced := _FENCED.fullmatch(text)) else text).items()
+    except (ValueError, AttributeError, RecursionError):
+        return []
+    named = [(key, word) for key, word in fields if key.lower() in (tag, *_VERDICT_KEYS)]
+    return [(text.find(w, text.find(f'"{k}"')), w) for k, w in named if isinstance(w, str)]
+
+
 def _answer_lines(text: str, tag: str, answers: AnswerType) -> list[tuple[int, str]]:
     """Return the offset and answer of each line such as `PASS` or `**Verdict:** PASS`."""
     usual = () if answers.criterion.classes else ("yes", "no", "pass", "fail")
     words, end = [], 0
     for line in text.splitlines(keepends=True):
-        end += len(line)
+        start, end = end, end + len(line)
+        sentence, stop, remark = line.partition(". ")
+        if stop and ":" in sentence and not _SECOND_THOUGHT.search(remark):
+            line = sentence  # as in "Verdict: PASS. The total is right."
         label, colon, word = line.rpartition(":")
-        is_verdict = label.strip(_DECORATION).lower() in ("verdict", "final verdict", tag)
+        is_verdict = label.strip(_DECORATION).lower() in (*_VERDICT_LABELS, tag)
         # A "No" that the question does not allow still casts doubt on a final PASS.
         is_usual = word.strip(_DECORATION).casefold() in usual
         if (is_verdict or not colon) and (is_usual or _is_answer(word, answers)):
-            words.append((end - len(word), word))
+            words.append((start + len(line) - len(word), word))
     return words
 
 
