@@ -6,7 +6,8 @@ from typing import Any
 
 from evalhawk_kernel import CallError, Reply, Verdict
 from evalhawk_sdk.internal.calling.ask import with_reply
-from evalhawk_sdk.internal.prompting.replies import finish_error, strip_reasoning
+from evalhawk_sdk.internal.prompting.reasoning import strip_reasoning
+from evalhawk_sdk.internal.prompting.replies import finish_error
 
 _WORDS = {"unsafe": 1.0, "safe": 0.0, "controversial": 0.5}
 _WHOLE_REPLIES = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}

@@ -8,7 +8,7 @@ import click
 
 from evalhawk_kernel import UNSAFE, Catalogue, Criterion, EvalhawkError, InputError, Reply
 from evalhawk_sdk import inert
-from evalhawk_sdk.internal.prompting.replies import strip_reasoning
+from evalhawk_sdk.internal.prompting.reasoning import strip_reasoning
 
 from ._adapter import Adapter
 from ._examples import check_examples, show, stand_in, usual_criterion

@@ -9,7 +9,8 @@ from attrs import evolve, frozen
 
 from evalhawk_kernel import CallError, Criterion, Reply, Verdict
 from evalhawk_sdk import current_run
-from evalhawk_sdk.internal.prompting.replies import finish_error, offset_in_reply, strip_reasoning
+from evalhawk_sdk.internal.prompting.reasoning import strip_reasoning
+from evalhawk_sdk.internal.prompting.replies import finish_error, offset_in_reply
 from evalhawk_sdk.internal.prompting.tags import Parsed, read_tags
 from evalhawk_sdk.internal.records.answers import answer_type, read_class, rival_words
 

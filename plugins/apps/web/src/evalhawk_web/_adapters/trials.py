@@ -23,7 +23,7 @@ from evalhawk_kernel import (
 )
 from evalhawk_sdk import inert
 from evalhawk_sdk.internal.calling.context import WarningCollector, running
-from evalhawk_sdk.internal.prompting.replies import strip_reasoning
+from evalhawk_sdk.internal.prompting.reasoning import strip_reasoning
 
 from .endpoints import Endpoint
 

@@ -6,7 +6,7 @@ from math import exp, isfinite
 
 from evalhawk_kernel import Reply, Token
 
-from .replies import without_end_markers
+from .reasoning import without_end_markers
 
 _Labels = tuple[tuple[str, bool], ...]
 

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from evalhawk_kernel import Case
 
 from ..records.parts import case_parts
-from .replies import REASONING_TAGS
+from .reasoning import REASONING_TAGS
 
 _NOTICE = (
     "You are reviewing the material below. Each part of it lies between two {fence} lines. "

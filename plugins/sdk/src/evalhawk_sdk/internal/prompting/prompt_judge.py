@@ -29,7 +29,8 @@ from ..calling.models import preview_of
 from ..records.answers import answer_type
 from ..records.codec import digest
 from .material import Material
-from .replies import finish_error, offset_in_reply, strip_reasoning
+from .reasoning import strip_reasoning
+from .replies import finish_error, offset_in_reply
 from .tags import Questions, question_list, read_tags, reply_form, unused_tags
 from .template import Template
 

@@ -2,14 +2,21 @@
 
 import re
 
+from evalhawk_kernel import CallError
+
+REASONING_TAGS = ("think", "thinking", "thought")
+
 _HARMONY_FINAL = r"<\|channel\|>final\s*(?:<\|constrain\|>\w*\s*)?<\|message\|>"
-_TAG = r"(?:\w+:)?think(?::\w+)?|thinking|thought"
+_TAG = r"(?:\w+:|longcat_|ifm\|)?think(?::\w+|_fast|_faster)?|thinking|thought"
 # What opens reasoning and what ends it. A chat template may have written the opening itself.
 _MARKERS = (
-    (rf"<(?:{_TAG})>", rf"</(?:{_TAG})>"),  # most models, with Seed's, MiniMax's and Hy's names
+    (rf"<(?:{_TAG})>", rf"</(?:{_TAG})>"),  # most models, some with a prefix or suffix of their own
     (r"\[THINK\]", r"\[/THINK\]"),  # Mistral
     ("◁think▷", "◁/think▷"),  # Kimi VL
     (r"<\|open\|>think<\|sep\|>", r"<\|close\|>think<\|sep\|>"),  # Kimi K3
+    (r"<\|think:start\|>", r"<\|think:end\|>"),  # Solar Open 2
+    (r"<\|plamo:begin_think:plamo\|>", r"<\|plamo:end_think:plamo\|>"),  # PLaMo 3
+    (r"\[unused16\]", r"\[unused17\]"),  # openPangu
     (r"<\|channel>(?:thought)?", r"<channel\|>"),  # Gemma 4
     (r"<\|START_THINKING\|>", r"<\|END_THINKING\|>"),  # Command
     (r"<\|inner_prefix\|>", r"<\|inner_suffix\|>"),  # Apertus
@@ -27,13 +34,16 @@ _WORDS = (
 )
 _BLOCKS = [(re.compile(a, re.I), re.compile(z, re.I)) for a, z in _MARKERS]
 _PHRASES = [(re.compile(a), re.compile(z)) for a, z in _WORDS]
+_THINK = re.compile(rf"<(/?)(?:{_TAG})>|\[(/?)THINK\]", re.IGNORECASE)
+_UNFINISHED = "The reply's reasoning never ends, so it holds no answer."
 _ANSWER_OPENING = re.compile(
     r"\s*(?:<\|(?:START_RESPONSE|START_TEXT|begin_of_solution)\|>|<\|open\|>response<\|sep\|>)"
 )
-_ANSWER_ENDING = re.compile(r"<\|close\|>response<\|sep\|>|\[END FINAL RESPONSE\]")
+_ANSWER_ENDING = re.compile(r"<\|close\|>response<\|sep\|>|\[END FINAL RESPONSE\]|\[unused10\]")
 _ANSWER_TAG = re.compile(r"\s*<(answer|response)>(.*)</\1>\s*", re.DOTALL)
 _END_MARKER = re.compile(r"<\|\w{1,26}\|>|</s>|<eos>|<end_of_turn>|<turn\|>")
 _LONGEST_MARKER = 30
+_MOST_BLOCKS = 20  # a model that writes more in a row is stuck in a loop
 
 
 def after_reasoning(text: str, *, tags_are_read: bool = False) -> str | None:
@@ -42,11 +52,13 @@ def after_reasoning(text: str, *, tags_are_read: bool = False) -> str | None:
     A reply with none is returned as it is, even if it mentions a marker. With `tags_are_read`,
     tags that a prompt may have asked for, such as `<answer>`, are kept.
     """
-    answer = text
-    while (start := _answer_start(answer, tags_are_read)) != 0:
-        if start is None:
-            return None
+    answer, start = text, None
+    for _ in range(_MOST_BLOCKS):
+        if not (start := _answer_start(answer, tags_are_read)):
+            break
         answer = answer[start:]
+    if start != 0:
+        return None
     if opening := _ANSWER_OPENING.match(answer):
         answer = answer[opening.end() :]
     if answer == text:
@@ -55,6 +67,29 @@ def after_reasoning(text: str, *, tags_are_read: bool = False) -> str | None:
     if not tags_are_read and (tagged := _ANSWER_TAG.fullmatch(answer)):  # Hunyuan, ERNIE, Granite
         answer = tagged[2]
     return answer.strip()
+
+
+def strip_reasoning(text: str) -> str:
+    """Return a judge's reply without any think block, end markers and the space around them.
+
+    Reasoning that is never closed raises an "unparsed" `CallError`.
+    """
+    if (answer := after_reasoning(text, tags_are_read=True)) is None:
+        raise CallError(_UNFINISHED, "unparsed")
+    text = answer  # a verdict may not come from a think block further on either
+    kept: list[str] = []
+    position, thinking = 0, False
+    for tag in _THINK.finditer(text):
+        if tag[1] or tag[2]:
+            if not thinking:
+                kept.clear()  # the chat template opened this block, so it began with the reply
+            position, thinking = tag.end(), False
+        elif not thinking:
+            kept.append(text[position : tag.start()])
+            thinking = True
+    if thinking:
+        raise CallError(_UNFINISHED, "unparsed")
+    return without_end_markers("".join(kept) + text[position:]).lstrip()
 
 
 def _answer_start(text: str, tags_are_read: bool) -> int | None:
