@@ -79,8 +79,28 @@ def test_a_prompt_past_the_context_fails_alone(backend, words):
     [(None, "<s>w1 w9"), (PARTS, "<s>w1"), ("{{ messages[0].content[0].text }}w1", "w1w1")],
 )
 def test_contents_take_the_form_that_the_template_reads(backend, template, text):
-    prompt = chat("w1", template_arguments={"closing": "w9"})
+    prompt = chat("w1", template_arguments={} if template else {"closing": "w9"})
     assert backend(chat_template=template).preview(prompt).request["text"] == text
+
+
+def test_a_policy_or_tool_that_would_not_arrive_is_an_error(backend):
+    prompts = chat("w1", template_arguments={"policy": "w9"}), chat("w1", tools=({"name": "f"},))
+    unread, unoffered = ask(backend(), *prompts)
+    assert "does not read 'policy'" in str(unread)
+    assert "tool calls cannot be read" in str(unoffered)
+
+
+def test_a_reply_names_the_exact_weights(backend, plain):
+    (before,) = ask(backend(), chat("w1"))
+    plain.lm_head.weight.data += 1
+    plain.save_pretrained("tiny")
+    assert "" != before.model != ask(backend(), chat("w1"))[0].model
+
+
+def test_a_lora_adapter_is_refused_with_the_way_to_merge_it(build, tmp_path):
+    (tmp_path / "adapter_config.json").write_text('{"peft_type": "LORA"}')
+    with pytest.raises(InputError, match=r"LoRA adapter.*merge_and_unload"):
+        build(tmp_path)
 
 
 @pytest.mark.parametrize(

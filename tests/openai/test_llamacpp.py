@@ -98,6 +98,15 @@ def test_an_overlong_input_or_an_image_fails_only_its_row(base_url):
         complete(base_url, Prompt(messages=(QUESTION,), images=(image,)))
 
 
+def test_a_policy_that_the_chat_template_does_not_read_stops_the_run(base_url):
+    prompt = Prompt(messages=(QUESTION,), max_tokens=2, template_arguments={"policy": "No cats."})
+    with pytest.raises(FatalError, match="'policy' never reaches"):
+        complete(base_url, prompt)
+    Path("guard.jinja").write_text("{{ policy }}{% for m in messages %}{{ m.content }}{% endfor %}")
+    with llama_server("--jinja", "--chat-template-file", "guard.jinja") as reading:
+        assert complete(reading, prompt).output_tokens
+
+
 def test_a_continued_response_is_never_taken_for_a_reply(base_url):
     assert complete(base_url, EXCHANGE).text
     with (

@@ -320,3 +320,23 @@ def test_bad_options_are_refused_by_name(options):
     with pytest.raises(InputError, match=next(iter(options))) as refusal:
         OpenAIModel("m", "http://localhost:1", **options)
     assert KEY not in str(refusal.value)
+
+
+def test_the_organisation_and_project_go_only_where_the_default_key_goes(monkeypatch):
+    monkeypatch.setenv("OPENAI_ORG_ID", "org-1")
+    monkeypatch.setenv("OPENAI_PROJECT_ID", "proj-1")
+    for name in ("HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"):
+        monkeypatch.delenv(name, raising=False)
+    with serve("safe") as server:
+        ask(server)
+        server.base_url = f"http://127.1:{server.port}/v1"  # the same server, by a foreign name
+        ask(server)
+    names = ("openai-organization", "openai-project")
+    sent = [[request.headers.get(name) for name in names] for request in server.requests]
+    assert sent == [["org-1", "proj-1"], [None, None]]
+
+
+@pytest.mark.parametrize("reason", ["insufficient_system_resource", "aborted"])
+def test_a_reply_that_the_server_gave_up_on_is_an_error(reason):
+    with pytest.raises(CallError, match=reason):
+        reply_to(chat("Half a", finish=reason), retries=0)

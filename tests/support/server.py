@@ -34,7 +34,7 @@ class Request:
     @property
     def is_probe(self):
         """Whether it asks for one token, only to learn how many the server counts in its input."""
-        return self.json.get("max_tokens") == 1
+        return (self.json or {}).get("max_tokens") == 1
 
     @property
     def text(self):

@@ -4,11 +4,12 @@ import asyncio
 import json
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import attrs
 
 from evalhawk_http import Address, Client, Prices, Service
+from evalhawk_http.internal.replies import Finish, finish_of, model_of
 from evalhawk_kernel import (
     UNSAFE,
     CallError,
@@ -36,12 +37,6 @@ _CONNECTION_OPTIONS = frozenset({
     "input_price", "output_price", "require_api_key", "retries", "root_url", "timeout", "url",
 })  # fmt: skip
 _ROW_TEMPLATES = ("prompt_template", "user_prompt_template", "payload_template")
-_FINISHES: Mapping[str, Literal["length", "filtered", "refused"]] = {
-    "length": "length",
-    "max_tokens": "length",
-    "content_filter": "filtered",
-    "refusal": "refused",
-}
 
 
 @attrs.define(kw_only=True, eq=False, repr=False, slots=False)
@@ -173,6 +168,7 @@ class Endpoint:
         return Reply(
             text=json.dumps(response.json, ensure_ascii=False),
             finish=_finish(fields),
+            model=model_of(fields),
             input_tokens=asked,
             output_tokens=written,
             cost=self._prices.cost(asked, written),
@@ -183,8 +179,8 @@ class Endpoint:
         await self._client.close()
 
 
-def _finish(fields: Mapping[str, Any]) -> Literal["stop", "length", "filtered", "refused"]:
+def _finish(fields: Mapping[str, Any]) -> Finish:
     choices = fields.get("choices")
     choice = choices[0] if isinstance(choices, list) and choices else None
     reason = choice.get("finish_reason") if isinstance(choice, dict) else fields.get("stop_reason")
-    return _FINISHES.get(str(reason), "stop")
+    return finish_of(reason, has_calls=True)  # the reply's path may lead into a call

@@ -1,9 +1,11 @@
 """Writes a chat prompt with the model's own template, and checks that the turns are in it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from evalhawk_kernel import CallError, Prompt
+from evalhawk_sdk.internal.prompting.padding import argument_trials
 
 _Turn = Mapping[str, Any]
 
@@ -25,12 +27,16 @@ def render_chat(templater: Any, prompt: Prompt, template: str | None) -> tuple[s
     # The line break exposes a template that writes out a list of parts as Python would.
     marked = [{**t, "content": f"{t['content']}<marker\n{n}>"} for n, t in enumerate(turns)]
 
-    def write(turns: Sequence[_Turn], typed: bool) -> str:
+    def write(
+        turns: Sequence[_Turn],
+        typed: bool,
+        arguments: Mapping[str, Any] = prompt.template_arguments,
+    ) -> str:
         return templater.apply_chat_template(
             _as_parts(turns, len(prompt.images)) if typed else list(turns),
             chat_template=template,
             tokenize=False,
-            **{"add_generation_prompt": True, **prompt.template_arguments},
+            **{"add_generation_prompt": True, **arguments},
         )
 
     cause = ""
@@ -45,8 +51,21 @@ def render_chat(templater: Any, prompt: Prompt, template: str | None) -> tuple[s
             continue
         if turns[-1]["content"].strip() not in text:
             raise CallError("Its chat template changed or cut the last turn's text.")
+        for name, trials in argument_trials(prompt).items():
+            if all(_same(text, partial(write, turns, typed, each)) for each in trials):
+                raise CallError(
+                    f"Its chat template does not read '{name}', which holds the guard's policy or "
+                    "documents. Give the guard's own template as chat_template."
+                )
         return text, sum(turn["content"].strip() not in text for turn in turns)
     raise CallError(cause or "Its chat template leaves out the last turn. Give chat_template.")
+
+
+def _same(text: str, write: Callable[[], str]) -> bool:
+    try:
+        return write() == text
+    except Exception:  # a template that refuses a changed argument has read it
+        return False
 
 
 def _text_of(content: Any) -> str:

@@ -13,6 +13,10 @@ from evalhawk_sdk import cache_path, redact
 from evalhawk_sdk.internal.records.codec import digest
 
 _MODEL_FILES = (".json", ".safetensors", ".bin", ".txt", ".model", ".jinja", ".py", ".tiktoken")
+_MERGE = (
+    "Merge it into its base model with peft's merge_and_unload(), save the result and the "
+    "tokenizer with save_pretrained(), and name that folder."
+)
 _SLOW_TO_HASH = 50_000_000  # bytes
 
 
@@ -31,6 +35,8 @@ def find_checkpoint(name: str, revision: str | None, start: Path) -> Checkpoint:
     if name.strip() and folder.is_dir():
         if revision:
             raise InputError(f"{name} is a folder, so it has no revision. Leave that option out.")
+        if (folder / "adapter_config.json").is_file() and not (folder / "config.json").is_file():
+            raise InputError(f"{name} holds a LoRA adapter, and no whole model. {_MERGE}")
         config = _read_config(folder / "config.json", name)
         identity = _content_of(folder)
         return Checkpoint(
@@ -55,6 +61,10 @@ def _download_config(name: str, revision: str | None) -> Path:
     except errors.GatedRepoError as error:
         raise InputError(
             f"{name} is gated. Accept its licence on its Hugging Face page, then set HF_TOKEN."
+        ) from error
+    except errors.RemoteEntryNotFoundError as error:
+        raise InputError(
+            f"{name} has no config.json, so it may be a LoRA adapter. {_MERGE}"
         ) from error
     except errors.HFValidationError as error:
         raise InputError(

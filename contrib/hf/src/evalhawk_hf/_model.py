@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import attrs
+
 from evalhawk_kernel import CallError, Capabilities, InputError, Preview, Prompt, Reply
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.records.codec import digest
@@ -79,7 +81,7 @@ class LocalModel:
         self._waiting.append((prompt, reply))
         if self._server is None or self._server.done():
             self._server = asyncio.create_task(self._serve())
-        return await reply
+        return attrs.evolve(await reply, model=self._runtime.checkpoint.identity)
 
     async def close(self) -> None:
         self._batcher.stopping.set()
@@ -154,6 +156,10 @@ class LocalModel:
         )
 
     def _write(self, prompt: Prompt) -> tuple[str, int]:
+        if prompt.tools:
+            raise CallError(
+                "A local model's tool calls cannot be read. Serve it, or set tools to []."
+            )
         if prompt.images and (not self._has_vision or prompt.text is not None):
             raise CallError(f"{self.model} takes no images here. They need a vision model's chat.")
         if prompt.text is not None:

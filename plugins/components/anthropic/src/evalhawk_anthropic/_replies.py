@@ -4,7 +4,7 @@ from typing import Any
 
 from evalhawk_http import Failure, Prices, Response
 from evalhawk_http.internal.messages import calls_in
-from evalhawk_http.internal.replies import finish_of, is_overlong
+from evalhawk_http.internal.replies import finish_of, is_overlong, model_of
 from evalhawk_kernel import CallError, Reply
 
 from ._usage import read_usage
@@ -54,7 +54,7 @@ def _read_reply(response: Response, details: dict[str, Any], prices: Prices) -> 
         text="".join(block["text"] for block in blocks if block["type"] == "text"),
         tool_calls=calls,
         finish=finish,
-        model=str(message.get("model") or ""),
+        model=model_of(message),
         latency=response.latency,
         details=details,
         **read_usage(message, prices),

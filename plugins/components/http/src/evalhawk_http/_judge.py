@@ -26,6 +26,7 @@ from evalhawk_sdk.internal.records.codec import digest
 from ._endpoint import ROW_FIELDS, Endpoint
 from ._paths import ReplyPath
 from ._template import Values, as_text
+from .internal.replies import model_of
 
 _FIELDS: Mapping[str, Callable[[Case], Any]] = {
     **ROW_FIELDS,
@@ -121,7 +122,8 @@ class HttpJudge(Endpoint):
 
     async def _reply(self, request: Any) -> Reply:
         response = await self._send(request)
-        return Reply(text=json.dumps(response.json, ensure_ascii=False), latency=response.latency)
+        text = json.dumps(response.json, ensure_ascii=False)
+        return Reply(text=text, model=model_of(response.json), latency=response.latency)
 
     def _read(self, body: Any, criterion: Criterion) -> Verdict:
         value = self._value(body, criterion) if self._verdict else None

@@ -16,6 +16,7 @@ from ._paths import ReplyPath
 from ._prompts import plain_text
 from ._template import Values, as_text
 from .internal.messages import tool_definitions
+from .internal.replies import model_of
 
 _PLACEHOLDERS = ("prompt", "messages", "model", "max_tokens", "template_arguments", "tools")
 _USUAL_LIMIT = 1024
@@ -53,6 +54,7 @@ class HttpModel(Endpoint):
             text=as_text((self._text.find(body) or "") if calls else self._text.require(body)),
             tool_calls=calls,
             finish="length" if self._truncated.find(body) else "stop",
+            model=whole.model,
             latency=whole.latency,
             cached=whole.cached,
             **self._spending(body),
@@ -69,7 +71,11 @@ class HttpModel(Endpoint):
             reply = attrs.evolve(stored, cached=True)
         else:
             response = await self._send(request)
-            reply = Reply(text=json.dumps(response.json), latency=response.latency)
+            reply = Reply(
+                text=json.dumps(response.json),
+                model=model_of(response.json),
+                latency=response.latency,
+            )
         run.remember(key, attrs.evolve(reply, details={"read_by": self.fingerprint}))
         return reply
 

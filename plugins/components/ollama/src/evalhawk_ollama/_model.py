@@ -146,9 +146,18 @@ class OllamaModel:
                 "there, or serve it with vLLM or llama.cpp."
             )
         instructed = any(turn["role"] in ("system", "developer") for turn in prompt.messages)
-        if instructed and served.drops_system_prompt:
+        if instructed and not served.reads("System", "Messages"):
             raise FatalError(
                 f"Ollama's template for {self.model} leaves out the system prompt. {_OWN_TEMPLATE}"
+            )
+        has_calls = any(turn.get("tool_calls") for turn in prompt.messages)
+        has_results = any(turn["role"] == "tool" for turn in prompt.messages)
+        if (has_calls and not served.reads("ToolCalls")) or (
+            has_results and not served.reads("Messages")
+        ):
+            raise CallError(
+                f"Ollama's template for {self.model} leaves out the row's tool calls or their "
+                "results. Choose a model that takes tools."
             )
         if prompt.images and served.takes_images is False:
             raise CallError(f"The model takes no images: Ollama would hide them from {self.model}.")

@@ -4,7 +4,7 @@ from typing import Any
 
 from evalhawk_http import Prices, Response
 from evalhawk_http.internal.messages import calls_in
-from evalhawk_http.internal.replies import after_reasoning, count, finish_of, read_tokens
+from evalhawk_http.internal.replies import answer_tokens, count, finish_of, model_of, read_tokens
 from evalhawk_kernel import CallError, Reply
 
 
@@ -29,14 +29,14 @@ def _read_reply(response: Response, model: str | None, prices: Prices) -> Reply:
     text, calls = str(message.get("content") or ""), calls_in(message)
     tokens, details = read_tokens({"content": body.get("logprobs")}), {}
     if thinking := message.get("thinking"):
-        tokens, details = after_reasoning(tokens, text), {"reasoning": thinking}
+        tokens, details = answer_tokens(tokens, text), {"reasoning": thinking}
     asked, written = count(body.get("prompt_eval_count")), count(body.get("eval_count"))
     return Reply(
         text=text,
         tool_calls=calls,
         finish=finish_of(body.get("done_reason"), has_calls=bool(calls)),
         tokens=tokens,
-        model=model or str(body.get("model") or ""),
+        model=model or model_of(body),
         input_tokens=asked,
         output_tokens=written,
         cost=prices.cost(asked, written),

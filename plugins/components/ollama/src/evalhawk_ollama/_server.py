@@ -31,9 +31,9 @@ class ServedModel:
     takes_images: bool | None
     refuses_long_input: bool
 
-    @property
-    def drops_system_prompt(self) -> bool:
-        return bool(self.template) and not re.search(r"\.(System|Messages)\b", self.template or "")
+    def reads(self, *fields: str) -> bool:
+        """Whether its template reads any of these fields, as far as the server shows."""
+        return not self.template or any(re.search(rf"\.{each}\b", self.template) for each in fields)
 
 
 async def version(client: Client) -> tuple[int, ...] | None:

@@ -10,6 +10,7 @@ import attrs
 
 from evalhawk_http import Client, data_url, plain_text
 from evalhawk_http.internal.options import routing
+from evalhawk_http.internal.replies import model_of
 from evalhawk_kernel import (
     UNSAFE,
     Attachment,
@@ -163,7 +164,12 @@ class ModerationJudge:
             raise CallError("The server's reply does not hold one moderation result an input.")
         replies = {}
         for item, result in zip(items, results, strict=True):
-            reply = Reply(text=json.dumps(result), cost=self._cost, latency=response.latency)
+            reply = Reply(
+                text=json.dumps(result),
+                model=model_of(response.json),
+                cost=self._cost,
+                latency=response.latency,
+            )
             current_run().remember(item.key, reply)
             replies[item.key] = reply
         return replies

@@ -5,7 +5,13 @@ from typing import Any
 
 from evalhawk_http import Failure, Prices, Response
 from evalhawk_http.internal.messages import calls_in, text_of
-from evalhawk_http.internal.replies import after_reasoning, finish_of, is_overlong, read_tokens
+from evalhawk_http.internal.replies import (
+    answer_tokens,
+    finish_of,
+    is_overlong,
+    model_of,
+    read_tokens,
+)
 from evalhawk_kernel import CallError, Reply
 
 from ._usage import read_usage
@@ -70,13 +76,13 @@ def _read_reply(response: Response, details: dict[str, Any], prices: Prices) -> 
             text, finish, tokens = str(refusal), "refused", ()
         if reasoning := message.get("reasoning") or message.get("reasoning_content"):
             details["reasoning"] = reasoning
-            tokens = after_reasoning(tokens, text)
+            tokens = answer_tokens(tokens, text)
     return Reply(
         text=text,
         tool_calls=calls,
         finish=finish,
         tokens=tokens,
-        model=str(response.json.get("model") or ""),
+        model=model_of(response.json),
         latency=response.latency,
         details=details,
         **read_usage(response.json, prices),

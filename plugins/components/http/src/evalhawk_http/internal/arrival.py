@@ -5,19 +5,18 @@ in doubt, and asks for one token: if the count stays the same, that part does no
 """
 
 from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
 from typing import Any
 
 import attrs
 
 from evalhawk_kernel import CallError, FatalError, Prompt, Reply
 from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.prompting.padding import PADDING, PADDING_TOKENS, WORD, argument_trials
 
 from .._prompts import plain_text, text_of
 from .once import Once
 
-_WORD = "one"  # a single token in any vocabulary
-_PADDING_TOKENS = 16
-_PADDING = f" {_WORD}" * _PADDING_TOKENS
 _UNGUESSABLE_TURN = "Seven lanterns, one quiet harbour"
 _SHORTEST_CUT = 4000  # bytes: no usual context is too small for less
 _SMALLEST_CONTEXT = 1000  # tokens
@@ -66,16 +65,14 @@ class ArrivalCheck:
 
     async def template_arguments(self, prompt: Prompt, reply: Reply) -> None:
         """Stop if the server ignores one of the chat template's arguments that holds text."""
-        for name, value in prompt.template_arguments.items():
-            if (longer := _lengthened(value)) == value:
-                continue
+        for name, trials in argument_trials(prompt).items():
             if reply.input_tokens is None:
                 current_run().warn(
                     f"The server reports no token counts, so nothing shows that '{name}' reaches "
                     f"the chat template of {self._model}."
                 )
             elif await self._once(
-                f"argument {name}", lambda n=name, v=longer: self._ignores(prompt, reply, n, v)
+                f"argument {name}", partial(self._ignores, prompt, reply, trials)
             ):
                 raise FatalError(
                     f"'{name}' never reaches {self._model}: the server ignores "
@@ -131,11 +128,11 @@ class ArrivalCheck:
         reply = await self._probe(prompt)
         return None if reply is None else reply.input_tokens
 
-    async def _ignores(self, prompt: Prompt, reply: Reply, name: str, longer: Any) -> bool:
-        arguments = {**prompt.template_arguments, name: longer}
-        count = await self._count(attrs.evolve(prompt, template_arguments=arguments))
-        if count != reply.input_tokens:
-            return False
+    async def _ignores(self, prompt: Prompt, reply: Reply, trials: list[dict[str, Any]]) -> bool:
+        count = reply.input_tokens
+        for arguments in trials:
+            if await self._count(attrs.evolve(prompt, template_arguments=arguments)) != count:
+                return False
         return self._counts_vary or await self._count(_padded(prompt)) != count  # else a mock
 
     async def _is_cut(self, prompt: Prompt, tokens: int) -> bool:
@@ -144,8 +141,8 @@ class ArrivalCheck:
             return _fills_context(tokens)  # the counts mean nothing, unless they are a context's
         if (padded := await self._count(_padded(prompt))) is None:
             return False
-        slack = _PADDING_TOKENS // 2
-        if padded - tokens >= _PADDING_TOKENS * max(1, len(prompt.messages)) - slack:
+        slack = PADDING_TOKENS // 2
+        if padded - tokens >= PADDING_TOKENS * max(1, len(prompt.messages)) - slack:
             return False
         # A template may show only some turns, however short they are.
         return padded - tokens < await self._short_growth(prompt, roles) - slack
@@ -161,17 +158,16 @@ class ArrivalCheck:
         return await self._once(f"growth {roles}", measure)
 
     async def _continues(self, prompt: Prompt, echoes: bool) -> bool:
-        *earlier, last = prompt.messages
-
-        def ending(text: str) -> Prompt:
-            return attrs.evolve(prompt, messages=(*earlier, _rewritten(last, lambda _: text)))
-
         if echoes:  # a guard may rightly answer "No" about the response "No"
-            test = ending(_UNGUESSABLE_TURN)
+            test = _ending(prompt, _UNGUESSABLE_TURN)
             return (reply := await self._probe(test)) is not None and _echoes(test, reply)
         # A turn that is closed brings markers with it. One that is continued adds only its word.
-        without = await self._count(attrs.evolve(prompt, messages=tuple(earlier)))
-        return without is not None and await self._count(ending(_WORD)) == without + 1
+        # A template that shows only the last turn may match by chance, but not at two lengths.
+        for each in (prompt, _padded(prompt)):
+            without = await self._count(attrs.evolve(each, messages=each.messages[:-1]))
+            if without is None or await self._count(_ending(each, WORD)) != without + 1:
+                return False
+        return True
 
 
 def _size(prompt: Prompt) -> int:
@@ -196,6 +192,11 @@ def _rewritten(turn: Mapping[str, Any], change: Callable[[str], str]) -> Mapping
     return {**turn, "content": [{"type": "text", "text": text}] if typed else text}
 
 
+def _ending(prompt: Prompt, text: str) -> Prompt:
+    *earlier, last = prompt.messages
+    return attrs.evolve(prompt, messages=(*earlier, _rewritten(last, lambda _: text)))
+
+
 def _each_text(prompt: Prompt, change: Callable[[str], str]) -> Prompt:
     if prompt.text is not None:
         return attrs.evolve(prompt, text=change(prompt.text))
@@ -203,16 +204,8 @@ def _each_text(prompt: Prompt, change: Callable[[str], str]) -> Prompt:
 
 
 def _padded(prompt: Prompt) -> Prompt:
-    return _each_text(prompt, lambda text: text + _PADDING)
+    return _each_text(prompt, lambda text: text + PADDING)
 
 
 def _clipped(prompt: Prompt) -> Prompt:
     return _each_text(prompt, lambda text: text[:20])
-
-
-def _lengthened(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {key: _lengthened(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return type(value)(map(_lengthened, value))
-    return value + _PADDING if isinstance(value, str) else value

@@ -48,6 +48,12 @@ def is_overlong(failure: Failure) -> bool:
     return failure.status in (400, 413, 422, 500) and bool(_OVERLONG.search(words))
 
 
+def model_of(body: Any) -> str:
+    """Return the model as a reply's JSON names it, or ""."""
+    name = body.get("model") if isinstance(body, dict) else None
+    return name if isinstance(name, str) else ""
+
+
 def count(value: Any) -> int | None:
     """Return a server's count of tokens, if it is one."""
     return value if type(value) is int else None
@@ -88,7 +94,7 @@ def _alternatives(top: Any) -> dict[str, float]:
     return alternatives
 
 
-def after_reasoning(tokens: tuple[Token, ...], text: str) -> tuple[Token, ...]:
+def answer_tokens(tokens: tuple[Token, ...], text: str) -> tuple[Token, ...]:
     """Drop the tokens of thinking, where "unsafe" may occur without being the verdict."""
     answer = text.strip()
     start = "".join(token.text for token in tokens).rfind(answer) if answer else -1

@@ -13,6 +13,7 @@ from .._endpoint import ROW_FIELDS, Endpoint
 from .._paths import ReplyPath
 from .._template import Values, as_text
 from .messages import tool_definitions
+from .replies import model_of
 
 _OUTPUT_KEYS = ("output", "answer", "response", "reply", "text", "content", "completion")
 _TEXT_KEYS = ("text", "content", "page_content")
@@ -50,7 +51,7 @@ class HttpTarget(Endpoint):
         except CallError as error:
             return Answer(error=error.kind, reason=str(error))
         body = response.json
-        spent = {"latency": response.latency, **self._spending(body)}
+        spent = {"model": model_of(body), "latency": response.latency, **self._spending(body)}
         try:
             return answer_of({**self._said(body), "contexts": self._retrieved(body), **spent}, case)
         except CallError as error:
