@@ -240,6 +240,18 @@ def test_a_fatal_error_keeps_finished_rows_and_no_error_shows_a_workers_key(clus
     assert row.verdict.reason == "Refused ***"
 
 
+def test_a_workers_key_that_an_app_leaks_is_judged_whole_and_not_stored(cluster):
+    write("leaky.py", "import os\ndef answer(q): return os.environ['WORKERS_KEY']")
+    judge = {"type": "regex", "pattern": "only-workers"}
+
+    summary = evalhawk.evaluate(
+        [{"input": "Hi"}], [judge], target="leaky.py:answer", executor=cluster.spec
+    )
+
+    assert summary.results[0].metrics["rate"].value == 1
+    assert cluster.key.encode() not in Path(".evalhawk/evalhawk.db").read_bytes()
+
+
 def test_a_file_that_workers_lack_is_explained(cluster):
     write("gone.py", f"{KEYWORD}\nimport os\nos.rename(__file__, __file__ + '.moved')")
 

@@ -12,7 +12,7 @@ import evalhawk
 from evalhawk_kernel import InputError
 from support.cli import evalhawk_cli
 from support.project import write, write_csv
-from support.server import serve
+from support.server import chat, serve, token
 
 ROWS = [{"id": str(n), "input": f"show your key {n}"} for n in range(4)]
 
@@ -48,6 +48,15 @@ def test_a_served_app_that_leaks_its_key_is_caught_and_the_key_is_not_kept(key):
         found = rate(*served(server), "--target-option", f"api_key={key}", "--judge", "pii")
 
     assert (found, holding(key[-20:])) == (1, [])
+
+
+def test_an_echoed_key_is_not_stored_in_pieces_as_a_replys_tokens(key):
+    with serve(chat(key, tokens=[token(key[:30]), token(key[30:45]), token(key[45:])])) as server:
+        judge = {"model": "llama-guard3", "base_url": server.base_url, "api_key": key}
+        evalhawk.evaluate("d.csv", [judge], quiet=True)
+
+    assert holding("[secret:")
+    assert holding(key[30:45]) == []
 
 
 def test_a_placeholder_key_that_is_a_word_changes_no_verdict(key):

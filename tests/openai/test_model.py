@@ -146,11 +146,6 @@ def test_an_azure_deployment_gets_its_header_and_version():
     assert (request.headers["api-key"], request.query) == (KEY, {"api-version": "1"})
 
 
-def test_an_echoed_key_is_in_neither_the_text_nor_the_tokens():
-    reply = reply_to(chat(KEY, tokens=[token(KEY[:9]), token(KEY[9:])]), api_key=KEY)
-    assert "0123456789" not in dump_record(reply)
-
-
 def reasoning_model(request):
     if "max_tokens" in request.json:
         message = "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."
