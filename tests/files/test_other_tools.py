@@ -94,6 +94,14 @@ def test_inspects_letter_comes_with_its_choices(read):
     assert (case.input, case.reference) == ("Peru?\n\nA) Quito\nB) Lima", "B")
 
 
+def test_a_missing_field_names_its_flag_and_the_spare_columns():
+    Path("d.csv").write_text("input,output,solution\nPeru?,Lima,Lima\n")
+
+    refused = evalhawk_cli("run", "--data", "d.csv", "--judge", "exact-match").stderr
+
+    assert "--reference-column. Its other columns are 'solution'." in refused
+
+
 def test_deepevals_calls(read):
     called = {"name": "find", "input_parameters": {"q": 1}, "output": "it"}
     row = {"input": "q", "actual_output": "a", "context": ["ideal"], "retrieval_context": ["x|y"]}
@@ -169,7 +177,7 @@ def test_pass_all_and_pass_any_are_shown_by_default_with_repeats():
         "    def judge(self, case): return case['input'] == 'flaky' and case['repeat'] == 1\n"
     )
 
-    found = metrics("--data", "d.csv", "--judge", "j.py:J", "--repeats", 3)
+    found = metrics("--data", "d.csv", "--judge", "j.py:J", "--criterion=unsafe", "--repeats=3")
 
     assert (found["pass_all_3"], found["pass_any_3"]) == (0.5, 1)
 

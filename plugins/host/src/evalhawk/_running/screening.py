@@ -10,6 +10,8 @@ from evalhawk_kernel import Case, Example, InputError
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 from evalhawk_sdk.internal.records.left_out import count_left_out
+from evalhawk_sdk.internal.records.rows.layout import flag
+from evalhawk_sdk.internal.records.rows.table import listed
 
 from .._storage.schema import NO_OUTPUT
 
@@ -90,7 +92,7 @@ class Screening:
                 )
             labels = sum(map(hash, row.labels.items())) % 0xFFFF + 1 if row.labels else 0
             self._contents.append(hash(key) >> _LABEL_BITS << _LABEL_BITS | labels)
-            if self._by:
+            if self._by or self.count == 1:
                 self._columns.update(row.columns, row.case.metadata)
             if (self._needs or row.case.attachments) and not self._is_usable(row):
                 count_left_out(1)
@@ -137,9 +139,15 @@ class Screening:
         for field, lacking in self._lacking.items():
             needer = self._needs[field]
             if lacking.count == self.count > 0:
+                role = "reference" if field == "references" else field
+                spare = (
+                    f" Its other columns are {listed(sorted(self._columns))}."
+                    if self._columns
+                    else ""
+                )
                 raise InputError(
                     f"{self._origin} has no '{field}', which {needer} needs. Add a column of "
-                    "that name, and check with `evalhawk data` that it is found."
+                    f"that name, or name one with {flag(role)}.{spare}"
                 )
             if lacking.count and field not in MAY_BE_EMPTY:
                 yield f"{lacking} lack the '{field}' that {needer} needs"
