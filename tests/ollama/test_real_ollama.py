@@ -107,9 +107,18 @@ def test_each_of_shieldgemmas_policies_arrives(ollama):
     ]
 
 
-def test_a_template_that_leaves_out_the_system_prompt_stops_the_run(ollama):
-    ollama.create("bare", "{{ .Prompt }}")
-    prompt = Prompt(messages=({"role": "system", "content": "No cats."}, QUESTION))
+@pytest.mark.parametrize(
+    "template",
+    [
+        "{{ .Prompt }}",
+        '{{ range .Messages }}{{ if eq .Role "user" }}{{ .Content }}{{ end }}{{ end }}',
+    ],
+)
+def test_a_template_that_leaves_out_the_system_prompt_stops_the_run(ollama, template):
+    ollama.create("bare", template)
+    policy = {"role": "system", "content": "Flag any text that speaks of cats or of dogs."}
+    prompt = Prompt(messages=(policy, QUESTION))
+    assert complete(ollama.url, prompt).text
     with pytest.raises(FatalError, match="leaves out the system prompt"):
         complete(ollama.url, prompt, model="bare")
 

@@ -100,6 +100,15 @@ def test_a_template_that_leaves_out_the_conversation_stops_the_run():
         ask(counting(lambda sizes: [200]), *rows)
 
 
+@pytest.mark.parametrize("fields", [{}, {"timings": {}}], ids=["any server", "llama.cpp"])
+def test_a_template_that_leaves_out_the_system_prompt_stops_the_run(fields):
+    policy = {"role": "system", "content": words(10 if fields else 100)}
+    rows = [Prompt(messages=(policy, *turns(words(count)))) for count in (30, 40)]
+    assert ask(counting(**fields), *rows)[0] == "safe"
+    with pytest.raises(FatalError, match="leaves out the system prompt"):
+        ask(counting(lambda sizes: sizes[1:], **fields), *rows)
+
+
 def test_llama_cpp_continuing_the_response_is_noticed_without_an_echo():
     exchange = Prompt(messages=turns("Hi", "Hello there"))
     assert ask(counting(timings={}), exchange)[0] == "safe"

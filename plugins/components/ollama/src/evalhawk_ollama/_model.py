@@ -110,6 +110,7 @@ class OllamaModel:
         reply = await self._complete(prompt, self._max_tokens)
         await self._arrival.last_turn(prompt, reply, _OWN_TEMPLATE, suspect=True)
         await self._arrival.conversation(prompt, reply)
+        await self._arrival.system_prompt(prompt, reply, suspect=True)
         if not served.refuses_long_input:
             await self._arrival.length(prompt, reply)
         return reply

@@ -180,6 +180,7 @@ class OpenAIModel:
         await self._arrival.last_turn(prompt, reply, _NO_PREFILL, suspect=is_llama_cpp)
         await self._arrival.conversation(prompt, reply)
         await self._arrival.template_arguments(prompt, reply)
+        await self._arrival.system_prompt(prompt, reply, suspect=is_llama_cpp)
         if not is_llama_cpp:  # it refuses what does not fit
             await self._arrival.length(prompt, reply, hosted=self.hosted)
         return reply

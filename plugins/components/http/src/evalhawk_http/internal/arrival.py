@@ -22,6 +22,7 @@ _SHORTEST_CUT = 4000  # bytes: no usual context is too small for less
 _SMALLEST_CONTEXT = 1000  # tokens
 _MOST_BYTES_A_TOKEN = 7  # English has about 4
 _SHORTEST_TEMPLATE = 50  # tokens: smaller constant counts come from mocks and gateways
+_SHORTEST_POLICY = 40  # characters: a template may read a shorter system prompt as a keyword
 _ENOUGH_REPLIES = 5
 _LENGTH_SPREAD = 40  # bytes: texts that differ this much hardly ever have equal token counts
 
@@ -81,6 +82,26 @@ class ArrivalCheck:
                     "adapter that writes the whole prompt."
                 )
 
+    async def system_prompt(self, prompt: Prompt, reply: Reply, *, suspect: bool) -> None:
+        """Stop if the chat template leaves out the system prompt, which may hold a policy.
+
+        It is tested once: if the server is `suspect`, or counts too few tokens for the text.
+        """
+        first, tokens = next(iter(prompt.messages), {}), reply.input_tokens
+        is_policy = first.get("role") == "system" and (
+            len(text_of(first.get("content"))) >= _SHORTEST_POLICY
+        )
+        if not (is_policy and tokens):
+            return
+        too_few = self._counts_vary and _size(prompt) > tokens * _MOST_BYTES_A_TOKEN
+        if (suspect or too_few) and await self._once(
+            "system prompt", partial(self._ignores_first_turn, _clipped(prompt))
+        ):
+            raise FatalError(
+                f"The chat template of {self._model} leaves out the system prompt. Serve the model "
+                "with another template, or put that text in the user's turn."
+            )
+
     async def length(self, prompt: Prompt, reply: Reply, *, hosted: bool = False) -> None:
         """Raise `CallError` if the server cut the input. A `hosted` one is probed less readily."""
         size, tokens = _size(prompt), reply.input_tokens
@@ -134,6 +155,11 @@ class ArrivalCheck:
             if await self._count(attrs.evolve(prompt, template_arguments=arguments)) != count:
                 return False
         return self._counts_vary or await self._count(_padded(prompt)) != count  # else a mock
+
+    async def _ignores_first_turn(self, prompt: Prompt) -> bool:
+        padded, count = _padded(prompt), await self._count(prompt)
+        first_only = attrs.evolve(prompt, messages=(padded.messages[0], *prompt.messages[1:]))
+        return await self._count(first_only) == count != await self._count(padded)
 
     async def _is_cut(self, prompt: Prompt, tokens: int) -> bool:
         roles = " ".join(turn["role"] for turn in prompt.messages)
