@@ -1,7 +1,26 @@
 """What the first-party apps share with the reports. It is no promise to other packages."""
 
+from ._filtering import RowFilter
 from ._pages.case_view import case_html
+from ._pages.comparison import comparison_page, flipped_rows
 from ._pages.images import read_stored_image
 from ._pages.rendering import view_script
+from ._pages.row_view import drawn_row
+from ._pages.run import report_page
+from ._pages.served import Served, without_flags
+from ._rows import JudgedRow, judged_rows
 
-__all__ = ["case_html", "read_stored_image", "view_script"]
+__all__ = [
+    "JudgedRow",
+    "RowFilter",
+    "Served",
+    "case_html",
+    "comparison_page",
+    "drawn_row",
+    "flipped_rows",
+    "judged_rows",
+    "read_stored_image",
+    "report_page",
+    "view_script",
+    "without_flags",
+]

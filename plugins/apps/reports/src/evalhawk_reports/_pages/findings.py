@@ -11,7 +11,8 @@ from evalhawk_kernel import Criterion, Estimate, MetricInfo
 from evalhawk_sdk.internal.messages.numbers import count
 
 from .boards import Board, Entry
-from .wording import change, figure, in_sentence, percent, prose, quoted, unit
+from .overview import Figure, usual
+from .wording import change, figure, in_sentence, percent, quoted, unit
 
 SHARE = MetricInfo(unit="share")
 
@@ -21,6 +22,8 @@ class Finding:
     headline: Markup
     sentences: Sequence[Markup]
     details: Sequence[Markup] = ()  # a second paragraph
+    note: str = ""  # an estimate's own, which follows the sentences
+    wants_labels: bool = False
     badge: str = ""
     tone: str = ""
     bars: Sequence[tuple[str, Estimate]] = ()  # shares, by title
@@ -35,8 +38,8 @@ def findings(board: Board, of_app: bool) -> list[Finding]:
         found += [_rate(entry) for entry in board.entries if entry.result.counts["decided"]]
     if ranked_by and len(board.entries) > 1:
         found.append(_leader(board, ranked_by))
-    elif ranked_by and tests_judges:
-        found.append(_lone(first))
+    elif tests_judges and (agreement := usual(first.result, against_labels=True)):
+        found.append(_lone(first, agreement))
     for entry in board.entries:
         if not entry.result.counts["decided"]:
             headline = _say("{} decided no row.", quoted(entry.result.judge))
@@ -88,11 +91,10 @@ def _leader(board: Board, name: str) -> Finding:
         sentences.append(
             _say("About {} would probably settle it.", count(more, "more labelled row"))
         )
-    if gap.note:
-        sentences.append(prose(gap.note))
     return Finding(
         headline=headline,
         sentences=sentences,
+        note=gap.note,
         details=_mistakes(leader),
         badge="Too close to call" if close else "Clear lead",
         tone="warn" if close else "good",
@@ -105,16 +107,16 @@ def _listed(names: Sequence[Markup]) -> Markup:
     return _say("{} or {}", Markup(", ").join(names[:-1]), names[-1])
 
 
-def _lone(entry: Entry) -> Finding:
-    accuracy = entry.result.metrics["accuracy"]
+def _lone(entry: Entry, agreement: Figure) -> Finding:
+    found, metric = agreement.estimate, agreement.info
     headline = _say(
-        "{} agrees with the labels on {} of the rows it decided.",
+        "{} has {} {} against the labels, on the rows it decided.",
         quoted(entry.result.judge),
-        percent(accuracy.value),
+        in_sentence(metric),
+        figure(found.value, metric),
     )
-    likely = _say("That is {}, from {}.", _likely(accuracy), count(accuracy.n, "row"))
-    note = [prose(accuracy.note)] if accuracy.note else []
-    return Finding(headline=headline, sentences=[likely, *note], details=_mistakes(entry))
+    likely = _say("That is {}, from {}.", _likely(found, metric), count(found.n, "row"))
+    return Finding(headline=headline, sentences=[likely], note=found.note, details=_mistakes(entry))
 
 
 def _mistakes(entry: Entry) -> list[Markup]:
@@ -131,13 +133,12 @@ def _mistakes(entry: Entry) -> list[Markup]:
             parts.append(_say(template, counts["fp"], count(negatives, "row")))
         if parts:
             said.append(_say("{} {}.", who, Markup(", and ").join(parts)))
-    accuracy = entry.result.metrics.get("accuracy")
-    if accuracy and accuracy.worst is not None:
-        template = (
-            "That leaves out {} with no verdict: counted as wrong, they make its accuracy {}."
-        )
-        left = count(counts["labelled"] - accuracy.n, "labelled row")
-        said.append(_say(template, left, percent(accuracy.worst)))
+    agreement = usual(entry.result, against_labels=True)
+    if agreement and (worst := agreement.estimate.worst) is not None:
+        template = "That leaves out {} with no verdict: counted as wrong, they make its {} {}."
+        left = count(counts["labelled"] - agreement.estimate.n, "labelled row")
+        metric = agreement.info
+        said.append(_say(template, left, in_sentence(metric), figure(worst, metric)))
     return said
 
 
@@ -168,8 +169,8 @@ def _rate(entry: Entry) -> Finding:
             sentences=[
                 _say("The true rate is {}.", _likely(corrected)),
                 _say(template, who, shown, _likely(raw)),
-                *([prose(corrected.note)] if corrected.note and not whole else []),
             ],
+            note="" if whole else corrected.note,
             badge="Labelled" if whole else "Corrected",
             tone="good",
             bars=[("By the labels" if whole else "Corrected", corrected), ("Uncorrected", raw)],
@@ -181,14 +182,11 @@ def _rate(entry: Entry) -> Finding:
         template = "With the {} counted either way, it runs from {} to {}."
         sentences.append(_say(template, count(left, "undecided row"), *ends))
     sentences.append(Markup("It is uncorrected: it includes the judge&rsquo;s mistakes."))
-    sentences.append(
-        prose(corrected.note)
-        if corrected
-        else Markup("To correct it, label a random sample with <code>evalhawk ui</code>.")
-    )
     return Finding(
         headline=_say("{} {}, says {}.", shown, claim, who),
         sentences=sentences,
+        note=corrected.note if corrected else "",
+        wants_labels=corrected is None,
         badge="Uncorrected",
         tone="warn",
         bars=[("Uncorrected", raw)],

@@ -1,85 +1,74 @@
-"""Keeps the table of rows small enough to open quickly, and counts what that leaves out."""
+"""Chooses the rows that a file has room for, and counts what that leaves out."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, TypeVar
+from array import array
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import Any
 
-from attrs import frozen
+from attrs import define, field, frozen
 
-from evalhawk_sdk import inert
+from .._rows import JudgedRow
+from .images import EmbeddedImages
+from .row_view import drawn_row, tone
 
-MOST_ROWS = 10_000
-_LONGEST = 4_000  # characters of one text
-_SHORTEST = 60
-_MOST_CHARACTERS = 6_000_000
-_Key = TypeVar("_Key", bound=Hashable)
-_Item = TypeVar("_Item")
-
-
-@frozen(kw_only=True)
-class Text:
-    title: str
-    start: str
-    length: int
-
-
-@frozen(kw_only=True)
-class Listed:
-    """One row of the table. It opens to show its texts, of which the first is its input."""
-
-    id: str
-    source: str  # the judge, or the pair compared
-    kind: str
-    tone: str
-    facts: str  # the verdict and label, in a few words
-    texts: Sequence[Text]
+_ROOM = 15_000_000  # characters
+_LEAST_COST = _ROOM // 10_000  # so that a file holds at most 10,000 rows
+_MARKUP = 120  # characters around each text
+_LONGEST = 20_000  # characters of one text
+_LONGEST_CELL = 200  # a longer one is found by searching
+_PRIORITY = 4  # of failing, wrong and undecided rows over the others
 
 
 @frozen(kw_only=True)
 class Listing:
-    rows: Sequence[Sequence[Any]]  # as the page's script reads them
+    rows: Sequence[Mapping[str, Any]]  # as the page's script reads them
     total: int
-    longest: int
     cut: int  # texts
+    images_left_out: int
+    longest: int = _LONGEST
 
 
-def texts(by_title: Mapping[str, str | None]) -> list[Text]:
-    """Keep the first text, and the others that exist. An empty output or reply is worth seeing."""
-    return [
-        Text(title=title, start=text[:_LONGEST], length=len(text))
-        for title, text in by_title.items()
-        if text is not None
-    ]
+@define
+class _Group:
+    """The rows that have the same outcomes."""
+
+    priority: int
+    cost: int = 0
+    positions: "array[int]" = field(factory=lambda: array("l"))
 
 
-def fair_sample(groups: Mapping[_Key, Sequence[_Item]]) -> dict[_Key, list[_Item]]:
+def listing(read_rows: Callable[[], Iterable[JudgedRow]]) -> Listing:
+    """The rows are read twice, so that only those kept are ever held."""
+    groups: dict[Hashable, _Group] = {}
+    for row in read_rows():
+        key = row.dataset, *((each.judge, *each.outcomes[:1]) for each in row.verdicts)
+        if key not in groups:
+            is_fault = any(tone(each) in ("bad", "warn") for each in row.verdicts)
+            groups[key] = _Group(_PRIORITY if is_fault else 1)
+        cost = sum(min(len(text), _LONGEST) + _MARKUP for text in row.texts())
+        groups[key].cost += max(cost, _LEAST_COST)
+        groups[key].positions.append(row.position)
+    kept, images = _fair_sample(list(groups.values())), EmbeddedImages()
+    rows, cut = [], 0
+    for row in read_rows():
+        if row.position in kept:
+            cells = {
+                column: [value for value in values if len(value) <= _LONGEST_CELL]
+                for column, values in row.cells.items()
+            }
+            rows.append({**drawn_row(row, images, _LONGEST), "cells": cells})
+            cut += sum(len(text) > _LONGEST for text in set(row.texts()))
+    total = sum(len(group.positions) for group in groups.values())
+    return Listing(rows=rows, total=total, cut=cut, images_left_out=images.left_out)
+
+
+def _fair_sample(groups: Sequence[_Group]) -> set[int]:
     """Share the room among the groups, so that a rare kind of row is never crowded out."""
-    room, kept = MOST_ROWS, {}
-    for place, key in enumerate(sorted(groups, key=lambda each: len(groups[each]))):
-        items = groups[key]
-        size = min(len(items), room // (len(groups) - place))
+    room, claims, kept = _ROOM, sum(group.priority for group in groups), set[int]()
+    for group in sorted(groups, key=lambda each: each.cost / each.priority):
+        rows = group.positions
+        size = min(len(rows), room * group.priority // claims * len(rows) // group.cost)
         # Files are often sorted, so their first rows would misrepresent the rest.
-        kept[key] = [items[step * len(items) // size] for step in range(size)]
-        room -= size
+        kept.update(rows[step * len(rows) // size] for step in range(size))
+        room -= group.cost * size // len(rows)
+        claims -= group.priority
     return kept
-
-
-def listing(rows: Sequence[Listed], total: int) -> Listing:
-    lengths = [text.length for row in rows for text in row.texts]
-    longest = _LONGEST
-    while longest > _SHORTEST and sum(min(n, longest) for n in lengths) > _MOST_CHARACTERS:
-        longest = longest * 3 // 40 * 10
-    return Listing(
-        rows=[
-            [
-                *map(inert, (row.id[:200], row.source, row.kind, row.tone, row.facts)),
-                [
-                    [inert(text.title), inert(text.start[:longest]), max(text.length - longest, 0)]
-                    for text in row.texts
-                ],
-            ]
-            for row in rows
-        ],
-        total=total,
-        longest=longest,
-        cut=sum(length > longest for length in lengths),
-    )

@@ -14,9 +14,13 @@ from evalhawk_sdk import inert, redact
 from evalhawk_sdk.internal.messages import numbers
 
 from . import geometry, wording
+from .served import Served, without_flags
 
+_FILE_POLICY = "img-src data:; form-action 'none'"
+_SERVED_POLICY = "img-src 'self' data:; form-action 'self'; connect-src 'self'"
 _FILTERS = (
     wording.change,
+    numbers.answer,
     numbers.count,
     wording.dollars,
     wording.figure,
@@ -40,18 +44,19 @@ def view_script() -> str:
     return _asset("case.js")
 
 
+@cache
 def macros(template: str) -> Any:
     return _environment().get_template(template).module
 
 
-def render(template: str, **context: Any) -> str:
+def render(template: str, served: Served | None, **context: Any) -> str:
     style, script = stylesheet(), view_script() + _asset("rows.js")
     policy = (
         f"default-src 'none'; style-src '{_hash(style)}'; script-src '{_hash(script)}'; "
-        "img-src data:; base-uri 'none'; form-action 'none'"
+        f"base-uri 'none'; {_SERVED_POLICY if served else _FILE_POLICY}"
     )
-    page = _environment().get_template(template)
-    return page.render(policy=policy, style=Markup(style), script=Markup(script), **context)
+    page = _environment(served is not None).get_template(template)
+    return page.render(served=served, policy=policy, style=Markup(style), script=Markup(script), **context)
 
 
 @cache
@@ -64,7 +69,7 @@ def _hash(text: str) -> str:
 
 
 @cache
-def _environment() -> jinja2.Environment:
+def _environment(is_served: bool = False) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_asset),
         autoescape=True,
@@ -76,6 +81,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters.update({each.__name__: each for each in _FILTERS})
     environment.filters.update(embedded=_embedded, indented=_indented)
+    environment.filters["advice"] = without_flags if is_served else str
     environment.globals.update(geometry=geometry)  # pyright: ignore[reportArgumentType, reportCallIssue]
     return environment
 

@@ -2,15 +2,21 @@
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from functools import partial
 
 from evalhawk import Run, Summary
 from evalhawk.internal import headline
 from evalhawk_kernel import InputError
+from evalhawk_sdk.internal.measuring.observations import has_scores
 
+from .._rows import is_own_column, judged_rows
 from .boards import board
-from .faults import faults
+from .causes import causes
 from .findings import SHARE, findings
+from .listing import listing
+from .overview import overview
 from .rendering import render
+from .served import Served
 
 
 def report_html(
@@ -21,26 +27,34 @@ def report_html(
     `summary` is the run's own, at another threshold or with slices. `links` maps titles to
     addresses, for the top of the page.
     """
-    summary = summary or run.summary()
+    return report_page(run, summary or run.summary(), links or {})
+
+
+def report_page(
+    run: Run, summary: Summary, links: Mapping[str, str], served: Served | None = None
+) -> str:
     if summary.run != run.name or len(summary.results) != len(run.sheets):
         raise InputError(f"The summary of '{summary.run}' does not fit the run '{run.name}'.")
-    measured = [
-        (sheet, result, sheet.observations(summary.threshold))
-        for sheet, result in zip(run.sheets, summary.results, strict=True)
-    ]
-    of_app = summary.target is not None
-    rows = {(s.dataset, s.criterion.name, s.judge): seen for s, _, seen in measured}
+    of_app, threshold = summary.target is not None, summary.threshold
+    rows = {(s.dataset, s.criterion.name, s.judge): s.observations(threshold) for s in run.sheets}
     boards = [board(leaderboard, rows) for leaderboard in summary.leaderboards]
+    datasets = {sheet.dataset: sheet for sheet in run.sheets}
+    columns = {name for sheet in datasets.values() for name in sheet.column_names()} - {"id"}
     return render(
         "run.html",
+        served,
         run=run,
         summary=summary,
         started=f"{datetime.fromisoformat(run.started).astimezone(UTC):%Y-%m-%d %H:%M} UTC",
-        rows=run.to_dict()["rows"],
+        described=run.to_dict(),
+        columns=sorted(name for name in columns if not is_own_column(name)),
+        has_scores=any(map(has_scores, rows.values())),
+        overview=overview(summary),
         boards=boards,
         conclusions=[(each.leaderboard, findings(each, of_app)) for each in boards],
-        faults=faults(measured, summary.threshold, of_app),
+        causes=[c for two in zip(run.sheets, summary.results, strict=True) for c in causes(*two)],
+        listing=None if served else listing(partial(judged_rows, run, threshold)),
         headline=headline,
         share=SHARE,
-        links=links or {},
+        links=links,
     )

@@ -1,0 +1,53 @@
+"""Sets the criteria of a run in one table."""
+
+from collections.abc import Sequence
+
+from attrs import evolve, frozen
+
+from evalhawk import Result, Summary
+from evalhawk_kernel import Estimate, MetricInfo
+
+
+@frozen(kw_only=True)
+class Figure:
+    title: str
+    estimate: Estimate
+    info: MetricInfo
+
+
+@frozen(kw_only=True)
+class Line:
+    result: Result
+    of_rows: Figure | None
+    of_judge: Figure | None
+
+
+def overview(summary: Summary) -> Sequence[Line]:
+    """Return nothing for a run of one criterion."""
+    if len({result.criterion.name for result in summary.results}) < 2:
+        return []
+    return [
+        Line(result=each, of_rows=_as_passes(each), of_judge=usual(each, against_labels=True))
+        for each in summary.results
+    ]
+
+
+def usual(result: Result, *, against_labels: bool) -> Figure | None:
+    """Return the estimate that stands for the judge's agreement with labels, or for the rows."""
+    for name, info in result.info.items():
+        if info.usual and info.against_labels == against_labels and (found := result.defined(name)):
+            return Figure(title=info.title, estimate=found, info=info)
+    return None
+
+
+def _as_passes(result: Result) -> Figure | None:
+    """Turn a share of failures round, so that higher is better on every line."""
+    figure, good = usual(result, against_labels=False), result.criterion.good
+    if figure is None or good is None or figure.info.unit != "share":
+        return figure
+    found = figure.estimate
+    if not good:
+        ends = {"value": found.value, "low": found.high, "high": found.low}
+        ends |= {"worst": found.worst, "best": found.best}
+        found = evolve(found, **{k: None if v is None else 1 - v for k, v in ends.items()})
+    return evolve(figure, title="Pass", estimate=found)

@@ -1,0 +1,30 @@
+"""What differs when the web app serves a page."""
+
+import re
+from collections.abc import Sequence
+
+from attrs import frozen
+
+_QUOTED = re.compile(r"(?<!\w)'[^']*'")
+_COMMAND = re.compile(r"(?<![\w-])--[a-z]|`evalhawk ")
+_ASIDE = re.compile(r" \(`[^`]*`\)")
+_SENTENCE_END = re.compile(r"(?<=[.?!]) (?=[A-Z'`\d])")
+
+
+@frozen(kw_only=True)
+class Served:
+    rows: str  # the address that gives the page's rows
+    label: str = ""  # the address at which to label them
+    by: Sequence[str] = ()  # the columns that the reader chose to slice by
+
+
+def without_flags(message: str) -> str:
+    """Keep what a message says is so, and leave out its advice for the command line."""
+    message = _ASIDE.sub("", message.replace("that --max-errors allows", "that the run allows"))
+    kept = []
+    for sentence in _SENTENCE_END.split(message):
+        clauses = sentence.split("; ")
+        plain = [each for each in clauses if not _COMMAND.search(_QUOTED.sub("", each))]
+        if plain:
+            kept.append(sentence if plain == clauses else "; ".join(plain).rstrip(".") + ".")
+    return " ".join(kept)

@@ -1,0 +1,119 @@
+"""A run's rows, each with the verdicts of all its judges."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Literal
+
+from attrs import frozen
+
+from evalhawk import Row, Run, Sheet
+from evalhawk_kernel import Criterion, Example
+from evalhawk_sdk.internal.measuring.slicing import values_of
+from evalhawk_sdk.internal.messages.numbers import answer
+from evalhawk_sdk.internal.records.parts import Part, case_parts
+
+from ._outcomes import grade, outcome
+
+
+def is_own_column(name: str) -> bool:
+    """Tell whether evalhawk added the column, so that it is no part of the user's data."""
+    return name.startswith("evalhawk.")
+
+
+@frozen(kw_only=True)
+class Judged:
+    """One judge's answer to one criterion."""
+
+    judge: str
+    criterion: Criterion
+    row: Row
+    decision: bool | str | None
+    threshold: float
+    outcomes: tuple[str, ...]  # all by which a filter finds it; the first is the one to show
+
+
+@frozen(kw_only=True, slots=False)
+class JudgedRow:
+    position: int  # among all the rows of its listing
+    dataset: str
+    example: Example
+    verdicts: Sequence[Judged]
+    # Set for a flipped row, whose verdicts are the baseline's and the candidate's.
+    flip: Literal["better", "worse", "changed"] | None = None
+
+    @cached_property
+    def cells(self) -> dict[str, list[str]]:
+        """The values of each column, under the names that slices use."""
+        example = self.example
+        named = {"group": example.group, **example.case.metadata, **example.columns}
+        return {
+            name.casefold(): sorted(values)
+            for name, cell in named.items()
+            if not is_own_column(name) and (values := values_of(cell))
+        }
+
+    @cached_property
+    def parts(self) -> list[list[Part]]:
+        """The case's parts, and for a flipped row those of each side."""
+        examples = [each.row.example for each in self.verdicts] if self.flip else [self.example]
+        return [case_parts(each.case, hide=("metadata",)) for each in examples]
+
+    def texts(self) -> Iterator[str]:
+        """Yield all the text that a search covers."""
+        yield self.example.id
+        yield from (part.text for side in self.parts for part in side)
+        yield from (value for values in self.cells.values() for value in values)
+        for each in self.verdicts:
+            verdict = each.row.verdict
+            yield from filter(None, (verdict.reason, verdict.raw, *verdict.categories))
+            yield from (member.reason for member in verdict.members.values() if member.reason)
+
+
+def judged_rows(run: Run, threshold: float | None = None) -> Iterator[JudgedRow]:
+    """Yield every row of every dataset, in the data's order. Reading streams."""
+    threshold = run.threshold if threshold is None else threshold
+    datasets: dict[str, list[Sheet]] = {}
+    for sheet in run.sheets:
+        datasets.setdefault(sheet.dataset, []).append(sheet)
+    position = 0
+    for dataset, sheets in datasets.items():
+        for rows in zip(*(sheet.rows() for sheet in sheets), strict=True):
+            verdicts = _judged(sheets, rows, threshold)
+            yield JudgedRow(
+                position=position, dataset=dataset, example=rows[0].example, verdicts=verdicts
+            )
+            position += 1
+
+
+def _judged(sheets: Sequence[Sheet], rows: Sequence[Row], threshold: float) -> list[Judged]:
+    decisions = [row.verdict.decide(threshold) for row in rows]
+    given: dict[str, set[object]] = {}
+    for sheet, decision in zip(sheets, decisions, strict=True):
+        if decision is not None:
+            given.setdefault(sheet.criterion.name, set()).add(decision)
+    verdicts = []
+    for sheet, row, decision in zip(sheets, rows, decisions, strict=True):
+        outcomes = _outcomes(sheet.criterion, row, decision)
+        if decision is not None and len(given[sheet.criterion.name]) > 1:
+            outcomes += ("judges disagree",)
+        verdicts.append(
+            Judged(
+                judge=sheet.judge,
+                criterion=sheet.criterion,
+                row=row,
+                decision=decision,
+                threshold=threshold,
+                outcomes=outcomes,
+            )
+        )
+    return verdicts
+
+
+def _outcomes(criterion: Criterion, row: Row, decision: bool | str | None) -> tuple[str, ...]:
+    against_label = outcome(criterion, row.verdict.status, decision, row.label)
+    if decision is None:
+        return (against_label,)
+    said = (grade(criterion, decision) or "").lower() or f"said {answer(decision)}"
+    if row.label is None:
+        return said, against_label
+    return (against_label, said) if against_label == "right" else (against_label, "wrong", said)
