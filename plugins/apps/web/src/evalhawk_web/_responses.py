@@ -14,6 +14,7 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
 from evalhawk_kernel import EvalhawkError, InputError
+from evalhawk_reports.internal import without_flags
 from evalhawk_sdk import inert, redact
 
 _T = TypeVar("_T")
@@ -85,7 +86,7 @@ def explain(request: Request, error: Exception) -> Response:
         status, message = 409 if isinstance(error, ConflictError) else 400, str(error)
     else:
         status, message = 500, f"Unexpected {type(error).__name__}. The terminal shows where."
-    message = inert(redact(message))
+    message = inert(redact(without_flags(message) or message))
     if request.url.path.startswith("/api/"):
         return as_json({"error": message}, status)
     return page("error", status, message=message)

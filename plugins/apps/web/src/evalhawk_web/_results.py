@@ -1,115 +1,74 @@
-"""The pages of runs, reports and comparisons."""
+"""The list of runs, and each run's report."""
 
 from datetime import datetime
 from typing import Any
+from urllib.parse import urlencode
 
+from starlette.datastructures import QueryParams
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-import evalhawk_analysis
 import evalhawk_reports
 from evalhawk import Run, Workspace
-from evalhawk.internal import load_metrics
-from evalhawk_kernel import Catalogue, InputError
-from evalhawk_reports.internal import view_script
+from evalhawk_reports.internal import Served, judged_rows, report_page, view_script, without_flags
+from evalhawk_sdk import inert
 
-from ._responses import page
-
-_LINKS = {"Runs": "/", "Compare": "/compare", "Label": "/label", "Adapters": "/adapters"}
-# A report holds its own policy, which allows its inline script and style by their hashes.
-_REPORT_HEADERS = {"content-security-policy": "frame-ancestors 'none'"}
+from ._browsing import LINKS, RowRoutes, served_page, threshold_of
+from ._responses import as_json, page
 
 
 class ResultRoutes:
-    def __init__(self, workspace: Workspace, catalogue: Catalogue) -> None:
-        self._workspace, self._catalogue = workspace, catalogue
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._healths: dict[tuple[str, str], dict[str, Any]] = {}  # of runs that can change no more
 
     def routes(self) -> list[Route]:
         return [
             Route("/", self._runs),
+            Route("/api/health", self._health),
             Route("/report", self._report),
-            Route("/compare", self._compare),
-            Route("/comparison", self._comparison),
-            Route("/report.css", _stylesheet),
+            *RowRoutes("report", lambda q: judged_rows(self._run(q), threshold_of(q))).routes(),
+            Route("/report.css", Response(evalhawk_reports.stylesheet(), media_type="text/css")),
             Route("/view.js", Response(view_script(), media_type="text/javascript")),
             Route("/favicon.ico", RedirectResponse("/static/icon.svg")),
         ]
 
-    def _listed(self) -> list[dict[str, Any]]:
-        return [_row(run) for run in reversed(self._workspace.runs())]
+    def _run(self, query: QueryParams) -> Run:
+        return self._workspace.run(query.get("run", "latest"))
 
     def _runs(self, _: Request) -> Response:
-        return page("runs", runs=self._listed())
+        return page("runs", runs=[_listed(run) for run in reversed(self._workspace.runs())])
+
+    def _health(self, request: Request) -> Response:
+        """It reads the whole run, so the list asks for it once the page is shown."""
+        run = self._run(request.query_params)
+        if health := self._healths.get((run.name, run.started)):
+            return as_json(health)
+        summary = run.summary()
+        health = {
+            "problem": inert(without_flags(summary.problem or "")),
+            **{
+                name: sum(result.counts[name] for result in summary.results)
+                for name in ("rows", "errors", "unknown")
+            },
+        }
+        if run.status == "complete":
+            self._healths[run.name, run.started] = health
+        return as_json(health)
 
     def _report(self, request: Request) -> Response:
         query = request.query_params
-        run = self._workspace.run(query.get("run", "latest"))
-        by = [column.strip() for column in query.get("by", "").split(",") if column.strip()]
-        summary = run.summary(threshold=_threshold(request), by=by)
-        return _served(evalhawk_reports.report_html(run, summary, links=_LINKS))
-
-    def _compare(self, request: Request, problem: str = "") -> Response:
-        query, runs = request.query_params, self._listed()
-        names = [run["name"] for run in runs]
-        usual = {"baseline": names[:2][-1], "candidate": "".join(names[:-1][:1])} if names else {}
-        options = {
-            field: sorted({name for run in runs for name in run[plural]})
-            for field, plural in (
-                ("judge", "judges"),
-                ("dataset", "datasets"),
-                ("criterion", "criteria"),
-            )
-        }
-        return page(
-            "compare",
-            400 if problem else 200,
-            names=names,
-            options={"metric": load_metrics(self._catalogue).names(), **options},
-            chosen={**usual, **query},
-            problem=problem,
+        run, by = self._run(query), list(filter(None, query.getlist("by")))
+        summary = run.summary(threshold=threshold_of(query), by=by)
+        served = Served(
+            rows=f"/api/report/rows?{urlencode({'run': run.name, 'threshold': summary.threshold})}",
+            label=f"/label?{urlencode({'run': run.name})}",
+            by=by,
         )
-
-    def _comparison(self, request: Request) -> Response:
-        query = request.query_params
-        names = [*query.getlist("baseline"), *query.getlist("candidate")]
-        try:
-            runs = [self._workspace.run(name) for name in names if name]
-            if not runs:
-                raise InputError("Choose a baseline.")
-            comparison = evalhawk_analysis.compare(
-                runs,
-                metric=query.get("metric") or None,
-                judges=list(filter(None, query.getlist("judge"))),
-                dataset=query.get("dataset") or None,
-                criterion=query.get("criterion") or None,
-                threshold=_threshold(request),
-                catalogue=self._catalogue,
-            )
-        except InputError as error:
-            return self._compare(request, str(error))
-        return _served(evalhawk_reports.comparison_html(comparison, runs, links=_LINKS))
+        return served_page(report_page(run, summary, LINKS, served))
 
 
-def _served(html: str) -> Response:
-    return HTMLResponse(html.encode(errors="replace"), headers=_REPORT_HEADERS)
-
-
-def _stylesheet(_: Request) -> Response:
-    return Response(evalhawk_reports.stylesheet(), media_type="text/css")
-
-
-def _threshold(request: Request) -> float | None:
-    if not (text := request.query_params.get("threshold")):
-        return None
-    try:
-        if 0 <= (threshold := float(text)) <= 1:
-            return threshold
-    except ValueError:
-        pass
-    raise InputError(f"The threshold is '{text}'. Give a share from 0 to 1.")
-
-
-def _row(run: Run) -> dict[str, Any]:
+def _listed(run: Run) -> dict[str, Any]:
     started = f"{datetime.fromisoformat(run.started).astimezone():%d %b %Y, %H:%M}"
     return {**run.to_dict(), "name": run.name, "started": started}

@@ -15,6 +15,7 @@ from evalhawk import Workspace
 from evalhawk_kernel import Catalogue, EvalhawkError, InputError
 
 from ._adapters.routes import AdapterRoutes
+from ._comparing import CompareRoutes
 from ._guard import Guard
 from ._labelling.routes import LabellingRoutes
 from ._responses import explain
@@ -48,7 +49,8 @@ class Server:
         self.link = f"http://{_LOOPBACK}:{port}/?token={token}"
         app = Starlette(
             routes=[
-                *ResultRoutes(workspace, catalogue).routes(),
+                *ResultRoutes(workspace).routes(),
+                *CompareRoutes(workspace, catalogue).routes(),
                 *LabellingRoutes(workspace, labeller).routes(),
                 *AdapterRoutes(workspace, catalogue, key_variables).routes(),
                 Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),

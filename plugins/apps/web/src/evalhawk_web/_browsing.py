@@ -1,0 +1,87 @@
+"""Serves the rows of a report or comparison a page at a time, holding no more than that page."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
+from urllib.parse import urlencode
+
+import attrs
+from starlette.datastructures import QueryParams
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+from starlette.routing import Route
+
+from evalhawk_kernel import Attachment, InputError
+from evalhawk_reports.internal import JudgedRow, RowFilter, drawn_row
+
+from ._labelling.images import image_bytes
+from ._responses import as_json
+
+LINKS = {"Runs": "/", "Compare": "/compare", "Label": "/label", "Adapters": "/adapters"}
+_LARGEST_PAGE = 100
+
+
+class RowRoutes:
+    """The query's `row.` fields filter the rows, and the others say whose they are."""
+
+    def __init__(self, name: str, read: Callable[[QueryParams], Iterator[JudgedRow]]) -> None:
+        self._path, self._read = f"/api/{name}", read
+
+    def routes(self) -> list[Route]:
+        return [Route(f"{self._path}/rows", self._rows), Route(f"{self._path}/image", self._image)]
+
+    def _rows(self, request: Request) -> Response:
+        query = request.query_params
+        fields = attrs.fields_dict(RowFilter)
+        chosen = RowFilter(**{name: query.get(f"row.{name}", "") for name in fields})
+        rows = self._read(source := source_of(query))
+        if "row.counts" in query:
+            total, choices = chosen.counts(rows)
+            listed = {name: list(counts.items()) for name, counts in choices.items()}
+            return as_json({"total": total, "choices": listed})
+
+        def address(row: JudgedRow, image: Attachment) -> str:
+            which = urlencode({"row.start": row.position, "row.image": image.sha256})
+            return f"{self._path}/image?{source}&{which}"
+
+        start, size = _number(query, "row.start"), min(_number(query, "row.size"), _LARGEST_PAGE)
+        wanted = islice(filter(chosen.verdicts, rows), start, start + size)
+        return as_json([drawn_row(row, partial(address, row)) for row in wanted])
+
+    def _image(self, request: Request) -> Response:
+        query = request.query_params
+        position = _number(query, "row.start")
+        for row in islice(self._read(source_of(query)), position, position + 1):
+            for image in (i for each in row.verdicts for i in each.row.example.case.attachments):
+                if image.modality == "image" and image.sha256 == query.get("row.image"):
+                    return Response(image_bytes(image), media_type=image.media_type)
+        raise HTTPException(404, "That row has no such image.")
+
+
+def source_of(query: QueryParams) -> QueryParams:
+    return QueryParams([each for each in query.multi_items() if not each[0].startswith("row.")])
+
+
+def served_page(html: str) -> Response:
+    # A report holds its own policy, which allows its inline script and style by their hashes.
+    headers = {"content-security-policy": "frame-ancestors 'none'"}
+    return HTMLResponse(html.encode(errors="replace"), headers=headers)
+
+
+def threshold_of(query: QueryParams) -> float | None:
+    if not (text := query.get("threshold")):
+        return None
+    try:
+        if 0 <= (threshold := float(text)) <= 1:
+            return threshold
+    except ValueError:
+        pass
+    raise InputError(f"The threshold is '{text}'. Give a share from 0 to 1.")
+
+
+def _number(query: QueryParams, name: str) -> int:
+    text = query.get(name, "")
+    if not (text.isdecimal() and len(text) < 16):
+        raise InputError("There is no such page of rows. Go back to the first.")
+    return int(text)
