@@ -58,9 +58,9 @@ def test_abstaining_on_hard_rows_wins_no_lead():
 def test_a_lone_judge_is_set_against_the_labels_at_the_threshold_asked():
     guard_run("r", [0.9, 0.4, 0.2, 0.1, None], [True, True, False, False, True])
     said = sections("report")["conclusion"]
-    assert "agrees with the labels on 75.0% of the rows it decided" in said
+    assert "has accuracy 75.0% against the labels, on the rows it decided" in said
     assert "1 labelled row with no verdict: counted as wrong, they make its accuracy 60.0%" in said
-    assert "on 100.0% of the rows" in sections("report", "--threshold", "0.3")["conclusion"]
+    assert "has accuracy 100.0%" in sections("report", "--threshold", "0.3")["conclusion"]
 
 
 def test_a_rate_is_uncorrected_until_random_rows_are_labelled():
@@ -68,7 +68,7 @@ def test_a_rate_is_uncorrected_until_random_rows_are_labelled():
     page = sections("report")
     assert "Uncorrected" in page["conclusion"]
     assert "80.0% of rows pass 'helpful', says 'grader'." in page["conclusion"]
-    assert "Failing, wrong and unscored rows" in page["rows"]
+    assert "To correct it, label a random sample with evalhawk ui." in page["conclusion"]
 
     values = {at: at < 30 for at in (*range(40), *range(160, 170))}
     label_rows("app", values, design="picked")

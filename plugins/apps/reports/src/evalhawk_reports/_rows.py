@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Literal
 
 from attrs import frozen
 
@@ -38,8 +37,7 @@ class JudgedRow:
     dataset: str
     example: Example
     verdicts: Sequence[Judged]
-    # Set for a flipped row, whose verdicts are the baseline's and the candidate's.
-    flip: Literal["better", "worse", "changed"] | None = None
+    is_flip: bool = False  # the verdicts are a baseline's and a candidate's, each of its own case
 
     @cached_property
     def cells(self) -> dict[str, list[str]]:
@@ -55,7 +53,7 @@ class JudgedRow:
     @cached_property
     def parts(self) -> list[list[Part]]:
         """The case's parts, and for a flipped row those of each side."""
-        examples = [each.row.example for each in self.verdicts] if self.flip else [self.example]
+        examples = [each.row.example for each in self.verdicts] if self.is_flip else [self.example]
         return [case_parts(each.case, hide=("metadata",)) for each in examples]
 
     def texts(self) -> Iterator[str]:

@@ -1,8 +1,9 @@
 """What the first-party apps share with the reports. It is no promise to other packages."""
 
 from ._filtering import RowFilter
+from ._flips import flipped_rows
 from ._pages.case_view import case_html
-from ._pages.comparison import comparison_page, flipped_rows
+from ._pages.comparison import comparison_page
 from ._pages.images import read_stored_image
 from ._pages.rendering import view_script
 from ._pages.row_view import drawn_row

@@ -69,7 +69,7 @@ class CompareRoutes:
         if not runs:
             raise InputError("Choose a baseline.")
         judges = [query.get(f"{side}_judge", "") for side in ("baseline", "candidate")]
-        if len(runs) == 1 and any(judges) and not all(judges):
+        if any(judges) and not all(judges):
             raise InputError("Choose a judge for both sides, or for neither.")
         comparison = evalhawk_analysis.compare(
             runs,

@@ -36,13 +36,17 @@ def all_pass_results(
             yield _result(team, rival, metrics, parts)
 
 
-def _result(team: Sequence[Measured], rival: str | None, metrics: MetricSet, parts: Slices) -> Result:
+def _result(
+    team: Sequence[Measured], rival: str | None, metrics: MetricSet, parts: Slices
+) -> Result:
     rows, failed = _joined(team)
     judges = dict.fromkeys([*filter(None, [rival]), *(result.judge for result, _ in team)])
     criteria = ", ".join(f"'{result.criterion}'" for result, _ in team)
 
     def measured(positions: Sequence[int]) -> Result:
-        found = _share(take(rows, positions), sum(failed[at] for at in positions), metrics, criteria)
+        found = _share(
+            take(rows, positions), sum(failed[at] for at in positions), metrics, criteria
+        )
         return Result(
             dataset=team[0][0].dataset,
             judge=" + ".join(judges),

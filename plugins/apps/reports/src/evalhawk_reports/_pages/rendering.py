@@ -56,7 +56,9 @@ def render(template: str, served: Served | None, **context: Any) -> str:
         f"base-uri 'none'; {_SERVED_POLICY if served else _FILE_POLICY}"
     )
     page = _environment(served is not None).get_template(template)
-    return page.render(served=served, policy=policy, style=Markup(style), script=Markup(script), **context)
+    return page.render(
+        served=served, policy=policy, style=Markup(style), script=Markup(script), **context
+    )
 
 
 @cache

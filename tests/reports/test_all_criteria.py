@@ -1,0 +1,48 @@
+"""The share of rows that pass every criterion is one figure, in every display."""
+
+import pytest
+
+import evalhawk
+from support.analysed import result
+from support.cli import evalhawk_cli
+from support.reported import sections
+
+CRITERIA = [{"name": "polite", "good": True}, {"name": "leaks", "good": False}, {"name": "long"}]
+
+
+class Table:
+    def __init__(self, judge_id, **answers):
+        self.judge_id, self.answers = judge_id, answers
+        self.capabilities = {"criteria": [c for c in CRITERIA if c["name"] in answers]}
+
+    def judge(self, case):
+        return {"y": True, "n": False}.get(self.answers[case.criterion][int(case.input)])
+
+
+def run(*judges, **options):
+    rows = [{"input": f"{n}", "half": n // 3} for n in range(6)]
+    return evalhawk.evaluate(rows, judges, **options)
+
+
+def test_undecided_rows_bound_the_share_and_do_not_bias_it():
+    judge = Table("j", polite="yyynn?", leaks="nnyn?n", long="nnnnnn")
+    run(judge, criteria=CRITERIA, by=["half"])
+    (joint,) = result("report")["across"]
+    found = joint["metrics"]["all_pass"]
+    assert (found["value"], found["n"]) == (0.5, 4)
+    assert (found["worst"], found["best"]) == pytest.approx((2 / 6, 3 / 6))
+    assert found["low"] < 0.1 < 0.9 < found["high"]
+    assert joint["slices"]["half"]["0"]["metrics"]["all_pass"]["value"] == pytest.approx(2 / 3)
+    assert "all_pass" in evalhawk_cli("report").stdout
+    assert "50.0% of rows pass every criterion" in sections("report")["conclusion"]
+
+
+def test_judges_of_different_criteria_are_joined_and_rivals_are_not():
+    a, b = Table("a", polite="yyyyyn"), Table("b", polite="ynnnnn")
+    summary = run(a, b, Table("c", leaks="nynnnn"))
+    shares = {each.judge: each.metrics["all_pass"].value for each in summary.across}
+    assert shares == pytest.approx({"a + c": 4 / 6, "b + c": 1 / 6})
+
+
+def test_one_criterion_has_no_such_share():
+    assert run(Table("a", polite="yyyyyn")).across == []
