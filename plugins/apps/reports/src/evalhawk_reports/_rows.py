@@ -13,10 +13,7 @@ from evalhawk_sdk.internal.records.parts import Part, case_parts
 
 from ._outcomes import grade, outcome
 
-
-def is_own_column(name: str) -> bool:
-    """Tell whether evalhawk added the column, so that it is no part of the user's data."""
-    return name.startswith("evalhawk.")
+_ADDED = "evalhawk."  # starts the names of columns that are no part of the user's data
 
 
 @frozen(kw_only=True)
@@ -47,7 +44,7 @@ class JudgedRow:
         return {
             name.casefold(): sorted(values)
             for name, cell in named.items()
-            if not is_own_column(name) and (values := values_of(cell))
+            if not name.startswith(_ADDED) and (values := values_of(cell))
         }
 
     @cached_property
@@ -65,6 +62,13 @@ class JudgedRow:
             verdict = each.row.verdict
             yield from filter(None, (verdict.reason, verdict.raw, *verdict.categories))
             yield from (member.reason for member in verdict.members.values() if member.reason)
+
+
+def column_names(runs: Sequence[Run]) -> list[str]:
+    """Return the columns by which these runs' rows can be filtered or sliced."""
+    sheets = {(run.name, sheet.dataset): sheet for run in runs for sheet in run.sheets}
+    names = {name for sheet in sheets.values() for name in sheet.column_names()}
+    return sorted(name for name in names - {"id"} if not name.startswith(_ADDED))
 
 
 def judged_rows(run: Run, threshold: float | None = None) -> Iterator[JudgedRow]:

@@ -9,7 +9,7 @@ from evalhawk.internal import headline
 from evalhawk_kernel import InputError
 from evalhawk_sdk.internal.measuring.observations import has_scores
 
-from .._rows import is_own_column, judged_rows
+from .._rows import column_names, judged_rows
 from .boards import board
 from .causes import causes
 from .findings import SHARE, findings
@@ -38,8 +38,6 @@ def report_page(
     of_app, threshold = summary.target is not None, summary.threshold
     rows = {(s.dataset, s.criterion.name, s.judge): s.observations(threshold) for s in run.sheets}
     boards = [board(leaderboard, rows) for leaderboard in summary.leaderboards]
-    datasets = {sheet.dataset: sheet for sheet in run.sheets}
-    columns = {name for sheet in datasets.values() for name in sheet.column_names()} - {"id"}
     return render(
         "run.html",
         served,
@@ -47,7 +45,7 @@ def report_page(
         summary=summary,
         started=f"{datetime.fromisoformat(run.started).astimezone(UTC):%Y-%m-%d %H:%M} UTC",
         described=run.to_dict(),
-        columns=sorted(name for name in columns if not is_own_column(name)),
+        columns=column_names([run]),
         has_scores=any(map(has_scores, rows.values())),
         overview=overview(summary),
         boards=boards,
