@@ -28,7 +28,8 @@ def overview(summary: Summary) -> Sequence[Line]:
         return []
     return [
         Line(result=each, of_rows=_as_passes(each), of_judge=usual(each, against_labels=True))
-        for each in summary.results
+        for board in summary.leaderboards
+        for each in (standing.result for standing in board.standings)
     ]
 
 

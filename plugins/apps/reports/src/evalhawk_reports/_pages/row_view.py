@@ -37,7 +37,13 @@ def drawn_row(
         "output": inert((case.output or "")[:_EXCERPT]),
         "dataset": row.dataset,
         "verdicts": [
-            [each.judge, each.criterion.name, each.outcomes, tone(each), inert(_facts(each))]
+            [
+                each.judge,
+                each.criterion.name,
+                each.outcomes,
+                tone(each),
+                inert(_said(each.row.verdict, each.threshold)),
+            ]
             for each in row.verdicts
         ],
         "html": html,
@@ -61,12 +67,6 @@ def _case_html(row: JudgedRow, image_address: ImageAddress, longest: int | None)
         for each, side in zip(row.verdicts, parts, strict=True)
     ]
     return passages_html(drawn[-1][1][:shared], [(name, side[shared:]) for name, side in drawn])
-
-
-def _facts(judged: Judged) -> str:
-    label = judged.row.label
-    said = _said(judged.row.verdict, judged.threshold)
-    return said if label is None else f"{said}, label {answer(label)}"
 
 
 def _said(verdict: Verdict, threshold: float) -> str:
