@@ -3,20 +3,21 @@
 import io
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import groupby
 from typing import Any, TextIO
 
 import attrs
 
-from evalhawk_kernel import Criterion, Estimate, InputError, Observations, Store
+from evalhawk_kernel import Estimate, InputError, Observations, Store
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 from evalhawk_sdk.internal.measuring.observations import count_rows, take
 from evalhawk_sdk.internal.measuring.slicing import slices
 from evalhawk_sdk.internal.messages.numbers import dollars
 
 from .._storage.schema import RunRecord, RunStatus
+from .all_criteria import ALL_CRITERIA, Measured, Slices, all_pass_results
 from .columns import Tally
 from .leaderboards import Leaderboard, leaderboard
 from .result import Result
@@ -25,14 +26,11 @@ from .sheets import Sheet, SheetContents, read_sheet
 _ENOUGH_TO_DIFFER = 4  # fewer identical answers than this prove nothing
 _MOST_KEPT = 500_000  # verdicts held for the leaderboard; a larger run's are read again
 _PERCENTILES = {f"latency_p{percent}": percent for percent in (50, 95, 99)}
-_ALL_CRITERIA = Criterion("all-criteria")
 
 RETRY_HINT = (
     "With --reuse, repeating the command retries only the failed calls and reads stored replies "
     "with a mended adapter. Add --retry-unparsed to ask again for the unparsed rows."
 )
-
-_Slices = Mapping[str, Mapping[str, Sequence[int]]]  # positions by column, then value
 
 
 @attrs.frozen(kw_only=True, repr=False)
@@ -45,7 +43,7 @@ class Summary:
     results: Sequence[Result]
     problem: str | None  # why its numbers cannot be trusted: it ended early or has too many errors
     warnings: Sequence[str]
-    across: Sequence[Result] = ()  # from metrics over all of a judge's criteria together
+    across: Sequence[Result] = ()  # over several criteria together, such as the share that pass all
     target: Mapping[str, Any] | None = None  # the app's name, and the tokens and cost it used
     leaderboards: Sequence[Leaderboard] = ()  # one for each dataset and criterion
     provenance: Mapping[str, Any] = attrs.Factory(dict[str, Any])  # version, commit and dirty
@@ -90,11 +88,13 @@ def summarise(
 ) -> Summary:
     results: list[Result] = []
     across: list[Result] = []
-    rivals: dict[tuple[str, str], list[tuple[Result, Callable[[], Observations]]]] = {}
+    rivals: dict[tuple[str, str], list[Measured]] = {}
+    sliced: dict[str, Slices] = {}  # by dataset
     is_small = sum(sheet.size for sheet in sheets) <= _MOST_KEPT
     for _, group in groupby(sheets, key=lambda sheet: (sheet.dataset, sheet.judge)):
         first, *rest = group
         parts, warnings = _slices(first, by)
+        sliced[first.dataset] = parts
         criteria: list[Observations] = []
         for sheet in (first, *rest):
             contents = read_sheet(sheet, threshold)
@@ -107,6 +107,9 @@ def summarise(
             del contents, rows  # before the next sheet's are read
         if criteria and (result := _across(first, criteria, metrics, parts)).metrics:
             across.append(result)
+    for dataset, parts in sliced.items():
+        own = [judges for (name, _), judges in rivals.items() if name == dataset]
+        across += all_pass_results(own, metrics, parts)
     return Summary(
         run=run.name,
         status=run.status,
@@ -138,7 +141,7 @@ def _problem(run: RunRecord, results: Sequence[Result]) -> str | None:
     return None
 
 
-def _slices(sheet: Sheet, by: Sequence[str]) -> tuple[_Slices, list[str]]:
+def _slices(sheet: Sheet, by: Sequence[str]) -> tuple[Slices, list[str]]:
     """A column that cannot be sliced by is only a warning, since the run is already paid for."""
     cells, parts, warnings = sheet.cells(by), {}, []
     for column in by:
@@ -166,7 +169,7 @@ def _measured(
 
 
 def _result(
-    sheet: Sheet, contents: SheetContents, metrics: MetricSet, parts: _Slices, notes: Sequence[str]
+    sheet: Sheet, contents: SheetContents, metrics: MetricSet, parts: Slices, notes: Sequence[str]
 ) -> Result:
     def measured(rows: Observations) -> Result:
         return _measured(sheet, count_rows(rows), metrics.measure(rows), metrics)
@@ -194,11 +197,11 @@ def _result(
 
 
 def _across(
-    sheet: Sheet, criteria: Sequence[Observations], metrics: MetricSet, parts: _Slices
+    sheet: Sheet, criteria: Sequence[Observations], metrics: MetricSet, parts: Slices
 ) -> Result:
     def measured(rows: Sequence[Observations]) -> Result:
         counts, found = {"rows": len(rows[0].statuses)}, metrics.measure_across(rows)
-        return attrs.evolve(_measured(sheet, counts, found, metrics), criterion=_ALL_CRITERIA)
+        return attrs.evolve(_measured(sheet, counts, found, metrics), criterion=ALL_CRITERIA)
 
     sliced = {
         column: {v: measured([take(each, rows) for each in criteria]) for v, rows in values.items()}
