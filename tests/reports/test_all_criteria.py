@@ -3,7 +3,7 @@
 import pytest
 
 import evalhawk
-from support.analysed import result
+from support.analysed import guard_run, result
 from support.cli import evalhawk_cli
 from support.reported import sections
 
@@ -26,15 +26,16 @@ def run(*judges, **options):
 
 def test_undecided_rows_bound_the_share_and_do_not_bias_it():
     judge = Table("j", polite="yyynn?", leaks="nnyn?n", long="nnnnnn")
-    run(judge, criteria=CRITERIA, by=["half"])
+    run(judge, criteria=CRITERIA, by=["half"], name="r")
     (joint,) = result("report")["across"]
     found = joint["metrics"]["all_pass"]
     assert (found["value"], found["n"]) == (0.5, 4)
     assert (found["worst"], found["best"]) == pytest.approx((2 / 6, 3 / 6))
-    assert found["low"] < 0.1 < 0.9 < found["high"]
+    alike = guard_run("alike", [True, True, False, False]).results[0].metrics["rate"]
+    assert (found["low"], found["high"]) == (alike.low, alike.high)
     assert joint["slices"]["half"]["0"]["metrics"]["all_pass"]["value"] == pytest.approx(2 / 3)
-    assert "all_pass" in evalhawk_cli("report").stdout
-    assert "50.0% of rows pass every criterion" in sections("report")["conclusion"]
+    assert "all_pass" in evalhawk_cli("report", "r").stdout
+    assert "50.0% of rows pass every criterion" in sections("report", "r")["conclusion"]
 
 
 def test_judges_of_different_criteria_are_joined_and_rivals_are_not():

@@ -60,10 +60,10 @@ def compare(
     with Workspace(store, catalogue=catalogue) as workspace:
         stored = [workspace.run(name) for name in runs]
         comparison = analysis.compare(stored, **flags)
-    if html:
-        page = evalhawk_reports.comparison_html(comparison, stored)
-        evalhawk_reports.save_page(page, html, store=store, runs=stored)
-        current_run().inform(f"Wrote {html}.")
+        if html:
+            page = evalhawk_reports.comparison_html(comparison, stored)
+            evalhawk_reports.save_page(page, html, store=store, runs=stored)
+            current_run().inform(f"Wrote {html}.")
     if as_json:
         print_json(comparison.to_dict())
     else:

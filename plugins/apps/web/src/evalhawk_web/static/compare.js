@@ -12,7 +12,7 @@ function offer(name, values, shown = values.length > 1) {
 }
 
 function follow() {
-  const runs = JSON.parse(form.dataset.runs);
+  const runs = JSON.parse(form.getAttribute("data-runs")); // `form.dataset` is one of its boxes
   const [baseline, other] = ["baseline", "candidate"].map((side) => runs.find(({ run }) => run === form.elements[side].value));
   const candidate = other ?? baseline;
   const hasChoice = baseline.judges.length > 1 || candidate.judges.length > 1;

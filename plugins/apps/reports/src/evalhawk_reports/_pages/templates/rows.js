@@ -103,7 +103,9 @@
   // Without counts yet, a control still has to show what is chosen.
   function offer(field, choices) {
     const select = byId(field), chosen = filter[field], counts = new Map(choices);
-    if (chosen && !counts.has(chosen)) counts.set(chosen, choices ? 0 : null);
+    // A judge stays on offer when it has no such row, since that is worth seeing.
+    const kept = ["outcome", "value"].includes(field) ? [] : [...select.options].map(({ value }) => value);
+    for (const value of [chosen, ...kept]) if (value && !counts.has(value)) counts.set(value, choices ? 0 : null);
     const sorted = [...counts].sort(([a], [b]) => a.localeCompare(b, "en", { numeric: true }));
     const options = sorted.slice(0, 200).concat(sorted.slice(200).filter(([value]) => value === chosen)).map(
       ([value, count]) => new Option(`\u2068${inert(value)}\u2069${count === null ? "" : ` (${number(count)})`}`, value),
