@@ -114,9 +114,9 @@ def test_an_agents_run_is_readable_on_a_phone(show, page):
     for block in (".markdown pre", ".markdown .wide"):
         assert row.locator(block).evaluate("each => each.scrollWidth > each.clientWidth")
     assert row.locator(".markdown ol:dir(rtl)").count() == 1
-    assert "**Done.**" not in row.inner_text()
+    assert "**Done.**" not in row.locator(".response").inner_text()
     row.get_by_text("Show as typed").click()
-    assert "**Done.**" in row.inner_text()
+    assert "**Done.**" in row.locator(".response").inner_text()
 
 
 def test_a_flipped_row_shows_both_replies_reasons_and_errors(show):
