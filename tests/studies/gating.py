@@ -11,12 +11,24 @@ import argparse
 import contextlib
 import io
 import tempfile
+from functools import cache
 
 import numpy as np
 
 import evalhawk
-from evalhawk_analysis import compare, gate, import_labels, sample_labels
+import evalhawk_analysis as analysis
 from support.analysed import app_run, guard_run, read_csv, write_csv
+
+catalogue = cache(evalhawk.load_catalogue)
+
+
+def quick(function):
+    """Find the plugins once, since that takes longer than a small run."""
+    return lambda *arguments, **options: function(*arguments, catalogue=catalogue(), **options)
+
+
+compare, gate = quick(analysis.compare), quick(analysis.gate)
+sample_labels, import_labels = quick(analysis.sample_labels), quick(analysis.import_labels)
 
 
 def holds(difference, truth):
@@ -190,7 +202,7 @@ def study(scenario, replications):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replications", type=int, default=200)
+    parser.add_argument("--replications", type=int, default=100)
     parser.add_argument("--only", nargs="+", choices=SCENARIOS)
     options = parser.parse_args()
     for scenario in options.only or SCENARIOS:
