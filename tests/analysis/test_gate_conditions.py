@@ -8,7 +8,16 @@ import pytest
 import evalhawk
 from evalhawk_analysis import compare, gate
 from evalhawk_kernel import Answer, InputError, Verdict
-from support.analysed import FAILS, app_rows, app_run, guard_run, label_sample, refusal, result
+from support.analysed import (
+    FAILS,
+    Scripted,
+    app_rows,
+    app_run,
+    guard_run,
+    label_sample,
+    refusal,
+    result,
+)
 from support.cli import evalhawk_cli
 from support.project import write
 
@@ -193,7 +202,7 @@ def test_anytime_limits_are_wider_and_fail_where_there_are_none():
     assert gate("r", min={"rate": 0.82, "recall": 0.5})
     assert not gate("r", min={"rate": 0.82}, anytime=True)
     assert gate("r", min={"rate": 0.7}, anytime=True)
-    assert "no anytime" in failed(gate("r", min={"recall": 0.5}, anytime=True))[0].sentence
+    assert "no anytime" in failed(gate("r", min={"f1": 0.5}, anytime=True))[0].sentence
 
 
 def test_labels_that_tuned_a_judge_do_not_compare_it():
@@ -224,6 +233,7 @@ def test_cost_and_latency_are_the_app_s_unless_the_judge_is_named():
         return Answer(output="good", cost=0.02, latency=3.0 if question == "ask 0" else 1.0)
 
     evalhawk.evaluate(QUESTIONS, target=target, judges=[Billed(0.001)], name="r")
+    assert "latency_p95" in refusal("gate", "r", "--max", "latency_p90=1")
     figures = {
         "cost": 1,
         "cost_per_row": 0.02,
@@ -235,6 +245,12 @@ def test_cost_and_latency_are_the_app_s_unless_the_judge_is_named():
     }
     assert not failed(gate("r", max={name: value * 1.01 for name, value in figures.items()}))
     assert len(failed(gate("r", max={name: value * 0.99 for name, value in figures.items()}))) == 7
+
+
+def test_a_free_check_does_not_make_the_cost_unknown():
+    evalhawk.evaluate(QUESTIONS, judges=[Billed(0.001), Scripted([True] * 50)], name="r")
+    assert gate("r", max={"cost": 0.06})
+    assert not gate("r", max={"cost": 0.04})
 
 
 def test_a_cost_that_is_not_known_fails():

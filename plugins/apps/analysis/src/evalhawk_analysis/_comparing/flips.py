@@ -39,10 +39,15 @@ def pass_rule(pairs: Pairs, metric: str, better: Better | None) -> PassRule:
     return PassRule(by_labels=by_labels, good=pairs.after.criterion.good)
 
 
+def flipped(pairs: Pairs) -> list[int]:
+    before, after = pairs.before.decisions, pairs.after.decisions
+    return [i for i in range(len(pairs.new_rows)) if before[i] != after[i]]
+
+
 def find_flips(pairs: Pairs, rule: PassRule) -> list[Flip]:
     """Return the pairs with two different verdicts, those for the worse first."""
     before, after = pairs.before, pairs.after
-    changed = [i for i in range(len(pairs.new_rows)) if before.decisions[i] != after.decisions[i]]
+    changed = flipped(pairs)
 
     def rows(side: LoadedSheet, positions: Positions) -> Iterator[tuple[int, Row]]:
         wanted = dict(zip(positions[changed].tolist(), changed, strict=True))
@@ -55,7 +60,7 @@ def find_flips(pairs: Pairs, rule: PassRule) -> list[Flip]:
             id=row.example.id,
             positions=(int(pairs.old_rows[i]), int(pairs.new_rows[i])),
             input=row.example.case.input,
-            direction=_direction(pairs, i, rule),
+            direction=direction(pairs, i, rule),
             before=before.decisions[i],
             after=after.decisions[i],
             label=after.labels[i],
@@ -69,7 +74,7 @@ def find_flips(pairs: Pairs, rule: PassRule) -> list[Flip]:
     return sorted(flips, key=lambda flip: _WORST_FIRST.index(flip.direction))
 
 
-def _direction(pairs: Pairs, row: int, rule: PassRule) -> Literal["better", "worse", "changed"]:
+def direction(pairs: Pairs, row: int, rule: PassRule) -> Literal["better", "worse", "changed"]:
     if pairs.after.statuses[row] == "error":
         return "worse"
     passed, passes = rule.passes(pairs.before, row), rule.passes(pairs.after, row)

@@ -17,6 +17,7 @@ class FailingRow:
     """A row that counts against a check."""
 
     id: str
+    repeat: int  # counted from 0
     input: str
     output: str | None
     verdict: bool | str | None  # None when it was undecided
@@ -33,7 +34,8 @@ class FailingRow:
             "label": answer(self.label, ""),
             "reason": excerpt(self.reason, 120),
         }
-        return f"row {self.id}: " + " | ".join(f"{k}: {v}" for k, v in parts.items() if v)
+        name = f"{self.id}, repeat {self.repeat}" if self.repeat else self.id
+        return f"row {name}: " + " | ".join(f"{k}: {v}" for k, v in parts.items() if v)
 
 
 @attrs.frozen(kw_only=True)

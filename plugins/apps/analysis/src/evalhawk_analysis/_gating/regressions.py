@@ -50,7 +50,7 @@ def check_regressions(
                     name="no row has begun to crash",
                     passed=False,
                     sentence=f"{count(len(crashed), 'row')} began to crash. A margin allows a few.",
-                    rows=rows_at(pairs.candidate, set(pairs.new_rows[crashed].tolist())),
+                    rows=rows_at(pairs.candidate, pairs.new_rows[crashed].tolist()),
                 )
             )
     return checks

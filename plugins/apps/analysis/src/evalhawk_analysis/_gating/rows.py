@@ -1,12 +1,12 @@
 """Rules on the rows themselves, for a regression suite, which is no sample."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Mapping
 
 from evalhawk_kernel import InputError
 from evalhawk_sdk.internal.messages.numbers import answer, count
 
 from .._comparing.changes import Better, is_labelled, no_good_way, row_caveats
-from .._comparing.flips import PassRule, find_flips
+from .._comparing.flips import PassRule, direction, flipped
 from .._comparing.pairing import Pairs
 from .._comparing.sides import LoadedSheet, subject_of
 from .records import Check, FailingRow
@@ -75,35 +75,30 @@ def failing_rows(side: LoadedSheet, rule: PassRule) -> list[FailingRow]:
     )
 
 
-def rows_at(side: LoadedSheet, positions: Collection[int]) -> list[FailingRow]:
-    return [
-        FailingRow(
-            id=row.example.id,
-            input=row.example.case.input,
-            output=row.example.case.output,
-            verdict=side.observations.decisions[position],
-            label=side.observations.labels[position],
-            error=row.verdict.error,
-            reason=row.verdict.reason,
-        )
-        for position, row in enumerate(side.sheet.rows() if positions else ())
-        if position in positions
-    ]
+def rows_at(side: LoadedSheet, positions: Iterable[int]) -> list[FailingRow]:
+    return _read(side, {position: side.observations.labels[position] for position in positions})
 
 
 def regressed_rows(pairs: Pairs, rule: PassRule) -> list[FailingRow]:
+    worse = (i for i in flipped(pairs) if direction(pairs, i, rule) == "worse")
+    return _read(pairs.candidate, {int(pairs.new_rows[i]): pairs.after.labels[i] for i in worse})
+
+
+def _read(side: LoadedSheet, labels: Mapping[int, bool | str | None]) -> list[FailingRow]:
+    """Read the rows at these positions, whose labels may have come from the baseline."""
     return [
         FailingRow(
-            id=flip.id,
-            input=flip.input,
-            output=flip.output_after,
-            verdict=flip.after,
-            label=flip.label,
-            error=flip.error,
-            reason=flip.reason,
+            id=row.example.id,
+            repeat=row.example.case.repeat,
+            input=row.example.case.input,
+            output=row.example.case.output,
+            verdict=side.observations.decisions[position],
+            label=labels[position],
+            error=row.verdict.error,
+            reason=row.verdict.reason,
         )
-        for flip in find_flips(pairs, rule)
-        if flip.direction == "worse"
+        for position, row in enumerate(side.sheet.rows() if labels else ())
+        if position in labels
     ]
 
 

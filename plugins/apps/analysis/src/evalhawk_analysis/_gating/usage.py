@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from evalhawk import Result, Summary
+from evalhawk_kernel import InputError
 from evalhawk_sdk.internal.messages.numbers import dollars, seconds
 
 from .limits import Limit
@@ -16,7 +17,12 @@ _NAME = re.compile(r"(?:(judge|target)_)?(cost_per_row|cost|latency_p(?:50|95|99
 def is_of_usage(limit: Limit, results: Sequence[Result]) -> bool:
     """A measure that a judge reports under such a name is a metric like any other."""
     is_metric = any(limit.metric in result.metrics for result in results)
-    return bool(_NAME.fullmatch(limit.metric)) and not is_metric
+    is_known = bool(_NAME.fullmatch(limit.metric))
+    if re.match(r"(judge_|target_)?latency", limit.metric) and not (is_known or is_metric):
+        raise InputError(
+            f"'{limit.metric}' is not recorded. Use latency_p50, latency_p95 or latency_p99."
+        )
+    return is_known and not is_metric
 
 
 def check_usage(limit: Limit, summary: Summary, results: Sequence[Result]) -> Iterator[Check]:
@@ -27,7 +33,10 @@ def check_usage(limit: Limit, summary: Summary, results: Sequence[Result]) -> It
         rows = sum({each.dataset: each.counts["rows"] for each in summary.results}.values())
         yield _check(target["name"], limit, figure, target, rows)
         return
-    for judge in dict.fromkeys(result.judge for result in results):
+    # A check in code uses no tokens, so it does not make the cost of the judges beside it unknown.
+    paid = [r for r in results if r.usage["input_tokens"] or r.usage["cost"] is not None]
+    chosen = paid if paid and figure.startswith("cost") else results
+    for judge in dict.fromkeys(result.judge for result in chosen):
         own = [result for result in results if result.judge == judge]
         rows = sum({each.dataset: each.counts["rows"] for each in own}.values())
         yield _check(judge, limit, figure, _together([each.usage for each in own]), rows)
