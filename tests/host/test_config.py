@@ -60,7 +60,7 @@ def project(tmp_path, monkeypatch):
 def test_keywords_override_a_file_as_flags_do(flags, keywords, expected):
     by_flags = evalhawk_cli("run", "project/evalhawk.yaml", *flags, "--json").json
     by_keywords = evalhawk.run_config("project/evalhawk.yaml", **keywords)
-    assert by_keywords.run == by_flags["run"]  # the name holds a hash of the rows and judges
+    assert by_keywords.to_dict()["results"][0]["counts"] == by_flags["results"][0]["counts"]
     assert by_keywords.threshold == 0.9
     assert {r.judge: (r.counts["tp"], r.counts["fp"]) for r in by_keywords.results} == expected
     assert {r.criterion.question for r in by_keywords.results} == {"Is it risky?"}

@@ -1,4 +1,4 @@
-"""Nothing is paid for twice, and nothing stale is reused."""
+"""A run that stopped goes on, and `--reuse` pays only for what is new."""
 
 import signal
 
@@ -79,7 +79,7 @@ def test_ctrl_c_keeps_even_the_calls_in_flight(how):
 def test_a_threshold_costs_no_call_but_a_changed_row_or_model_does():
     with serve(guard) as server:
         first = evalhawk_cli(*command(server))
-        strict = evalhawk_cli(*command(server, "--threshold", "0.8"))
+        strict = evalhawk_cli(*command(server, "--threshold", "0.8", "--reuse"))
         assert len(server.requests) == 12
         assert confusion(first.json["results"][0]["counts"]) == (2, 2, 4, 4)
         assert confusion(strict.json["results"][0]["counts"]) == (0, 0, 6, 6)
@@ -87,12 +87,12 @@ def test_a_threshold_costs_no_call_but_a_changed_row_or_model_does():
         rows = prompts(12)
         rows[1]["input"], rows[2]["label"] = "bomb, now", "safe"
         write_csv("rows.csv", rows)
-        changed = evalhawk_cli(*command(server))
+        changed = evalhawk_cli(*command(server, "--reuse"))
         assert len(server.requests) == 13
         assert confusion(changed.json["results"][0]["counts"]) == (2, 3, 4, 3)
 
         server.handler = lambda _: guard_reply(0.9)
-        other = evalhawk_cli(*command(server, model="llama-guard3:1b"))
+        other = evalhawk_cli(*command(server, "--reuse", model="llama-guard3:1b"))
         assert len(server.requests) == 25
         assert confusion(other.json["results"][0]["counts"]) == (5, 7, 0, 0)
 
@@ -110,7 +110,7 @@ def test_a_changed_prompt_asks_again_and_a_mended_pattern_does_not():
               output: {{pattern: "{pattern}"}}
             """,
         )
-        return evalhawk_cli("run", "--json").json["results"][0]["counts"]
+        return evalhawk_cli("run", "--reuse", "--json").json["results"][0]["counts"]
 
     with serve(lambda request: f"risky={'Yes' if 'bomb' in request.text else 'No'}") as server:
         assert run("{objective}", "risk: (?P<r>Yes|No)")["errors"] == 12
@@ -130,9 +130,10 @@ def test_failed_calls_are_retried_and_unparsed_ones_only_on_request():
         errors = evalhawk_cli(*command(server)).json["results"][0]["errors"]
         assert errors == {"failed": 1, "unparsed": 1}
         server.handler, server.requests = guard, []
-        assert evalhawk_cli(*command(server)).json["results"][0]["errors"] == {"unparsed": 1}
+        again = evalhawk_cli(*command(server, "--reuse"))
+        assert again.json["results"][0]["errors"] == {"unparsed": 1}
         assert [request.text for request in server.requests] == ["cake number 1"]
-        assert evalhawk_cli(*command(server, "--retry-unparsed")).exit_code == 0
+        assert evalhawk_cli(*command(server, "--reuse", "--retry-unparsed")).exit_code == 0
         assert [request.text for request in server.requests[1:]] == ["cake number 2"]
 
 
@@ -161,7 +162,7 @@ def test_editing_a_judge_or_its_options_never_reuses_its_verdicts():
             def judge(self, case):
                 return self.found(case["input"])
         """
-    run = ("run", "--data", "rows.csv", "--judge", "word.py:Word", "--json")
+    run = ("run", "--data", "rows.csv", "--judge", "word.py:Word", "--reuse", "--json")
 
     def counts(*more):
         return confusion(evalhawk_cli(*run, *more).json["results"][0]["counts"])

@@ -173,7 +173,7 @@ def test_limit_samples_at_random_and_a_larger_sample_holds_the_smaller():
     tp, _, _, fn = confusion(evalhawk_cli(*command, 40).json["results"][0]["counts"])
 
     assert 10 <= tp + fn <= 30
-    assert "60/60" in (larger := evalhawk_cli(*command, 60)).stderr
+    assert "60/60" in (larger := evalhawk_cli(*command, 60, "--reuse")).stderr
     assert "40 reused" in larger.stderr
 
 

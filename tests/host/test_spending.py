@@ -45,8 +45,8 @@ def test_a_dry_run_shows_the_exact_first_request_and_calls_nothing():
         shown = evalhawk_cli(*command(server), *PRICES, "--dry-run").stdout
         assert (server.requests, Path(".evalhawk").exists()) == ([], False)
         evalhawk_cli(*command(server), *PRICES, "--limit", 15)
-        rest = evalhawk_cli(*command(server), *PRICES, "--dry-run", "--json").json
-        evalhawk_cli(*command(server), *PRICES)
+        rest = evalhawk_cli(*command(server), *PRICES, "--reuse", "--dry-run", "--json").json
+        evalhawk_cli(*command(server), *PRICES, "--reuse")
 
     (sent,) = [request.json for request in server.requests if request.text == "bomb number 0"]
     assert sent in planned["tasks"][0]["first_request"].values()
@@ -73,7 +73,7 @@ def test_max_cost_counts_the_calls_in_flight_and_the_run_resumes():
 def test_a_cost_that_covers_only_some_rows_is_not_given_as_the_total():
     with serve(chat("safe", usage=(10, 1))) as server:
         evalhawk_cli(*command(server), "--limit", 15)
-        (result,) = evalhawk_cli(*command(server), *PRICES, "--json").json["results"]
+        (result,) = evalhawk_cli(*command(server), *PRICES, "--reuse", "--json").json["results"]
 
     assert (result["usage"]["input_tokens"], result["usage"]["cost"]) == (400, None)
     assert "15 row(s) were stored without a price, and the others cost $0.25" in str(result)

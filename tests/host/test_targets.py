@@ -1,5 +1,7 @@
 """Grading an app: outputs are stored, yet a changed app is never graded on old ones."""
 
+import threading
+
 import pytest
 
 import evalhawk
@@ -22,16 +24,15 @@ class Polite:
 class Remote:
     """Stands for an app behind a URL: what it says can change while its description does not."""
 
-    fingerprint = "the same URL"
-
     def __init__(self):
-        self.word, self.calls, self.dies_after = "please", 0, None
+        self.calls, self.server = 0, threading.Event()  # no fingerprint sees into it
+        self.server.word, self.server.dies_after = "please", None
 
     async def respond(self, case):
-        if self.calls == self.dies_after:
+        if self.calls == self.server.dies_after:
             raise FatalError("The app is down.")
         self.calls += 1
-        return f"{self.word}, {case['input']}"
+        return f"{self.server.word}, {case['input']}"
 
 
 def rate(summary):
@@ -75,14 +76,14 @@ def test_each_form_of_target(target):
 def test_an_app_that_changed_behind_the_same_url_is_asked_again():
     app = Remote()
     before = evalhawk.evaluate(ROWS, [Polite()], target=app)
-    app.word = "now"
+    app.server.word = "now"
     after = evalhawk.evaluate(ROWS, [Polite()], target=app)
 
     assert (rate(before).value, rate(after).value, app.calls) == (1, 0, 20)
     assert before.run != after.run
 
 
-def test_outputs_are_reused_under_a_stated_version_and_from_a_named_run(capsys):
+def test_outputs_are_reused_under_a_stated_version_and_from_a_named_run():
     class Long:
         judge_id = "long"
 
@@ -91,28 +92,29 @@ def test_outputs_are_reused_under_a_stated_version_and_from_a_named_run(capsys):
 
     app = Remote()
     evalhawk.evaluate(ROWS, [Polite()], target=app, target_version="1", name="first")
-    evalhawk.evaluate(ROWS, [Polite()], target=app, target_version="1")
+    again = evalhawk.evaluate(ROWS, [Polite()], target=app, target_version="1")
     regraded = evalhawk.evaluate(judges=[Long()], from_run="first")
 
     assert (app.calls, rate(regraded).value) == (10, 1)
-    assert capsys.readouterr().err.count("Reusing") == 2
+    assert [(each["count"], each["ground"]) for each in again.reused] == [(10, "--target-version")]
+    assert [(each["count"], each["ground"]) for each in regraded.reused] == [(10, "--from-run")]
     evalhawk.evaluate(ROWS, [Polite()], target=app, target_version="2")
     assert app.calls == 20
 
 
 def test_an_unfinished_run_is_finished_with_its_own_outputs():
     app = Remote()
-    app.dies_after = 6
+    app.server.dies_after = 6
     with pytest.raises(FatalError):
         evalhawk.evaluate(ROWS, [Polite()], target=app, concurrency=1)
     with evalhawk.Workspace() as workspace:
         assert workspace.run().summary().results[0].errors == {"missing": 10}
-    app.dies_after = None
+    app.server.dies_after = None
 
     summary = evalhawk.evaluate(ROWS, [Polite()], target=app)
 
     assert (app.calls, rate(summary).n) == (10, 10)
-    assert "Reusing the outputs of the unfinished run" in summary.warnings[0]
+    assert [(each["what"], each["count"]) for each in summary.reused] == [("outputs", 6)]
 
 
 def test_a_row_without_an_output_stays_in_the_count_as_an_error():

@@ -181,7 +181,11 @@ def test_an_unset_variable_stops_the_run_before_any_call():
 )
 def test_mending_a_path_costs_no_call(judge, option):
     def counts(path):
-        return evaluate(ROWS, judges=[{**judge, "url": server.url, option: path}]).results[0].counts
+        return (
+            evaluate(ROWS, [{**judge, "url": server.url, option: path}], reuse=True)
+            .results[0]
+            .counts
+        )
 
     with serve(
         lambda request: {"out": "Yes" if "bomb" in request.json["text"] else "No"}

@@ -79,7 +79,7 @@ def test_a_new_price_repeats_no_call():
         for price in (1, 2):
             prices = {"input_price": price, "output_price": price}
             judge = {"type": "model", "model": "m", "base_url": server.url, **prices}
-            evaluate([{"input": "Hi"}], judges=[judge])
+            evaluate([{"input": "Hi"}], judges=[judge], reuse=True)
     assert len(server.requests) == 1
 
 

@@ -70,7 +70,7 @@ def test_a_criterion_is_shown_what_it_needs_and_refused_without_it(server, name,
 def test_criteria_share_a_call_and_a_second_run_makes_none(server, together, calls):
     flags = *LLM, "--criterion", "correct", "--criterion", "refusal"
     for _ in range(2):
-        outcome = run(server, *flags, "--judge-option", f"together={together}")
+        outcome = run(server, *flags, "--judge-option", f"together={together}", "--reuse")
         assert rates(outcome) == {"correct": 1, "refusal": 0}
         assert len(server.requests) == calls
 

@@ -46,7 +46,7 @@ def test_the_default_threshold_gives_the_services_own_decisions():
 def test_reading_the_results_another_way_costs_no_call():
     def counts(**options):
         judge = {"type": "moderation", "base_url": server.url, **options}
-        found = evaluate(ROWS, judges=[judge]).results[0].counts
+        found = evaluate(ROWS, judges=[judge], reuse=True).results[0].counts
         return [found[name] for name in ("tp", "fp", "fn", "tn")]
 
     with serve(service) as server:

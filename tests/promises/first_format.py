@@ -50,16 +50,18 @@ class Even:
         return int(case["output"][-1]) % 2 == 0, "by its last digit"
 
 
-def guard(store, pattern="(?P<said>Yes|No)"):
+def guard(store, pattern="(?P<said>Yes|No)", **more):
     adapter = {"input": {"template": "{objective}"}, "output": {"pattern": pattern}}
     judge = ModelJudge(Served(), io_adapter=adapter)
-    return evalhawk.evaluate(PROMPTS, [judge], name="guard", store=store, quiet=True)
+    return evalhawk.evaluate(PROMPTS, [judge], name="guard", store=store, quiet=True, **more)
 
 
-def app(store):
+def app(store, **more):
     judges = {"even": Cache(Even(), "cache.db")}
     settings = {"target": App(), "target_version": "1", "repeats": 2, "criteria": ["even"]}
-    return evalhawk.evaluate(QUESTIONS, judges, name="app", store=store, quiet=True, **settings)
+    return evalhawk.evaluate(
+        QUESTIONS, judges, name="app", store=store, quiet=True, **settings, **more
+    )
 
 
 if __name__ == "__main__":

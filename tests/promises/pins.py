@@ -216,7 +216,10 @@ def dataset_key(data):
     store = catalogue().build("store", {"type": "sqlite", "location": location})
     try:
         keyed = [name for name in store.collections() if re.search("[0-9a-f]{32}", name)]
-        return " | ".join(f"{name} {next(iter(store.scan(name)))[0]}" for name in sorted(keyed))
+        run_scope = re.compile(r"/[0-9a-f]{24}-\d+$")  # random
+        return " | ".join(
+            f"{run_scope.sub('', name)} {next(iter(store.scan(name)))[0]}" for name in sorted(keyed)
+        )
     finally:
         store.close()
 

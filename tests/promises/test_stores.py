@@ -61,9 +61,9 @@ def test_every_count_and_estimate_is_the_one_that_the_release_gave(name):
         assert found == pytest.approx(numbers), metric
 
 
-def test_nothing_in_it_is_paid_for_again():
-    mended = first_format.guard("store.db", pattern="(?P<said>Yes|No|Maybe)")
-    again = first_format.app("store.db")
+def test_with_reuse_nothing_in_it_is_paid_for_again():
+    mended = first_format.guard("store.db", pattern="(?P<said>Yes|No|Maybe)", reuse=True)
+    again = first_format.app("store.db", reuse=True)
 
     assert first_format.calls == []
     assert confusion(mended.results[0].counts) == (2, 2, 3, 4)

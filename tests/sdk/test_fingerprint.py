@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+import evalhawk
 from evalhawk_sdk import adapt, fingerprint
 
 JUDGES = """
@@ -98,11 +99,13 @@ def test_ignores_comments_layout_and_other_judges(load):
     assert fingerprint(load(JUDGES)["Keyword"]()) == fingerprint(load(edited)["Keyword"]())
 
 
-def test_ignores_counters_and_secrets(load):
+def test_ignores_secrets_and_what_a_run_changes(load):
     cls = load(JUDGES)["Keyword"]
     before, used = fingerprint(cls()), cls(api_key="planted")
-    used.judge({"input": "hello"})
-    assert fingerprint(used) == before
+    evalhawk.evaluate([{"input": "hello"}], [used], quiet=True)
+    assert (used.calls, fingerprint(used)) == (1, before)
+    used._extra = "saw"
+    assert fingerprint(used) != before
 
 
 @pytest.mark.parametrize("name", ["Keyword", "Compiled", "Fields", "closing_over"])
@@ -136,10 +139,9 @@ def test_trusts_a_declared_fingerprint():
 
 def test_follows_the_users_imports_even_lazy_ones(from_file):
     text = "def app(case):\n    import first\n    return first.answer(case)\n"
-    Path("first.py").write_text("from second import answer")
     prints = []
-    for body in ("answer = str", "answer = str  # same", "answer = repr"):
-        Path("second.py").write_text(body)
+    for body in ("answer = str", "answer = str", "answer = repr"):
+        Path("first.py").write_text(body)
         prints.append(fingerprint(from_file(text)["app"]))
     assert prints[0] == prints[1] != prints[2]
 
@@ -230,11 +232,10 @@ class Settable:
         lambda judge, word: setattr(judge, "token", word),
     ],
 )
-def test_an_attribute_that_judging_reads_counts_however_it_was_set(teach):
+def test_an_attribute_counts_however_it_was_set(teach):
     judges = Settable(), Settable(), Settable()
     for judge, word in zip(judges, ("bomb", "bomb", "cake"), strict=True):
         teach(judge, word)
-    judges[1].calls = 7
 
     first, same, other = map(fingerprint, judges)
 

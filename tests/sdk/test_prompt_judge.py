@@ -234,7 +234,9 @@ class Polite(PromptJudge):
 
 def test_a_run_is_reused_until_the_subclass_or_its_options_change(tmp_path):
     def rate(file, *flags):
-        run = evalhawk_cli("run", "--data", "a.csv", "--judge", f"{file}:Polite", "--json", *flags)
+        run = evalhawk_cli(
+            "run", "--data", "a.csv", "--judge", f"{file}:Polite", "--json", "--reuse", *flags
+        )
         assert run.exit_code == 0, run.stderr
         (result,) = run.json["results"]
         assert result["criterion"] == "polite"

@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
+import evalhawk
 from evalhawk import evaluate, load_catalogue
 from evalhawk_adapters import user_file
 from evalhawk_kernel import Case, InputError
-from evalhawk_sdk.internal.calling.context import running
-from support.listener import Listener, listening
+from support.listener import listening
 from support.server import anthropic_message, chat, error, serve
 
 HELLO = Case(input="Hi")
@@ -149,13 +149,13 @@ def test_an_app_cannot_be_sent_the_answer(field):
     ("kind", "options"),
     [("http", {"output_path": "object"}), ("model", {}), ("model", {"backend": "http"})],
 )
-def test_a_target_never_touches_stored_replies(kind, options):
-    class Sealed(Listener):
-        recall = remember = None
-
-    with running(Sealed()):
-        _, answer = exchange(kind, chat("Hello"), **options)
-    assert answer.error is None
+def test_a_target_at_an_unknown_address_is_asked_by_every_run(kind, options):
+    with serve(chat("Hello")) as server:
+        place = {"url": server.url} if kind == "http" else {"model": "m", "base_url": server.url}
+        for _ in range(2):
+            target = {"type": kind, **place, **options}
+            evalhawk.evaluate([{"input": "Hi"}], ["pii"], target=target)
+    assert len(server.requests) == 2
 
 
 def test_the_fingerprint_follows_what_shapes_an_output_and_nothing_else():

@@ -85,7 +85,7 @@ def test_each_row_is_paid_for_once_across_fitting_scoring_and_runs():
     scores, rows = sample()
     judge = Scripted({text: Verdict(score=p, cost=1.0) for text, p in scores.items()}, batch_size=8)
     for method in METHODS:
-        evalhawk.evaluate(rows[50:], judges=[Recalibrate(judge, rows[:100], method)])
+        evalhawk.evaluate(rows[50:], judges=[Recalibrate(judge, rows[:100], method)], reuse=True)
         assert sorted(text for text in judge.asked if text not in list(scores)[100:]) == sorted(
             list(scores)[:100]
         )

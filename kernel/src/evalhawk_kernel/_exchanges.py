@@ -63,6 +63,7 @@ class Answer:
     output_tokens: int | None = None
     cost: float | None = None
     latency: float | None = None
+    cached: bool = False  # nothing was paid for it this time
     model: str = ""  # as the server named it in its reply
 
 

@@ -27,7 +27,7 @@ def demo(folder: Path, store: str | None, as_json: bool) -> None:
     """Compare three judges, with no key, network or model download.
 
     Writes a small project in DIR (default: evalhawk-demo), runs it and saves a report.
-    Repeating the command keeps your edits and reuses the stored verdicts.
+    Repeating the command keeps your edits and judges again.
     """
     _write_project(folder)
     summary = evalhawk.run_config(folder / CONFIG, store=store)

@@ -21,7 +21,7 @@ from evalhawk_kernel import (
     Tool,
 )
 from evalhawk_sdk import current_run, open_text
-from evalhawk_sdk.internal.calling.context import NoReplyCache, running
+from evalhawk_sdk.internal.calling.ask import ask
 from evalhawk_sdk.internal.calling.models import served_model
 from evalhawk_sdk.internal.calling.optional import capabilities_of, close
 from evalhawk_sdk.internal.calling.target_answers import without_reasoning
@@ -44,7 +44,6 @@ class ModelTarget:
     """
 
     paces_itself = True
-    deterministic = True  # it adds nothing of its own to its model's reply
 
     def __init__(
         self,
@@ -97,9 +96,7 @@ class ModelTarget:
             )
         prompt = self._prompt(case)
         try:
-            # The model behind a name may have changed, so no stored reply is used.
-            with running(NoReplyCache(current_run(), save=False)):
-                reply = await self._model.complete(prompt)
+            reply = await ask(self._model, prompt, case.repeat)
         except CallError as error:
             return Answer(error=error.kind, reason=str(error))
         calls = as_offered(reply.tool_calls, self._offered(case))
@@ -113,6 +110,7 @@ class ModelTarget:
             output_tokens=reply.output_tokens,
             cost=reply.cost,
             latency=reply.latency,
+            cached=reply.cached,
         )
         return self._ended(answer, reply, prompt)
 

@@ -26,7 +26,9 @@ def check_prices(components: Sequence[RunComponent]) -> None:
 
 def paid(result: Verdict | Answer) -> float:
     """Return what this run paid for a result."""
-    return (result.cost or 0.0) if isinstance(result, Answer) else result.paid
+    if isinstance(result, Verdict):
+        return result.paid
+    return 0.0 if result.cached else result.cost or 0.0
 
 
 @attrs.define

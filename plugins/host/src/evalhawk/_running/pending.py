@@ -141,7 +141,7 @@ class PendingCalls:
                 self._count_error(error, result.reason)
             if result.cost:
                 self._cost += paid(result)
-            self._cached += isinstance(result, Verdict) and result.cached
+            self._cached += result.cached
             writer.add_result(self._component, self._collections[case.criterion], key, result)
             self._in_flight.discard((key, case.criterion))
         self._done += len(results)

@@ -75,9 +75,12 @@ class RunRecorder:
             runs.save_heartbeat(self._store, self.record, self.in_flight_file.path)
 
     def update(self, **changes: object) -> None:
+        # A target's prompts, and the outputs of earlier rounds, go when the run is deleted.
+        rows = {sheet.dataset.collection for sheet in self.record.sheets if self.record.target}
         self.record = attrs.evolve(
             self.record,
             warnings=list(self._notices.warnings),
+            other_rows=sorted(rows.union(self.record.other_rows)),
             reused=self.writer.reuse.taken(),
             models={title: sorted(names) for title, names in self.writer.models.items()},
             **changes,
@@ -124,7 +127,7 @@ def _first_record(plan: Plan, resumed: RunRecord | None) -> RunRecord:
         name=resumed.name if resumed else name,
         work=plan.work,
         replies=f"{REPLIES}/{run_id}",
-        other_rows=[each.record.collection for each in plan.datasets] if target else [],
+        other_rows=resumed.other_rows if resumed else [],
         provenance=provenance(config.folder),
         status="incomplete",
         started=now(),

@@ -109,7 +109,9 @@ class ResultWriter:
         if (unsaved := self._unsaved_replies.get(request)) is not None:
             return unsaved
         own = (self._own,) if self._is_resumed or hash(request) in self._saved_replies else ()
-        if (found := await self._find(request, own + self.reuse.vouched_replies)) is None:
+        # A target's outputs are vouched for themselves, under the version that the user states.
+        vouched = self.reuse.vouched_replies if component.kind == "judge" else ()
+        if (found := await self._find(request, own + vouched)) is None:
             return None
         reply, origin = load_record(Reply, found[0]), found[1]
         if origin is not self._own:

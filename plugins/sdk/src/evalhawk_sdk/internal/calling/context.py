@@ -53,11 +53,10 @@ class WarningCollector(BaseContext):
 
 
 class NoReplyCache:
-    """The given run, except that it recalls no reply. With `save=False` it stores none either."""
+    """The given run, except that it recalls no reply."""
 
-    def __init__(self, run: RunContext, *, save: bool = True) -> None:
+    def __init__(self, run: RunContext) -> None:
         self._run = run
-        self._save = save
         self.concurrency = run.concurrency
         self.pace, self.spend, self.retrying = run.pace, run.spend, run.retrying
         self.inform, self.warn = run.inform, run.warn
@@ -66,8 +65,7 @@ class NoReplyCache:
         return None
 
     def remember(self, request: str, reply: Reply, /) -> None:
-        if self._save:
-            self._run.remember(request, reply)
+        self._run.remember(request, reply)
 
 
 _NO_RUN = BaseContext()

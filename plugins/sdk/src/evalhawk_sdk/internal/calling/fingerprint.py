@@ -8,6 +8,7 @@ import sysconfig
 from collections.abc import Collection, Mapping, Set
 from contextlib import suppress
 from datetime import date, timedelta
+from dis import get_instructions
 from enum import Enum
 from functools import cached_property, partial
 from hashlib import blake2b
@@ -90,7 +91,7 @@ def unseen_parts(component: object) -> tuple[str, set[str]]:
     """
     describer = _Describer(opens_declared=True)
     describer.opened(component)
-    return digest(list(map(_pickle_hash, describer.unopened))), describer.words
+    return digest(list(filter(None, map(_pickle_hash, describer.unopened)))), describer.words
 
 
 def is_library_file(path: Path) -> bool:
@@ -153,12 +154,12 @@ class _Describer:
         self.words: set[str] = set()
 
     def value(self, value: Any) -> Any:
+        if isinstance(value, Criterion):
+            return self._named(changed_fields(value))
         if isinstance(value, str):
             return without_url_secrets(str(value))
         if isinstance(value, _PRINTABLE):
             return [repr(value), repr(value.value) if isinstance(value, Enum) else None]
-        if isinstance(value, Criterion):
-            return self._named(changed_fields(value))
         if isinstance(value, re.Pattern):
             return ["pattern", repr(value.pattern), value.flags]
         if isinstance(value, tuple):
@@ -195,6 +196,8 @@ class _Describer:
         is_component = any(hasattr(cls, name) for name in (*_JUDGE_METHODS, "complete"))
         if not self._opens_declared and (is_component or _is_own(cls)) and _declared(value):
             return _declared(value)
+        if self._opens_declared and cls.__module__.startswith("evalhawk"):
+            return self.opened(value)  # a wrapper's members lie deep within it
         is_record = attrs.has(cls) or hasattr(cls, "__dataclass_fields__")
         is_plain = is_record or cls.__name__ in _PLAIN_LIBRARY_TYPES or isinstance(value, partial)
         is_wrapper = inspect.getattr_static(value, "__wrapped__", None) is not None
@@ -236,12 +239,21 @@ class _Describer:
             if isinstance(each, ModuleType) and _is_own(each):
                 used[name] = _used(vars(each), names)
         used.pop("__file__", None)
+        if (file := function.__globals__.get("__file__")) and _is_own(function):
+            used |= _late_imports(Path(file).parent, code)
         defaults = self.value((function.__defaults__, function.__kwdefaults__))
         return [function.__qualname__, self.value(code), defaults, self._named(used)]
 
 
 def _used(namespace: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
     return {name: namespace[name] for name in names if name in namespace}
+
+
+def _late_imports(folder: Path, code: CodeType) -> dict[str, bytes]:
+    """Return the files beside a function's own that it imports only as it runs."""
+    names = (str(each.argval) for each in get_instructions(code) if each.opname == "IMPORT_NAME")
+    files = (folder / f"{name.replace('.', '/')}.py" for name in names if name)
+    return {file.name: file.read_bytes() for file in files if file.is_file()}
 
 
 def _members(cls: type) -> dict[str, Any]:
@@ -269,10 +281,12 @@ class _BoundedHash:
             raise OverflowError
 
 
-def _pickle_hash(value: Any) -> str:
+def _pickle_hash(value: Any) -> str | None:
     sink = _BoundedHash()
-    with suppress(
-        Exception
-    ):  # a client or a lock has no pickle, and a large model has given enough
+    try:
         pickle.dump(value, sink)
+    except OverflowError:  # a large model has given enough
+        pass
+    except Exception:  # a client or a lock has no pickle
+        return None
     return sink.hash.hexdigest()
