@@ -198,11 +198,11 @@ def test_unsure_labels_count_against_a_limit_and_the_check_says_so():
 
 
 def test_anytime_limits_are_wider_and_fail_where_there_are_none():
-    guard_run("r", [True] * 90 + [False] * 10, [True] * 100)
+    guard_run("r", [True] * 90 + [False] * 10, [True] * 95 + [False] * 5)
     assert gate("r", min={"rate": 0.82, "recall": 0.5})
     assert not gate("r", min={"rate": 0.82}, anytime=True)
     assert gate("r", min={"rate": 0.7}, anytime=True)
-    assert "no anytime" in failed(gate("r", min={"f1": 0.5}, anytime=True))[0].sentence
+    assert "no anytime" in failed(gate("r", min={"mcc": 0}, anytime=True))[0].sentence
 
 
 def test_labels_that_tuned_a_judge_do_not_compare_it():
