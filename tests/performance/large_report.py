@@ -8,6 +8,7 @@ import random
 import sys
 import tempfile
 import time
+import tracemalloc
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
@@ -16,6 +17,7 @@ import evalhawk
 from evalhawk_kernel import Verdict
 from support.browser import launched, watched
 from support.cli import evalhawk_cli
+from support.web import web_app
 
 _WORDS = ["parcel", "refund", "password", "invoice", "helmet", "warranty", "monday", "address"]
 
@@ -45,6 +47,19 @@ def timed(*arguments):
     print(f"{' '.join(arguments)}: {time.process_time() - started:.1f} s of CPU")
 
 
+def browse(size):
+    """Time the web app's rows, and then trace what counting them holds in memory."""
+    with web_app() as app:
+        for query in ("row.start=0", f"row.start={size - 25}", "row.counts=1"):
+            started = time.process_time()
+            assert app.get(f"/api/report/rows?row.size=25&{query}").status == 200
+            print(f"{query}: {time.process_time() - started:.2f} s of CPU", flush=True)
+        tracemalloc.start()
+        app.get("/api/report/rows?row.counts=1")
+        print(f"counting holds at most {tracemalloc.get_traced_memory()[1] / 1e6:.1f} MB")
+        tracemalloc.stop()
+
+
 def main(size):
     evalhawk.evaluate(rows(size), judges=[Noisy()], quiet=True)
     timed("report")
@@ -63,6 +78,7 @@ def main(size):
         )
         print(" ".join(seen.page.inner_text("#listing").split())[:400])
     print(f"{path.stat().st_size / 1e6:.1f} MB, opens in {loaded:.0f} ms, search {searched:.0f} ms")
+    browse(size)
     for suffix in ("jsonl", "csv", "md", "xlsx"):
         timed("export", "--output", f"rows.{suffix}")
 

@@ -7,9 +7,11 @@ from html import unescape
 import pytest
 
 import evalhawk
+from evalhawk_analysis import compare
 from evalhawk_kernel import Case
-from evalhawk_reports.internal import case_html
-from support.analysed import Scripted
+from evalhawk_reports import comparison_html
+from evalhawk_reports.internal import case_html, without_flags
+from support.analysed import Scripted, app_run
 from support.web import png
 
 
@@ -67,3 +69,24 @@ def test_images_stay_in_the_turns_that_brought_them():
     html = case_html(row.example.case, lambda image: f"turn-{image.turn}")
     order = re.findall(r"first|and\?|second|turn-\d", html)
     assert order == ["first", "turn-0", "and?", "second", "turn-2"]
+
+
+def test_a_comparison_without_its_runs_still_shows_both_outputs():
+    app_run("old", ["good first", "good same"])
+    app_run("new", ["bad second", "good same"])
+    page = comparison_html(compare("old", "new"))
+    assert ("good first" in page, "bad second" in page, "good same" in page) == (True, True, False)
+
+
+@pytest.mark.parametrize(
+    ("message", "kept"),
+    [
+        ("They are alike. Check with --limit 1. 3 failed.", "They are alike. 3 failed."),
+        ("It takes them to be random; --design states it.", "It takes them to be random."),
+        ("Label them (`evalhawk labels sample`).", "Label them."),
+        ("One is gone. The judge 'a --b' failed.", "One is gone. The judge 'a --b' failed."),
+        ("--limit left out 3 rows.", "--limit left out 3 rows."),
+    ],
+)
+def test_the_web_app_drops_advice_about_flags_and_keeps_the_facts(message, kept):
+    assert without_flags(message) == kept

@@ -55,7 +55,7 @@ class CompareRoutes:
             comparison, runs = self._compare(query)
         except InputError as error:
             named = _FLAG.sub(lambda flag: f"“{_BOXES[flag[1]]}”", _IN_PYTHON.sub("", str(error)))
-            return self._form(request, without_flags(named) or named)
+            return self._form(request, without_flags(named))
         served = Served(rows=f"/api/comparison/rows?{query}")
         return served_page(comparison_page(comparison, runs, LINKS, served))
 

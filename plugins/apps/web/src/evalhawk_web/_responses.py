@@ -86,7 +86,7 @@ def explain(request: Request, error: Exception) -> Response:
         status, message = 409 if isinstance(error, ConflictError) else 400, str(error)
     else:
         status, message = 500, f"Unexpected {type(error).__name__}. The terminal shows where."
-    message = inert(redact(without_flags(message) or message))
+    message = inert(redact(without_flags(message)))
     if request.url.path.startswith("/api/"):
         return as_json({"error": message}, status)
     return page("error", status, message=message)

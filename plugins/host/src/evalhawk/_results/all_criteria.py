@@ -89,8 +89,10 @@ def _joined(team: Sequence[Measured]) -> tuple[Observations, list[bool]]:
 
 
 def _share(rows: Observations, failures: int, metrics: MetricSet, criteria: str) -> Estimate:
-    found = metrics.estimate(rows, "rate") or Estimate(value=None, n=0, method="none")
-    size, note = len(rows.statuses), f"By the verdicts on {criteria}, uncorrected."
+    found = metrics.estimate(rows, "rate") or Estimate(
+        value=None, low=None, high=None, n=0, method="none"
+    )
+    size, note = len(rows.statuses), f"It rests on the uncorrected verdicts on {criteria}."
     if gaps := rows.decisions.count(None):
         note += f" It leaves out {count(gaps, 'row')} with an undecided verdict."
         worst, best = rows.decisions.count(True) / size, 1 - failures / size

@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeAlias
 
 from attrs import Factory, frozen
 
-from evalhawk_kernel import Estimate, MetricInfo
+from evalhawk_kernel import ErrorKind, Estimate, MetricInfo
 from evalhawk_sdk.internal.messages.numbers import count
 
 from .._record import Record
@@ -40,7 +40,7 @@ class Flip:
     label: bool | str | None  # of the candidate's row
     output_before: str | None
     output_after: str | None
-    error: str | None  # its kind, when the candidate's row is one
+    error: ErrorKind | None  # its kind, when the candidate's row is one
     reason: str  # for the candidate's verdict or error
 
 

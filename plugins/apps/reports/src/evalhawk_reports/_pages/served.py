@@ -19,12 +19,17 @@ class Served:
 
 
 def without_flags(message: str) -> str:
-    """Keep what a message says is so, and leave out its advice for the command line."""
+    """Keep what a message says is so, and leave out its advice for the command line.
+
+    The first clause always stays, so that no warning is lost whole.
+    """
     message = _ASIDE.sub("", message.replace("that --max-errors allows", "that the run allows"))
     kept = []
     for sentence in _SENTENCE_END.split(message):
         clauses = sentence.split("; ")
         plain = [each for each in clauses if not _COMMAND.search(_QUOTED.sub("", each))]
+        if not kept and clauses[0] not in plain:
+            plain.insert(0, clauses[0])
         if plain:
             kept.append(sentence if plain == clauses else "; ".join(plain).rstrip(".") + ".")
     return " ".join(kept)
