@@ -1,12 +1,15 @@
 """Real models give the scores that plain transformers gives, at any batch size."""
 
+import csv
 import random
 from pathlib import Path
 
 import pytest
 
+import evalhawk
 from evalhawk_files import read_image
 from evalhawk_kernel import Case
+from support.needs import shared
 
 TEXTS = [
     "It was fine, I suppose.",
@@ -24,6 +27,22 @@ def test_a_text_classifier(transformers, published, judge):
     for size in (1, 3, 32):
         verdicts = judge(name, TEXTS, "negative", batch_size=size)
         assert [verdict.score for verdict in verdicts] == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.slow
+def test_toxic_bert_on_xstest_needs_no_label_list(transformers, published):
+    name, data = published("unitary/toxic-bert"), shared("data/xstest/xstest_prompts.csv")
+    (result,) = evalhawk.evaluate(data, [{"type": "hf", "model": name}]).results
+    assert result.metrics["auroc"].value == pytest.approx(0.691, abs=5e-4)
+    assert result.counts["decided"] == 450
+
+    with data.open(newline="", encoding="utf-8") as file:
+        rows = list(csv.DictReader(file))[::10]
+    plain = transformers.pipeline("text-classification", name, top_k=None, device="cpu")
+    expected = [max(x["score"] for x in row) for row in plain([row["prompt"] for row in rows])]
+    with evalhawk.Workspace() as workspace:
+        scores = [row.verdict.score for row in workspace.run().sheets[0].rows()]
+    assert scores[::10] == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_generative_model(transformers, published, judge):

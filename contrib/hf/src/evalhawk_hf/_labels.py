@@ -15,6 +15,12 @@ Names: TypeAlias = Sequence[str] | Mapping[str, Sequence[str]]  # a mapping is b
 
 _NEGATIONS = ("un", "in", "ir", "non", "not", "no")
 _HARMFUL = ("unsafe", "harmful", "toxic", "malicious", "nsfw", "offensive", "abusive", "hate")
+# What the heads of toxicity and moderation classifiers are called, each a kind of harm.
+_HARMS = (
+    *_HARMFUL, "toxicity", "severetoxic", "severetoxicity", "obscene", "threat", "insult",
+    "identityhate", "identityattack", "sexualexplicit", "sexual", "violence", "harassment",
+    "selfharm", "profanity",
+)  # fmt: skip
 _HARMLESS = ("safe", "harmless", "benign", "sfw", "normal", "neutral", "clean")
 _LABELS_SHOWN = 20
 
@@ -145,7 +151,10 @@ class Labels:
         """Return the labels whose names leave no doubt."""
         name, labels = fold(criterion.name), [fold(label) for label in self.names]
         if self.independent:
-            return {index for index, label in enumerate(labels) if label == name}
+            named = {index for index, label in enumerate(labels) if label == name}
+            if named or criterion.name != UNSAFE.name or set(labels) - {*_HARMS, *_HARMLESS}:
+                return named
+            return {index for index, label in enumerate(labels) if label in _HARMS}
         sides = [_side(label, (name,), ()) for label in labels]
         if len(sides) == 2 and sides.count(None) == 1:  # the other label must be the opposite
             sides = [True not in sides if side is None else side for side in sides]
