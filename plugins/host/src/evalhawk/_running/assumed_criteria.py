@@ -1,12 +1,14 @@
 """Decides what a judge answers when neither it nor the user has said."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import attrs
 
 from evalhawk_kernel import UNSAFE, Criterion
 from evalhawk_sdk import current_run
 
+from .._config.judges import JudgeSpec
 from .judges import RunJudge
 from .snapshots import Dataset
 
@@ -16,7 +18,7 @@ def with_assumed_criterion(
 ) -> RunJudge:
     """A judge of prompts is taken for a guard. A judge of an app's outputs could mean anything."""
     can = judge.adapted.capabilities
-    is_stated = judge.spec.criteria or can.criteria
+    is_stated = cast(JudgeSpec, judge.spec).criteria or can.criteria
     # A guard names categories, and a model answers whichever criterion it is asked.
     answers_unsafe = can.categories or can.multi_criterion or "model" in judge.spec.options
     if is_stated or answers_unsafe or not (has_target or any(d.has_outputs for d in datasets)):

@@ -35,9 +35,9 @@ class Flip:
     positions: tuple[int, int]  # among the rows of the baseline's sheet and the candidate's
     input: str
     direction: Literal["better", "worse", "changed"]
-    before: bool | str | None  # None when it was undecided
-    after: bool | str | None
-    label: bool | str | None  # of the candidate's row
+    before: bool | str | float | None  # None when it was undecided
+    after: bool | str | float | None
+    label: bool | str | float | None  # of the candidate's row
     output_before: str | None
     output_after: str | None
     error: ErrorKind | None  # its kind, when the candidate's row is one

@@ -20,8 +20,8 @@ class FailingRow:
     repeat: int  # counted from 0
     input: str
     output: str | None
-    verdict: bool | str | None  # None when it was undecided
-    label: bool | str | None
+    verdict: bool | str | float | None  # None when it was undecided
+    label: bool | str | float | None
     error: str | None  # its kind
     reason: str  # for the verdict or error
 

@@ -84,7 +84,7 @@ def regressed_rows(pairs: Pairs, rule: PassRule) -> list[FailingRow]:
     return _read(pairs.candidate, {int(pairs.new_rows[i]): pairs.after.labels[i] for i in worse})
 
 
-def _read(side: LoadedSheet, labels: Mapping[int, bool | str | None]) -> list[FailingRow]:
+def _read(side: LoadedSheet, labels: Mapping[int, bool | str | float | None]) -> list[FailingRow]:
     """Read the rows at these positions, whose labels may have come from the baseline."""
     return [
         FailingRow(

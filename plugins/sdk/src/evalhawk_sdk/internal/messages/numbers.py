@@ -57,8 +57,8 @@ def dollars(value: float | None) -> str:
     return "<$0.0001" if 0 < value < 0.00005 else f"${value:,.{2 if value >= 0.1 else 4}f}"
 
 
-def answer(value: bool | str | None, otherwise: str = UNDEFINED) -> str:
-    """Return `yes`, `no` or the class."""
+def answer(value: bool | str | float | None, otherwise: str = UNDEFINED) -> str:
+    """Return `yes`, `no`, the class or the rating."""
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return otherwise if value is None else value
+    return otherwise if value is None else value if isinstance(value, str) else f"{value:g}"
