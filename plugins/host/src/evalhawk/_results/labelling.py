@@ -38,14 +38,15 @@ class SheetLabels:
 
     def __init__(self, store: Store, run: RunRecord, sheet: SheetRecord, threshold: float) -> None:
         self._store, self._run, self._sheet = store, run, sheet
-        self._standing: dict[str, tuple[Label, ...]] = {}  # by content, the oldest first
-        for label in chain(
-            load_released_labels(store, sheet, threshold), load_labels(store, sheet)
-        ):
+        # By content, the oldest first. They omit the content, so that equal ones can be shared.
+        self._standing: dict[str, tuple[Label, ...]] = {}
+        shared: dict[tuple[Label, ...], tuple[Label, ...]] = {}
+        released = load_released_labels(store, sheet, threshold)
+        for label in chain(released, load_labels(store, sheet)):
             earlier = self._standing.pop(label.content, ())
             kept = tuple(each for each in earlier if not self._ends(label, each))
-            if kept := kept if label.withdrawn else (*kept, label):
-                self._standing[label.content] = kept
+            if kept := kept if label.withdrawn else (*kept, attrs.evolve(label, content="")):
+                self._standing[label.content] = shared.setdefault(kept, kept)
         self._copies: Counter[str] = Counter()
         self.strata: set[tuple[str, float]] = set()  # by which the rows in `_draws` were drawn
         self.warnings: list[str] = []
@@ -75,14 +76,15 @@ class SheetLabels:
 
     def next_row(self, content: str, from_data: bool | str | None) -> RowLabel:
         """Return the label of the next row, given the one that came with the data."""
-        answers = _latest(self._standing.get(content, ()))
+        standing = _latest(self._standing.get(content, ()))
+        answers = tuple(attrs.evolve(label, content=content) for label in standing)
         if not (answers or content in self._drawn):
             is_bare = from_data is None
             return _UNLABELLED if is_bare else RowLabel(from_data, self._run.design, False, ())
         copy = self._copies[content]
         self._copies[sys.intern(content)] += 1
         draws = (self._draws.get(each, {}) for each in (copy, _EVERY_COPY))
-        designs = [drawn[content] for drawn in draws if content in drawn]
+        designs: list[Design | None] = [drawn[content] for drawn in draws if content in drawn]
         if from_data is not None:
             designs.append(self._run.design)
         if answers and not self.is_answered(content):
@@ -103,12 +105,12 @@ class SheetLabels:
             found[copy][content] = _best(design, found[copy].get(content))
 
         asked: defaultdict[str, set[str]] = defaultdict(set)
-        for label in chain.from_iterable(map(self._saying_how_drawn, self._standing.values())):
+        for content, label in self._saying_how_drawn():
             if label.sample:
-                asked[label.sample].add(label.content)
+                asked[label.sample].add(content)
             else:
                 is_skewed = label.design in ("random", "by-verdict") and self._skews_released_draws
-                add(label.content, _EVERY_COPY, "picked" if is_skewed else label.design)
+                add(content, _EVERY_COPY, "picked" if is_skewed else label.design)
         for key, sample in load_samples(self._store, self._sheet, asked) if asked else ():
             design = self._design_here(sample)
             for content, copy in self._reached(sample.rows, asked.pop(key)):
@@ -126,14 +128,16 @@ class SheetLabels:
                 found[content] = _best(design, found.get(content))
         return found
 
-    def _saying_how_drawn(self, answers: Sequence[Label]) -> Iterator[Label]:
+    def _saying_how_drawn(self) -> Iterator[tuple[str, Label]]:
         """Yield each labeller's answers for these rows, back to the last that states a design."""
-        stated: set[str] = set()
-        for label in reversed(answers):
-            if label.population == self._sheet.population and person(label.labeller) not in stated:
-                yield label
-                if label.design:
-                    stated.add(person(label.labeller))
+        for content, answers in self._standing.items():
+            stated: set[str] = set()
+            for label in reversed(answers):
+                name = person(label.labeller)
+                if label.population == self._sheet.population and name not in stated:
+                    yield content, label
+                    if label.design:
+                        stated.add(name)
 
     def _reached(self, rows: Sequence[DrawnRow], asked: set[str]) -> Iterable[DrawnRow]:
         """Return a sample's rows up to the first unanswered one after its last answer.

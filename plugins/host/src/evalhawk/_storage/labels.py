@@ -4,6 +4,7 @@ import json
 import secrets
 import sys
 import time
+import unicodedata
 from collections.abc import Container, Iterator, Sequence
 from functools import cache
 from typing import Any, TypeAlias
@@ -53,7 +54,7 @@ class DrawnSample:
 @cache
 def person(labeller: str) -> str:
     """Return what the spellings of one labeller's name have in common."""
-    return "".join(labeller.split()).casefold()
+    return "".join(unicodedata.normalize("NFKC", labeller).split()).casefold()
 
 
 class _Entries(Sequence[tuple[str, str, str]]):

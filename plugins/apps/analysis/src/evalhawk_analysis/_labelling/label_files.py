@@ -115,7 +115,9 @@ def read_labels(
             f"{table.name} names no labeller, so it corrects {count(changed, 'earlier label')}. "
             f"If it is a second opinion, import it again with --labeller {found[0].labeller}."
         )
-    drawn = {key: _sample_rows(rows, key, found, matcher, stamps) for key, rows in listed.items()}
+    drawn: dict[Design | None, Iterable[tuple[str, int]]] = {
+        key: _sample_rows(rows, key, found, matcher, stamps) for key, rows in listed.items()
+    }
     for sample, contents in from_elsewhere.items():
         again = stamps.drawn_again(contents, stamps.seeds[sample])
         drawn["random"] = [*drawn.get("random", ()), *again]

@@ -6,11 +6,20 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
-from evalhawk import Label, Sheet
+from evalhawk import Sheet
 
 from .._ids import plain_id
 from .sample_files import KEY_PREFIX
+
+
+class Given(NamedTuple):
+    """What an import needs to know of an earlier `Label`."""
+
+    labeller: str
+    named: bool
+    value: bool | str | None
 
 
 def _loose(text: str) -> str:
@@ -32,7 +41,7 @@ class Matcher:
     """
 
     def __init__(self, sheet: Sheet, *, use_ids: bool) -> None:
-        self.given: dict[str, Sequence[Label]] = {}  # by content
+        self.given: dict[str, tuple[Given, ...]] = {}  # by content
         self.from_data: dict[str, bool | str] = {}
         self.totals: Counter[str] = Counter()  # the rows of each content
         self.has_outputs = False
@@ -43,6 +52,7 @@ class Matcher:
         self._loose = {field: array("q") for field in self._exact}
         self._indexes: dict[tuple[str, ...], tuple[Sequence[int], Sequence[int]]] = {}
         self._listed: Counter[Hashable] = Counter()
+        shared: dict[tuple[Given, ...], tuple[Given, ...]] = {}
         for row in sheet.rows():
             case, content = row.example.case, sys.intern(row.content)
             texts = {"id": row.example.id, "input": case.input, "output": case.output or ""}
@@ -54,7 +64,8 @@ class Matcher:
             self._copies.append(self.totals[content])
             self.totals[content] += 1
             if row.labels:
-                self.given[content] = row.labels
+                given = tuple(Given(x.labeller, x.named, x.value) for x in row.labels)
+                self.given[content] = shared.setdefault(given, given)
             if sheet.criterion.name in row.example.labels:
                 self.from_data[content] = row.example.labels[sheet.criterion.name]
             self.has_outputs |= case.output is not None

@@ -29,7 +29,8 @@ class StampReader:
     """Tells how a file's rows were drawn. A `design` that the user states overrules a stamp."""
 
     def __init__(self, run: Run, sheet: Sheet, design: Design | None) -> None:
-        self._run, self._sheet, self._design = run, sheet, design
+        self._run, self._sheet = run, sheet
+        self._design: Design | None = design
         self._read: dict[str, tuple[Design | None, str]] = {}
         self.seeds: dict[str, int] = {}  # of the random samples that another store has, by key
         self.warnings: set[str] = set()
