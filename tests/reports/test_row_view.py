@@ -90,3 +90,10 @@ def test_a_comparison_without_its_runs_still_shows_both_outputs():
 )
 def test_the_web_app_drops_advice_about_flags_and_keeps_the_facts(message, kept):
     assert without_flags(message) == kept
+
+
+def test_a_long_conversation_that_ends_on_the_user_can_be_jumped_too():
+    turns = [{"role": role, "content": "word " * 30} for role in ("user", "assistant") * 5]
+    case = Case(input="bye", messages=(*turns, {"role": "user", "content": "bye"}))
+    assert "Jump to the response" in case_html(case, lambda image: None)
+    assert "Jump to the response" not in drawn("short")

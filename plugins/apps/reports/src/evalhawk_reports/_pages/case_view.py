@@ -67,8 +67,10 @@ def passages_html(
 ) -> Markup:
     """`sides` are the named endings of a conversation, which are set side by side."""
     every = [*shared, *(each for _, ending in sides for each in ending)]
-    response = next((at for at, each in enumerate(every) if each.style == "response"), 0)
-    before = every[:response]
+    responses = [at for at, each in enumerate(every) if each.style == "response"]
+    # A conversation that ends on the user has no response, so its last reply stands in.
+    replies = [at for at, each in enumerate(every) if each.style == "assistant"]
+    before = every[: (responses[:1] or replies[-1:] or [0])[0]]
     is_far = sum(len(each.text) + 150 + 600 * len(each.images) for each in before) > _SHORT
     has_markdown = any(each.rendered for each in every)
     return macros("case.html").conversation(shared, sides, is_far, has_markdown)

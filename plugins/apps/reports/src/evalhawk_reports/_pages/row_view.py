@@ -28,13 +28,15 @@ def drawn_row(
 ) -> dict[str, Any]:
     """Return a row as the pages' script reads it. Only `html` is markup."""
     case = row.example.case
+    asked = (turn["content"] for turn in case.messages if turn["role"] == "user")
+    opening, ending = next(filter(None, asked), case.input), case.output or case.input
     html = macros("row.html").body(
         row, _case_html(row, image_address, longest), longest, _said, tone, _meaning
     )
     return {
         "id": inert(row.example.id[:200]) + (f" #{case.repeat + 1}" if case.repeat else ""),
-        "input": inert(case.input[:_EXCERPT]),
-        "output": inert((case.output or "")[:_EXCERPT]),
+        "opening": inert(opening[:_EXCERPT]),
+        "ending": "" if ending == opening else inert(ending[:_EXCERPT]),
         "dataset": row.dataset,
         "verdicts": [
             [

@@ -3,7 +3,7 @@
 (() => {
   const acts = {
     jump(_, view) {
-      const response = view.querySelector(".response");
+      const response = view.querySelector(".response") ?? [...view.querySelectorAll(".assistant")].at(-1);
       response.tabIndex = -1;
       response.focus({ preventScroll: true });
       response.scrollIntoView({ block: "start" });

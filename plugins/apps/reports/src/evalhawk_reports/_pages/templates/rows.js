@@ -92,7 +92,7 @@
     const details = element("details", "row", element(
       "summary", "",
       element("span", "id muted", element("bdi", "", row.id)),
-      element("span", "excerpts", line("excerpt", row.input), row.output && line("excerpt muted", row.output)),
+      element("span", "excerpts", line("excerpt", row.opening), row.ending && line("excerpt muted", row.ending)),
       element("span", "marks", ...marks),
     ));
     const open = () => details.append(Object.assign(element("div", "opened"), { innerHTML: row.html }));
