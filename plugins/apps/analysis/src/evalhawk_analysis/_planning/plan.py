@@ -11,7 +11,8 @@ from evalhawk_kernel import InputError
 from evalhawk_sdk.internal.messages.numbers import count
 
 from .._arguments import check_shares
-from .._comparing.pairing import LoadedSheet, pair
+from .._comparing.pairing import pair
+from .._comparing.sides import LoadedSheet
 from .._estimating.figures import rates
 from .._record import Record
 from .._selection import RunLike, RunOptions, Selection, warn
@@ -111,19 +112,19 @@ def _measure(
     """Return the run's own figures, and the labels that its corrected rate rests on."""
     with selection.open(*([run] if baseline is None else [run, baseline])) as runs:
         own, *earlier = (LoadedSheet(each, selection.sheet(each)) for each in runs)
+        metrics = load_metrics(own.run.workspace.catalogue)
+        pairs = pair(earlier[0], own, metrics, paired=True) if earlier else None
     observations = own.observations
     if observations.criterion.classes:
         raise InputError(f"'{observations.criterion}' has classes. Plan with --rate, and no RUN.")
     if len(set(observations.groups)) < len(observations.groups):
         warn("The run's rows are grouped, and the plan counts independent rows. Expect more.")
-    metrics = load_metrics(own.run.workspace.catalogue)
     found = rates(observations, metrics)
     estimates = {"rate": found.judged if found.corrected.value is None else found.corrected}
     estimates |= found.agreement
     figures = {n: e.value for n, e in estimates.items() if n in _DEFAULTS and e.value is not None}
     figures["rows"] = found.counts["rows"]
-    if earlier:
-        pairs = pair(earlier[0], own, metrics)
+    if pairs:
         warn(*pairs.warnings)
         both = list(zip(pairs.before.decisions, pairs.after.decisions, strict=True))
         figures["changed"] = sum(old != new for old, new in both) / len(both)
