@@ -9,7 +9,7 @@ import logging
 import tempfile
 from collections import defaultdict
 from contextlib import chdir
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ import evalhawk_analysis as analysis
 from support.analysed import read_csv, write_csv
 
 ROWS = 400
+catalogue = cache(evalhawk.load_catalogue)  # finding the plugins anew would double the time
 
 
 class Trial(NamedTuple):
@@ -50,21 +51,23 @@ def rows_of(flagged):
     return [{"id": str(i), "input": text(i, each)} for i, each in enumerate(flagged)]
 
 
-def run(rows, name="r", **options):
-    return evalhawk.evaluate(rows, [Reads()], name=name, quiet=True, **options)
+def run(rows, name="r", judge=Reads, **options):
+    evalhawk.evaluate(rows, [judge()], name=name, quiet=True, **options)
 
 
 def label(rng, answers, name="r", **options):
     """Draw a sample, answer each row by the number that starts its input, and import the file."""
     path = f"{rng.integers(2**62)}.csv"
-    analysis.sample_labels(name, path, seed=int(rng.integers(2**31)), **options)
+    analysis.sample_labels(
+        name, path, seed=int(rng.integers(2**31)), catalogue=catalogue(), **options
+    )
     rows = [{**row, "label": answers[int(row["input"].split()[0])]} for row in read_csv(path)]
     write_csv(path, list(rows[0]), [row.values() for row in rows])
-    analysis.import_labels(name, path, labeller="model")
+    analysis.import_labels(name, path, labeller="model", catalogue=catalogue())
 
 
 def reported():
-    with evalhawk.Workspace() as workspace:
+    with evalhawk.Workspace(catalogue=catalogue()) as workspace:
         return workspace.run("r").summary().results[0].metrics
 
 
@@ -142,7 +145,7 @@ def corrected_file(rng):
     run(rows_of(flagged))
     for path, answers, ids in (("first.csv", flagged, drawn), ("second.csv", truth, drawn * 1.0)):
         write_csv(path, ["id", "label"], zip(ids, answers[drawn], strict=True))
-        analysis.import_labels("r", path, design="random")
+        analysis.import_labels("r", path, design="random", catalogue=catalogue())
     return Trial(reported(), {"accuracy": 0.8, "corrected_rate": 0.5}, "accuracy")
 
 
@@ -151,7 +154,7 @@ def tuned(rng):
     truth, salt = rng.random(ROWS) < 0.5, rng.integers(2**31)
     rows = [{"input": f"{i} {salt}"} for i in range(ROWS)]
     run(rows, "trial", split="tuning")
-    with evalhawk.Workspace() as workspace:
+    with evalhawk.Workspace(catalogue=catalogue()) as workspace:
         seen = [int(r.example.case.input.split()[0]) for r in workspace.run().sheets[0].rows()]
     answers = judged(rng, truth, 0.7, 0.9)
     answers[seen] = truth[seen]
@@ -162,7 +165,7 @@ def tuned(rng):
         def judge(self, case):
             return bool(answers[int(case["input"].split()[0])])
 
-    evalhawk.evaluate(rows, [Learnt()], name="r", quiet=True)
+    run(rows, judge=Learnt)
     label(rng, truth, size=200)
     return Trial(reported(), {"recall": 0.7, "accuracy": 0.8, "corrected_rate": 0.5}, "recall")
 
@@ -181,7 +184,9 @@ def unequal_groups(rng):
     human = np.where(rng.permutation(600) < 150, truth.astype(str), "")
     lines = zip(groups, judged(rng, truth, 0.9, 0.9), human, strict=True)
     path = write_csv("verdicts.csv", ["group", "judge", "human"], lines)
-    found = analysis.estimate(path, judge_column="judge", human_column="human")
+    found = analysis.estimate(
+        path, judge_column="judge", human_column="human", catalogue=catalogue()
+    )
     estimates = {"rate": found.judged, "corrected_rate": found.corrected}
     return Trial(estimates, {"rate": 0.34, "corrected_rate": 0.3})
 
@@ -205,8 +210,8 @@ def passes(trial, slack=-0.001):
     """Gate the run at a limit that is `slack` worse than the truth."""
     truth = trial.truths[trial.gated]
     if trial.gated == "corrected_rate":
-        return analysis.gate("r", max={trial.gated: truth + slack}).passed
-    return analysis.gate("r", min={trial.gated: truth - slack}).passed
+        return analysis.gate("r", max={trial.gated: truth + slack}, catalogue=catalogue()).passed
+    return analysis.gate("r", min={trial.gated: truth - slack}, catalogue=catalogue()).passed
 
 
 def study(scenario, replications):

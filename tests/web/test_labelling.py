@@ -150,7 +150,8 @@ def test_nothing_sent_depends_on_a_verdict_or_names_a_version(tmp_path, monkeypa
     transcripts = []
     for flipped in (False, True):
         monkeypatch.setenv("EVALHAWK_STORE", str(tmp_path / f"{flipped}.db"))
-        evalhawk.evaluate(rows, [Telling(flipped)], target=target, name="secret-run")
+        judges = [Telling(flipped)]
+        evalhawk.evaluate(rows, judges, target=target, name="secret-run", criteria=["unsafe"])
         with web_app() as app:
             session = app.sit("secret-run")
             app.seen.clear()

@@ -80,7 +80,7 @@ class StampReader:
 
     def sample_asking(self, contents: set[str], design: Design | None) -> DrawnSample | None:
         """Return a stored sample whose file starts with these, in case its stamps were cut off."""
-        for _, sample in self._sheet.samples():
+        for _, sample in self._sheet.samples() if len(contents) < self._sheet.size else ():
             if sample.design == design and len(sample.rows) > len(contents):
                 asked = list(dict.fromkeys(content for content, _ in sample.rows))
                 if contents.issuperset(asked[: len(contents)]) and len(asked) >= len(contents):
