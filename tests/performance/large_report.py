@@ -15,6 +15,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import evalhawk
 from evalhawk_kernel import Verdict
+from evalhawk_reports.internal import RowFilter, judged_rows
 from support.browser import launched, watched
 from support.cli import evalhawk_cli
 from support.web import web_app
@@ -54,8 +55,9 @@ def browse(size):
             started = time.process_time()
             assert app.get(f"/api/report/rows?row.size=25&{query}").status == 200
             print(f"{query}: {time.process_time() - started:.2f} s of CPU", flush=True)
+    with evalhawk.Workspace() as workspace:  # tracing is too slow for a request's time limit
         tracemalloc.start()
-        app.get("/api/report/rows?row.counts=1")
+        RowFilter().counts(judged_rows(workspace.run()))
         print(f"counting holds at most {tracemalloc.get_traced_memory()[1] / 1e6:.1f} MB")
         tracemalloc.stop()
 
