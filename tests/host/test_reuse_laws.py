@@ -3,6 +3,8 @@
 import os
 import shutil
 import tempfile
+from collections import Counter
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -25,7 +27,8 @@ def judge(output):
 """
 APP = "def answer(question):\n    return question + open('suffix.txt').read()\n"
 # As many writes as a whole run makes, so that it can die at any of them.
-WRITES = st.integers(1, 34)
+WRITES = st.sampled_from(range(30, 0, -1))
+PARTS = ("model", "file", "variable", "app's file", "helper", "source")
 
 
 class DyingStore:
@@ -52,8 +55,8 @@ class Project(RuleBasedStateMachine):
         self.home, self.folder = Path.cwd(), tempfile.mkdtemp(dir=".")
         os.chdir(self.folder)
         Path("app.py").write_text(APP)
-        self.finished = {}
-        for part in ("source", "helper", "file", "app's file", "variable", "model"):
+        self.finished, self.edits = {}, Counter()
+        for part in PARTS:
             self.edit(part, "ant")
 
     def teardown(self):
@@ -85,25 +88,28 @@ class Project(RuleBasedStateMachine):
             ROWS, judges, target="app.py:answer", store=store, concurrency=1, quiet=True
         )
 
-    @rule(
-        dies_at=st.none() | WRITES,
-        part=st.sampled_from([None, "source", "helper", "file", "app's file", "variable", "model"]),
-        word=st.sampled_from(WORDS),
-        then_finish=st.booleans(),
-    )
-    def crash_edit_and_run(self, dies_at, part, word, then_finish):
-        if dies_at:
-            store = DyingStore("used.db", dies_at)
-            try:
-                self.evaluate(store)
-            except FatalError:
-                pass
-            finally:
-                store.close()
+    def change(self, part):
         if part:
-            self.edit(part, word)
-        if then_finish or not dies_at:
-            self.run()
+            self.edits[part] += 1
+            self.edit(part, WORDS[self.edits[part] % len(WORDS)])
+
+    def crash(self, dies_at):
+        with closing(DyingStore("used.db", dies_at)) as store, suppress(FatalError):
+            self.evaluate(store)
+
+    @rule(part=st.sampled_from(PARTS))
+    def edit_and_run(self, part):
+        self.change(part)
+        self.run()
+
+    @rule(
+        crashes=st.lists(st.tuples(WRITES, st.sampled_from([*PARTS, None])), min_size=1, max_size=2)
+    )
+    def crash_edit_and_run(self, crashes):
+        for dies_at, part in crashes:
+            self.crash(dies_at)
+            self.change(part)
+        self.run()
 
     def run(self):
         summary = self.evaluate("used.db")
