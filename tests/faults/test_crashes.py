@@ -166,10 +166,10 @@ def test_runs_that_start_together_on_a_new_store_all_finish():
         for outcome in [finish(process) for process in processes]:
             assert_whole(outcome)
         server.requests.clear()
-        assert_whole(evalhawk_cli("run", "--json"))
+        assert_whole(evalhawk_cli("run", "--json", "--reuse"))
         assert server.requests == []
     runs = evalhawk_cli("runs", "--json").json
-    assert [run["status"] for run in runs] == ["complete"] * 2
+    assert [run["status"] for run in runs] == ["complete"] * 4
     assert_whole(evalhawk_cli("report", "other", "--json"))
 
 
@@ -209,7 +209,7 @@ def test_a_judge_that_hangs_or_raises_lets_the_process_end_and_those_rows_be_ret
     assert "--timeout" in str(result["first_errors"])
     assert "no such word" in evalhawk_cli("export", "--output", "-", "--format", "csv").stdout
     broken.unlink()
-    resumed = evalhawk_process(*command)
+    resumed = evalhawk_process(*command, "--reuse")
     assert_whole(resumed)
     assert f"{ROWS - 2} reused" in resumed.stderr
 

@@ -105,7 +105,7 @@ def test_a_cut_reply_is_kept_and_retried_alone():
         assert (first["counts"]["decided"], first["errors"]) == (9, {"truncated": 1})
         assert '{"verdict": "pa' in json.loads(exported()[6]).values()
         server.handler, server.requests = lambda _: tagged, []
-        second = result(evalhawk_cli(*command(server, "--retry-unparsed", model="any")))
+        second = result(evalhawk_cli(*command(server, "--reuse", "--retry-unparsed", model="any")))
     assert ([number(r) for r in server.requests], second["counts"]["decided"]) == ([6], 10)
 
 

@@ -45,12 +45,12 @@ def test_limit_is_the_first_rows_and_the_flag_is_a_sample(server, config, rows, 
     assert list(verdicts())[-1] != "r5"
 
 
-def test_a_repeat_or_a_mended_path_makes_no_call(config, rows, run):
+def test_with_reuse_a_mended_path_makes_no_call(config, rows, run):
     with serve({"a": 0.9, "b": 0.1}) as server:
         config("http", {"url": server.url, "score_path": "a"}, rows=rows)
         assert run("run", "geh.yaml")["tp"] == 8
         config("http", {"url": server.url, "score_path": "b"})
-        assert run("run", "geh.yaml")["fn"] == 8
+        assert run("run", "geh.yaml", "--reuse")["fn"] == 8
     assert len(server.requests) == 30
 
 

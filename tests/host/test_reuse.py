@@ -338,6 +338,11 @@ def test_overlapping_runs_with_one_name_are_both_kept():
     assert rates == {"x.1": 1, "x": 0}
 
 
+def test_any_text_in_a_judges_source_is_safe_to_look_up_as_a_variable():
+    summary = evalhawk.evaluate(ROWS, [lambda input: input in ("A \ud800", "B\0")])
+    assert summary.results[0].counts["decided"] == 20
+
+
 def test_a_run_records_the_version_and_the_commit():
     def git(*arguments):
         identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")

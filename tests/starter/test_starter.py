@@ -65,7 +65,7 @@ def test_every_command_that_demo_suggests_works(arguments):
     assert Path(".evalhawk").exists() == (not arguments)
 
 
-def test_repeating_demo_keeps_edits_restores_files_and_resumes():
+def test_repeating_demo_keeps_edits_restores_files_and_judges_again():
     before = by_judge(evalhawk_cli("demo", "--json"))
     edited = (DEMO / "judges.py").read_text() + (
         "\n\nclass Keyword:\n"
@@ -78,14 +78,14 @@ def test_repeating_demo_keeps_edits_restores_files_and_resumes():
     (DEMO / "judges.py").write_text(edited)
     (DEMO / "messages.csv").unlink()
 
-    for _ in range(2):
+    for runs in (1, 2):
         outcome = evalhawk_cli("demo", "--json")
         after = by_judge(outcome)
         assert "Keeping your version of judges.py" in outcome.stderr
         assert (DEMO / "judges.py").read_text() == edited
         assert after["keyword"]["counts"]["fp"] == 60
         assert after["pii"]["metrics"] == before["pii"]["metrics"]
-        assert Path("calls").read_text() == "." * 120
+        assert Path("calls").read_text() == "." * 120 * runs
 
 
 @pytest.mark.parametrize("command", ["demo", "init"])

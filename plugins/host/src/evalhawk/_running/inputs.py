@@ -57,7 +57,8 @@ class Inputs:
 
     def note_variables(self, names: Iterable[str]) -> None:
         for name in names:
-            if (name.isupper() or name in os.environ) and not is_secret_name(name):
+            is_variable = name.isidentifier() and (name.isupper() or name in os.environ)
+            if is_variable and not is_secret_name(name):
                 self.note(_VARIABLE + name, _variable_state(name))
 
     def unsaved(self) -> Iterator[tuple[str, str]]:
