@@ -240,3 +240,11 @@ def test_an_attribute_counts_however_it_was_set(teach):
     first, same, other = map(fingerprint, judges)
 
     assert first == same != other
+
+
+def test_a_long_chain_of_objects_is_no_error():
+    judge = Settable()
+    for _ in range(5000):
+        judge, inner = Settable(), judge
+        judge.test = inner
+    assert fingerprint(judge) != fingerprint(Settable())

@@ -122,9 +122,11 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     if event != "open" or not _watching or getattr(_thread, "is_noting", False):
         return
     file, _, flags = arguments
+    if isinstance(file, int):
+        return
     _thread.is_noting = True
     try:
-        for inputs in () if isinstance(file, int) else list(_watching):
+        for inputs in list(_watching):
             with suppress(OSError, ValueError):  # the caller's own `open` reports a bad path
                 inputs.opened(file, to_write=bool(flags & _WRITING))
     finally:

@@ -5,6 +5,7 @@ import pickle
 import re
 import sys
 import sysconfig
+from collections import ChainMap, UserDict, UserList, deque
 from collections.abc import Collection, Mapping, Set
 from contextlib import suppress
 from datetime import date, timedelta
@@ -15,8 +16,15 @@ from hashlib import blake2b
 from itertools import pairwise
 from numbers import Number
 from pathlib import Path, PurePath
-from types import BuiltinMethodType, CodeType, FunctionType, MethodType, ModuleType
-from typing import Any
+from types import (
+    BuiltinMethodType,
+    CodeType,
+    FunctionType,
+    MappingProxyType,
+    MethodType,
+    ModuleType,
+)
+from typing import Any, cast
 
 import attrs
 
@@ -32,6 +40,7 @@ _PLAIN_LIBRARY_TYPES = ("SimpleNamespace", "Namespace", "Template")
 _FUNCTION_FIELDS: Mapping[type, str] = {
     staticmethod: "__func__", classmethod: "__func__", property: "fget", cached_property: "func",
 }  # fmt: skip
+_DEEPEST = 50  # objects within objects, well short of the limits of Python and the JSON writer
 _MOST_PICKLED = 64 << 20  # bytes of each held object that are hashed
 
 _before_work: dict[str, str] = {}  # the hash that a component had, by the one that working gave it
@@ -150,6 +159,7 @@ class _Describer:
     def __init__(self, *, opens_declared: bool = False) -> None:
         self._opens_declared = opens_declared
         self._seen: dict[int, Any] = {}  # cuts cycles, and keeps each id in use
+        self._depth = 0
         self.unopened: list[Any] = []
         self.words: set[str] = set()
 
@@ -172,16 +182,18 @@ class _Describer:
         if id(value) in self._seen:
             return ["again", list(self._seen).index(id(value)) if callable(value) else None]
         self._seen[id(value)] = value
-        described = self._compound(value)
+        self._depth += 1
+        described = self._compound(value) if self._depth < _DEEPEST else "deep"
+        self._depth -= 1
         if type(value) in (list, dict):  # sharing one or copying it makes no difference
             del self._seen[id(value)]
         return described
 
     def _compound(self, value: Any) -> Any:
-        cls = type(value)
-        if isinstance(value, Mapping) and cls.__name__ != "_Environ":
+        cls: Any = type(value)
+        if isinstance(value, dict | ChainMap | UserDict | MappingProxyType):
             return self._named(value)
-        if isinstance(value, list) or cls.__name__ in ("deque", "UserList"):
+        if isinstance(value, list | deque | UserList):
             return ["list", *map(self.value, value)]
         if isinstance(value, MethodType | BuiltinMethodType):
             return [value.__name__, self.value(value.__self__)]
@@ -192,7 +204,7 @@ class _Describer:
                 return self.opened(value)
             return [value.__qualname__, self.value(vars(value).get("__wrapped__"))]
         if hasattr(cls, "tobytes"):
-            return ["array", blake2b(value.tobytes()).hexdigest()]
+            return ["array", blake2b(cls.tobytes(value)).hexdigest()]
         is_component = any(hasattr(cls, name) for name in (*_JUDGE_METHODS, "complete"))
         if not self._opens_declared and (is_component or _is_own(cls)) and _declared(value):
             return _declared(value)
@@ -206,7 +218,7 @@ class _Describer:
         self.unopened.append(value)
         address = None
         with suppress(Exception):  # a proxy may do anything when it is asked
-            address = self.value(str(value.base_url))
+            address = self.value(str(cast(Any, value).base_url))
         return [cls.__qualname__, address]
 
     def opened(self, value: Any) -> Any:
