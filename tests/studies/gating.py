@@ -202,7 +202,7 @@ def study(scenario, replications):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replications", type=int, default=100)
+    parser.add_argument("--replications", type=int, default=200)
     parser.add_argument("--only", nargs="+", choices=SCENARIOS)
     options = parser.parse_args()
     for scenario in options.only or SCENARIOS:
