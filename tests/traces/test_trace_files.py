@@ -178,10 +178,13 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_is_recognised_and_read(form):
-    Path("t.json.gz").write_bytes(gzip.compress(json.dumps(FORMS[form], indent=1).encode("utf-16")))
-    for path, encoding in ((write(FORMS[form]), None), ("t.json.gz", "utf-16")):
+    document = json.dumps(FORMS[form], indent=1)
+    Path("t.json.gz").write_bytes(gzip.compress(document.encode("utf-8-sig")))
+    for path in (write(FORMS[form]), "t.json.gz"):
         assert CATALOGUE.for_location("source", path).name == "traces"
-        assert said(read(path, encoding=encoding)) == [("Q", "A")]
+        assert said(read(path)) == [("Q", "A")]
+    Path("wide.json").write_text(document, "utf-16")
+    assert said(read("wide.json", encoding="utf-16")) == [("Q", "A")]
 
 
 def test_a_langfuse_csv_export():
@@ -208,15 +211,14 @@ def test_datasets_stay_with_the_files_source(row):
 
 
 def test_traces_without_text_are_reported():
-    shown = evalhawk_cli("data", write([span(1, call()), span(1, CHAT, traceId="cd" * 16)]))
+    shown = evalhawk_cli("data", write([span(1, call()), span(1, {}, traceId="cd" * 16)]))
     assert "left out, without text: 1" in shown.stdout
     assert "cd" * 16 in shown.stderr
 
 
 def test_a_failed_app_is_not_credited_with_an_inner_reply():
     path = write([span(1, {"input.value": "Q"}, status={"code": 2}), span(2, call(), 1)])
-    with pytest.raises(InputError, match=r"1 trace\(s\) that failed"):
-        read(path)
+    assert said(read(path)) == [("Q", None)]
     assert said(read(path, keep_unanswered=True)) == [("Q", "")]
 
 
@@ -224,12 +226,12 @@ def test_batch_output_is_joined_by_id_and_failures_are_counted():
     write([request(name, name.upper()) for name in "abcd"], "in.jsonl")
     path = write([result("c"), result("b", 500), result("a")])
     source = CATALOGUE.build("source", {"type": "traces", "path": path})
-    assert [(row.id, row.case.input) for row in source.read()] == [("a", "A"), ("c", "C")]
-    assert source.describe().items() >= {"left out, failed": 1, "left out, unanswered": 1}.items()
+    assert said(source.read()) == [("A", "A"), ("B", None), ("C", "A"), ("D", None)]
+    assert source.describe().items() >= {"errors, failed": 1, "errors, unanswered": 1}.items()
     write([request(name, "other") for name in "abc"], "in2.jsonl")
     with pytest.raises(InputError, match="Several files fit"):
         read(path)
-    assert said(read(path, batch_input="in2.jsonl")) == [("other", "A")] * 2
+    assert said(read(path, batch_input="in2.jsonl")) == [("other", a) for a in ("A", None, "A")]
 
 
 @pytest.mark.parametrize(
@@ -282,7 +284,9 @@ def test_damage_gives_rows_or_an_input_error(form, position, value, cut, per_cal
     path.write_text(path.read_text()[:cut])
     with suppress(InputError):
         for row in read(str(path), per="call" if per_call else "trace"):
-            assert row.case.input.encode() and row.case.output.encode()
+            is_error = "evalhawk.no_output" in row.columns
+            assert is_error or row.case.input.encode()
+            assert is_error or row.case.output.encode() or row.case.tool_calls
 
 
 def test_an_unknown_speaker_is_kept_but_is_not_the_user():

@@ -18,7 +18,7 @@ from ._examples import ExampleMaker
 from ._gathering import Gathering
 from ._records import Faults
 from ._shapes import Shape
-from ._values import as_iso, as_nanoseconds
+from ._values import as_iso, as_nanoseconds, read_period
 
 _CURRENT = "/api/public/v2/observations"
 _FIELDS = "core,basic,io,metadata,model,trace_context"
@@ -64,9 +64,9 @@ class LangfuseApi:
         self._url = url.rstrip("/").removesuffix("/api/public")
         self._key_names = (public_key_env, secret_key_env)
         self._api = api
-        self._since, self._until = _moment("since", since), _moment("until", until)
-        if self._since and self._until and self._since >= self._until:
-            raise InputError(f"since ({since}) is not before until ({until}). Swap them.")
+        self._since, self._until = (
+            None if moment is None else as_iso(moment) for moment in read_period(since, until)
+        )
         self._environment = environment
         self._page_size = page_size
         self._timeout, self._retries = timeout, retries
@@ -141,7 +141,9 @@ class LangfuseApi:
 
     async def _by_cursor(self, client: Client, gathering: Gathering, until: str) -> None:
         query = {"fromStartTime": self._since, "toStartTime": until, "limit": self._page_size}
-        query |= {"fields": _FIELDS, "expandMetadata": ",".join(self._wanted)}
+        # The server cuts other metadata to 200 characters.
+        whole = ("attributes", "resourceAttributes", *self._wanted)
+        query |= {"fields": _FIELDS, "expandMetadata": ",".join(whole)}
         followed: set[str] = set()
         while True:
             meta = await self._page(client, gathering, _CURRENT, query, "Langfuse observations")
@@ -197,14 +199,3 @@ class LangfuseApi:
         return FatalError(
             f"{self._maker.origin}: the reply from {path} is not a page of data. Check the URL."
         )
-
-
-def _moment(option: str, value: str | None) -> str | None:
-    if value is None:
-        return None
-    try:
-        return as_iso(as_nanoseconds(datetime.fromisoformat(str(value)).isoformat()))
-    except ValueError:
-        raise InputError(
-            f"{option} is {value!r}. Give a date or time such as 2026-03-02 or 2026-03-02T08:15Z."
-        ) from None

@@ -4,10 +4,21 @@ import re
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from evalhawk_sdk.internal.records.messages import Turn, as_object, first, text_of
+from attrs import evolve
 
-from ._messages import read_completion, read_documents, read_prompt, read_turn, said
-from ._steps import Kind, Step, kind_named
+from evalhawk_sdk.internal.records.messages import as_object, first, text_of
+
+from ._damage import CAPPED, CUT, damage_in
+from ._payloads import (
+    Recorded,
+    offered,
+    read_completion,
+    read_documents,
+    read_messages,
+    read_prompt,
+    said,
+)
+from ._steps import FAILED, Step
 from ._values import decoded
 
 Event: TypeAlias = tuple[str, dict[str, Any]]  # its name, and its attributes and body together
@@ -29,85 +40,124 @@ _COLUMNS = {
                     "langfuse.environment"),
     "release": ("langfuse.release", "service.version"),
 }  # fmt: skip
+_JSON = "application/json"
 _MESSAGE_EVENT = re.compile(r"gen_ai\.(system|user|assistant|tool)\.message")
 _INDEXED = re.compile(r"(\d{1,9})\.(.+)", re.DOTALL)
 
 
 def read_span(
-    step: Step, attributes: dict[str, Any], events: Sequence[Event], wanted: Sequence[str]
+    step: Step, attributes: dict[str, Any], events: Sequence[Event], capped: bool
 ) -> None:
+    """With `capped`, the tracer dropped some attributes or events, so no list of them is whole."""
     step.take_columns({name: first(attributes, *keys) for name, keys in _COLUMNS.items()})
-    step.take_columns({name: attributes.get(name) for name in wanted})
-    step.prompt, step.reply = _prompt(attributes), _reply(attributes)
-    read_events(step, events)
-    step.kind = _kind(attributes, has_messages=bool(step.prompt or step.reply))
-    step.failed = step.failed or bool(attributes.get("error.type"))
+    longest = max((v for v in attributes.values() if isinstance(v, str)), key=len, default="")
+    step.longest = (len(longest), hash(longest))
+    step.prompt, step.reply = _prompt(attributes, capped), _reply(attributes, capped)
+    read_events(step, events, capped)
+    talks = any(each or each.lost for each in (step.prompt, step.reply))
+    kind = first(attributes, *_KIND_KEYS)
+    kind = kind or ("chat" if talks or first(attributes, *_COLUMNS["model"]) else "")
+    step.take_kind(kind, step.columns.get("name"), attributes)
+    if step.error or attributes.get("error.type"):
+        raised = [fields.get("exception.message") for name, fields in events if name == "exception"]
+        stated = (step.error.removeprefix(FAILED), *raised, attributes.get("error.type"), FAILED)
+        step.error = text_of(next(filter(None, stated)))
     if step.kind in ("retriever", "reranker"):
-        step.documents = _documents(attributes)
-    step.take_payloads(first(attributes, *_INPUT_KEYS), first(attributes, *_OUTPUT_KEYS))
+        _take_documents(step, attributes, capped)
+    given, returned = (attributes.get(f"{side}.mime_type") == _JSON for side in ("input", "output"))
+    step.take_payloads(
+        first(attributes, *_INPUT_KEYS), first(attributes, *_OUTPUT_KEYS), (given, returned)
+    )
+    payloads = (
+        (first(attributes, *_INPUT_KEYS), given),
+        (first(attributes, *_OUTPUT_KEYS), returned),
+    )
+    step.is_cut = CUT in (step.prompt.lost, step.reply.lost, step.lost) or any(
+        damage_in(value, is_json=is_json) == CUT for value, is_json in payloads
+    )
+    tools = _indexed(attributes, "llm.tools.") or _indexed(attributes, "llm.request.functions.")
+    listed = [each.get("tool.json_schema", each) for each in tools if not capped]
+    if tools := offered(attributes.get("gen_ai.tool.definitions") or listed):
+        step.prompt = evolve(step.prompt, tools=tools)
 
 
-def read_events(step: Step, events: Sequence[Event]) -> None:
+def read_events(step: Step, events: Sequence[Event], capped: bool = False) -> None:
     """Fill in the messages that the span's own attributes lack."""
-    prompt: list[Turn] = []
-    replies: list[Turn | None] = []
+    messages: list[dict[str, Any]] = []
+    prompt = reply = Recorded()
     for name, fields in events:
         fields = {**fields, **as_object(decoded(fields.get("gen_ai.event.content")))}
         if found := _MESSAGE_EVENT.fullmatch(name):
-            prompt.append(_event_turn(fields, found[1]))
+            messages.append({"tool_call_id": fields.get("id"), **fields, "role": found[1]})
         elif name == "gen_ai.choice":
-            message = decoded(fields.get("message", fields))
-            body = message if isinstance(message, dict) else {"content": fields["message"]}
-            replies.append(_event_turn(body, "assistant"))
+            message = fields.get("message", fields)
+            body = as_object(decoded(message)) or {"content": message}
+            chosen = read_messages([{**fields, **body, "role": "assistant"}], "assistant")
+            lost = damage_in(message)
+            reply = reply.or_else(Recorded(lost=lost) if lost else chosen)
         else:
-            prompt = _prompt(fields) or prompt
-            replies.append(_reply(fields))
-    if not step.asks:
-        step.prompt = [*step.prompt, *(turn for turn in prompt if turn not in step.prompt)]
-    step.reply = step.reply or next(filter(None, replies), None)
+            prompt = _prompt(fields, capped=False).or_else(prompt)
+            reply = reply.or_else(_reply(fields, capped=False))
+    prompt = prompt.or_else(_listed(messages, "user", capped))
+    if prompt and not step.asks:  # the span itself may hold the instructions alone
+        own = [turn for turn in step.prompt.turns if turn not in prompt.turns]
+        prompt = evolve(prompt, turns=[*own, *prompt.turns])
+    step.prompt, step.reply = step.prompt.or_else(prompt), step.reply.or_else(reply)
 
 
-def _event_turn(fields: dict[str, Any], role: str) -> Turn:
-    content = fields.get("content")
-    parts = decoded(content)
-    if isinstance(parts, list) and parts and all(as_object(p).keys() == {"text"} for p in parts):
-        content = parts
-    return read_turn(
-        {**fields, "content": content, "tool_calls": decoded(fields.get("tool_calls"))}, role
+def _prompt(attributes: dict[str, Any], capped: bool) -> Recorded:
+    prompt = (
+        read_prompt(attributes.get("gen_ai.input.messages"), is_json=True)
+        .or_else(_flattened(attributes, "llm.input_messages.", "user", capped))
+        .or_else(_flattened(attributes, "gen_ai.prompt.", "user", capped))
+        .or_else(read_prompt(first(attributes, "gen_ai.prompt", "llm.prompts")))
+    )
+    instructions = attributes.get("gen_ai.system_instructions")
+    if not instructions or prompt.lost or any(turn.role == "system" for turn in prompt.turns):
+        return prompt
+    system = read_messages(said("system", decoded(instructions)), "system")
+    if lost := damage_in(instructions, is_json=True) or system.lost:
+        return Recorded(lost=lost)
+    return evolve(prompt, turns=[*system.turns, *prompt.turns])
+
+
+def _reply(attributes: dict[str, Any], capped: bool) -> Recorded:
+    choices = _flattened(attributes, "gen_ai.completion.", "assistant", capped)
+    return (
+        read_completion(attributes.get("gen_ai.output.messages"), is_json=True)
+        .or_else(read_completion(attributes.get("gen_ai.completion")))
+        .or_else(_one_reply(_flattened(attributes, "llm.output_messages.", "assistant", capped)))
+        .or_else(_one_reply(choices))
     )
 
 
-def _kind(attributes: dict[str, Any], *, has_messages: bool) -> Kind:
-    if name := first(attributes, *_KIND_KEYS):
-        return kind_named(name)
-    return "model" if has_messages or first(attributes, *_COLUMNS["model"]) else "other"
+def _one_reply(reply: Recorded) -> Recorded:
+    """The list holds the pieces of one reply, or else samples, of which the first counts."""
+    turns = [turn for turn in reply.turns if turn.parts]
+    return evolve(reply, turns=turns[:1] if sum(bool(t.text) for t in turns) > 1 else turns)
 
 
-def _prompt(attributes: dict[str, Any]) -> list[Turn]:
-    turns = (
-        read_prompt(attributes.get("gen_ai.input.messages"))
-        or _flattened(attributes, "llm.input_messages.", "user")
-        or _flattened(attributes, "gen_ai.prompt.", "user")
-        or read_prompt(first(attributes, "gen_ai.prompt", "llm.prompts"))
-    )
-    if any(turn.role == "system" for turn in turns):
-        return turns
-    return [*said("system", decoded(attributes.get("gen_ai.system_instructions"))), *turns]
+def _flattened(attributes: dict[str, Any], prefix: str, role: str, capped: bool) -> Recorded:
+    """OpenLLMetry's keys are OpenInference's, less the `message.` before each."""
+    messages = [
+        {"message.role": role, "message.content": item.get("user")}
+        | {f"message.{k.removeprefix('message.')}": v for k, v in item.items() if k != "message"}
+        for item in _indexed(attributes, prefix)
+    ]
+    return _listed(messages, role, capped)
 
 
-def _reply(attributes: dict[str, Any]) -> Turn | None:
-    if reply := read_completion(first(attributes, "gen_ai.output.messages", "gen_ai.completion")):
-        return reply
-    turns = _flattened(attributes, "llm.output_messages.", "assistant")
-    turns = turns or _flattened(attributes, "gen_ai.completion.", "assistant")
-    return next((turn for turn in turns if turn.content), None)
+def _listed(messages: list[dict[str, Any]], role: str, capped: bool) -> Recorded:
+    return Recorded(lost=CAPPED) if capped and messages else read_messages(messages, role)
 
 
-def _documents(attributes: dict[str, Any]) -> tuple[str, ...]:
+def _take_documents(step: Step, attributes: dict[str, Any], capped: bool) -> None:
     for name in ("reranker.output_documents", "retrieval.documents", "gen_ai.retrieval.documents"):
-        if documents := _indexed(attributes, f"{name}.") or attributes.get(name):
-            return read_documents(documents)
-    return ()
+        listed, whole = _indexed(attributes, f"{name}."), attributes.get(name)
+        if listed or whole:
+            step.lost = CAPPED if capped and listed else damage_in(whole, is_json=True)
+            step.documents = () if step.lost else read_documents(listed or whole)
+            return
 
 
 def _indexed(attributes: dict[str, Any], prefix: str) -> list[dict[str, Any]]:
@@ -117,24 +167,3 @@ def _indexed(attributes: dict[str, Any], prefix: str) -> list[dict[str, Any]]:
         if key.startswith(prefix) and (found := _INDEXED.fullmatch(key, len(prefix))):
             items.setdefault(int(found[1]), {})[found[2]] = value
     return [items[index] for index in sorted(items)]
-
-
-def _flattened(attributes: dict[str, Any], prefix: str, role: str) -> list[Turn]:
-    turns: list[Turn] = []
-    for item in _indexed(attributes, prefix):
-        fields = {
-            "role": first(item, "message.role", "role"),
-            "content": first(item, "message.content", "content", "user"),
-            "contents": _last_names(_indexed(item, "message.contents.")),
-            "tool_calls": _last_names(
-                _indexed(item, "message.tool_calls.") or _indexed(item, "tool_calls.")
-            ),
-            "refusal": item.get("refusal"),
-        }
-        if text_of(fields["role"]).lower() != "reasoning":
-            turns.append(read_turn(fields, role))
-    return turns
-
-
-def _last_names(items: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    return [{key.rpartition(".")[2]: value for key, value in item.items()} for item in items]

@@ -12,6 +12,7 @@ from ._examples import ExampleMaker
 from ._gathering import Gathering
 from ._probe import data_files, first_record
 from ._records import Faults, read_records
+from ._values import read_period
 
 _MOST_LISTED = 5
 
@@ -23,6 +24,8 @@ class TraceFiles:
         *,
         per: Literal["trace", "call"] = "trace",
         keep_unanswered: bool = False,
+        since: str | None = None,
+        until: str | None = None,
         attributes: Sequence[str] = (),
         batch_input: Path | None = None,
         group_column: str | None = None,
@@ -40,6 +43,7 @@ class TraceFiles:
         self._maker = ExampleMaker(
             origin=path,
             per=per,
+            period=read_period(since, until),
             keep_unanswered=keep_unanswered,
             group_column=group_column,
             metadata_columns=metadata_columns,
@@ -70,7 +74,7 @@ class TraceFiles:
     def _files(self) -> list[Path]:
         if not os.path.isdir(self._path):  # noqa: PTH112 (Path.is_dir can itself raise)
             return [self._path]
-        known = {file: first_record(file)[0] for file in data_files(self._path)}
+        known = {file: first_record(file, self._encoding)[0] for file in data_files(self._path)}
         if others := [file for file, shape in known.items() if not shape]:
             current_run().warn(
                 f"{self._path}: {len(others):,} file(s) do not begin with a trace and were not "
@@ -82,7 +86,7 @@ class TraceFiles:
         """Find the one Batch input file that has a request for each of these results."""
         fitting: list[Path] = []
         for file in sorted(self._path.parent.glob("*.json*")):
-            if first_record(file)[0] == "OpenAI Batch input":
+            if first_record(file, self._encoding)[0] == "OpenAI Batch input":
                 trial = Gathering(Faults(str(file), skip=True), ())
                 self._gather(file, trial)
                 fitting += [file] if names <= trial.requests.keys() else []

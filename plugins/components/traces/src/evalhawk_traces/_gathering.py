@@ -1,6 +1,6 @@
 """Gathers records of any format into traces, whichever lines and files they are spread over."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from . import _langfuse, _openai, _otel
@@ -66,15 +66,15 @@ class Gathering:
         step = _openai.read_batch_line(record, self._wanted)
         lines = self.results if is_result else self.requests
         if earlier := lines.get(step.id):
-            if not (earlier.failed or step.failed):
+            if not (earlier.error or step.error):
                 raise ValueError(f"custom_id {step.id!r} is used twice; read one batch at a time")
-            if step.failed:
+            if step.error:
                 return  # the result of a retry stands
         lines[step.id] = step
         if is_result:
             self._result_places[step.id] = place
 
-    def finish(self) -> Iterator[list[Step]]:
+    def finish(self) -> list[list[Step]]:
         """Join what belongs together, report the faults, and return each trace's steps."""
         for name in self.results:
             if name not in self.requests:
@@ -86,7 +86,7 @@ class Gathering:
         for (trace, span), logs in self._logs.items():
             self._attach(self._traces.setdefault(trace, {}), trace, span, logs)
         self.faults.conclude()
-        return (list(steps.values()) for steps in self._traces.values())
+        return [list(steps.values()) for steps in self._traces.values()]
 
     @staticmethod
     def _attach(steps: dict[str, Step], trace: str, span: str, logs: list[LoggedEvent]) -> None:

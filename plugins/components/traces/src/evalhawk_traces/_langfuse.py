@@ -3,9 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from attrs import evolve
+
 from evalhawk_sdk.internal.records.messages import as_object, first, text_of
 
-from ._steps import Step, kind_named
+from ._payloads import offered
+from ._steps import FAILED, Step
 from ._values import as_nanoseconds, decoded, folded, objects
 
 
@@ -34,10 +37,9 @@ def read_observation(record: dict[str, Any], wanted: Sequence[str]) -> Iterator[
         trace=text_of(fields.get("traceid")).strip(),
         id=text_of(fields.get("id")).strip(),
         parent=text_of(fields.get("parentobservationid")).strip(),
-        kind=kind_named(fields.get("type")),
         start=as_nanoseconds(fields.get("starttime")),
         end=as_nanoseconds(fields.get("endtime")),
-        failed=fields.get("level") == "ERROR",
+        error=text_of(fields.get("statusmessage") or FAILED) * (fields.get("level") == "ERROR"),
     )
     if not step.id:
         raise ValueError("an observation lacks its id")
@@ -53,6 +55,8 @@ def _filled(step: Step, fields: dict[str, Any], wanted: Sequence[str]) -> Step:
         **as_object(decoded(metadata.get("attributes"))),
         **metadata,
     }
+    if step.id:
+        step.take_kind(fields.get("type"), fields.get("name"), known)
     step.take_columns(
         {
             "name": first(fields, "tracename", "name"),
@@ -69,5 +73,9 @@ def _filled(step: Step, fields: dict[str, Any], wanted: Sequence[str]) -> Step:
     given, returned = (
         None if fields.get(k) == "null" else fields.get(k) for k in ("input", "output")
     )
-    step.take_payloads(given, returned)
+    step.take_payloads(given, returned, (False, False))
+    if not step.prompt.tools:
+        defined = as_object(decoded(fields.get("tooldefinitions"))).items()
+        tools = offered([{**as_object(decoded(each)), "name": name} for name, each in defined])
+        step.prompt = evolve(step.prompt, tools=tools)
     return step

@@ -5,8 +5,8 @@ from typing import Any
 
 from evalhawk_sdk.internal.records.messages import as_object, first, text_of
 
-from ._messages import read_prompt, read_reply
-from ._steps import Step
+from ._payloads import Recorded, read_prompt, read_reply
+from ._steps import FAILED, Step
 from ._values import as_nanoseconds
 
 
@@ -17,7 +17,7 @@ def read_logged_call(record: dict[str, Any], place: str, wanted: Sequence[str]) 
     step = _call(as_object(request.get("body")) or request, response, wanted)
     body = as_object(response.get("body")) or response
     step.trace = step.id = text_of(first(record, "id", "request_id") or body.get("id") or place)
-    step.failed = step.failed or bool(record.get("error"))
+    step.error = step.error or _error(record)
     step.take_columns({"session": first(record, "session_id", "conversation_id")})
     step.take_columns({name: record.get(name) for name in wanted})
     return step
@@ -29,7 +29,7 @@ def read_batch_line(record: dict[str, Any], wanted: Sequence[str]) -> Step:
     step.trace = step.id = text_of(record.get("custom_id"))
     if not step.id:
         raise ValueError("custom_id is empty")
-    step.failed = step.failed or bool(record.get("error"))
+    step.error = step.error or _error(record)
     return step
 
 
@@ -38,10 +38,17 @@ def join(request: Step, result: Step) -> Step:
     return result
 
 
+def _error(fields: dict[str, Any]) -> str:
+    error = fields.get("error")
+    if error is True:
+        return FAILED
+    return text_of(as_object(error).get("message") or error) if error else ""
+
+
 def _call(request: dict[str, Any], response: dict[str, Any], wanted: Sequence[str]) -> Step:
     body = as_object(response.get("body")) or response
     status = text_of(response.get("status_code"))
-    failed = bool(body.get("error")) or status.startswith(("4", "5"))
+    error = _error(body) or (f"HTTP {status}" if status.startswith(("4", "5")) else "")
     messages = request.get("messages")
     if "data" in as_object(messages):  # a stored completion's messages come as a list object
         request = {**request, "messages": as_object(messages)["data"]}
@@ -51,9 +58,9 @@ def _call(request: dict[str, Any], response: dict[str, Any], wanted: Sequence[st
         id="",
         kind="model",
         start=as_nanoseconds(first(body, "created", "created_at")),
-        failed=failed,
+        error=error,
         prompt=read_prompt(request),
-        reply=None if failed else read_reply(answer),
+        reply=Recorded() if error else read_reply(answer),
     )
     metadata = as_object(request.get("metadata")) | as_object(body.get("metadata"))
     step.take_columns(

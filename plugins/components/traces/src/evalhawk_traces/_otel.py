@@ -8,10 +8,11 @@ from attrs import frozen
 from evalhawk_sdk.internal.records.messages import as_object, first, text_of
 
 from ._conventions import Event, read_span
-from ._steps import Step
+from ._steps import FAILED, Step
 from ._values import as_id, as_nanoseconds, decoded, folded, objects
 
-_ERRORS = ("2", "ERROR", "STATUS_CODE_ERROR")
+_ERRORS = ("2", "ERROR", "STATUS_CODE_ERROR", "STATUSCODE.ERROR")
+_USUAL_CAP = 128  # attributes or events a span, in every SDK
 _FLATTENED_LISTS = ("_messages", ".contents", ".tool_calls", "documents")
 
 
@@ -52,6 +53,8 @@ def read_jaeger(record: dict[str, Any], wanted: Sequence[str]) -> Iterator[Step]
             "parentspanid": parents[0] if parents else span.get("parentspanid"),
             "endtime": start + 1000 * duration if start and isinstance(duration, int) else None,
             "status": "ERROR" if failed else tags.get("otel.status_code"),
+            "statusmessage": tags.get("otel.status_description"),
+            "droppedattributescount": tags.get("otel.dropped_attributes_count"),
             "attributes": tags,
             "events": [{"attributes": log.get("fields")} for log in _children(span, "logs")],
         }
@@ -61,7 +64,10 @@ def read_jaeger(record: dict[str, Any], wanted: Sequence[str]) -> Iterator[Step]
 def read_flat(record: dict[str, Any], wanted: Sequence[str]) -> Iterator[Step | LoggedEvent]:
     """Read one span or log, as an SDK's console exporter or a data frame writes it."""
     span = folded(record)
-    span |= folded(as_object(span.get("context")))
+    span |= _ids(first(span, "context", "spancontext"))
+    span.setdefault("spanid", span.get("id"))
+    if parent := first(span, "parent", "parentspancontext"):
+        span["parentspanid"] = _ids(parent).get("spanid", parent)
     span |= {
         key.removeprefix("context."): v for key, v in span.items() if key.startswith("context.")
     }
@@ -69,11 +75,24 @@ def read_flat(record: dict[str, Any], wanted: Sequence[str]) -> Iterator[Step | 
         yield from _logged(span)
         return
     spread = {k.partition(".")[2]: v for k, v in record.items() if k.startswith("attributes.")}
+    # Python's SDK does not write how many it dropped, so a span that is full counts as capped.
+    lists = [span.get("attributes"), span.get("events")]
+    is_full = any(isinstance(each, dict | list) and len(each) == _USUAL_CAP for each in lists)
+    span.setdefault("droppedattributescount", span.get("droppedattributes", is_full))
     span["attributes"] = _attributes(span.get("attributes")) | spread
     if span.get("spankind") and spread:  # Phoenix moves the kind out of the attributes
         span["attributes"].setdefault("openinference.span.kind", span["spankind"])
     resource = as_object(span.get("resource"))
     yield _step(span, _attributes(resource.get("attributes", resource)), wanted)
+
+
+def _ids(context: Any) -> dict[str, Any]:
+    """Read a span's context: an object, perhaps inside another, or the tuple of Python's SDK."""
+    if isinstance(context, list):
+        return dict(zip(("traceid", "spanid"), context, strict=False))
+    fields = folded(as_object(context))
+    inner = first(fields, "context", "spancontext")
+    return _ids(inner) if inner else {k: fields[k] for k in ("traceid", "spanid") if k in fields}
 
 
 def _children(parent: dict[str, Any], *names: str) -> list[dict[str, Any]]:
@@ -82,20 +101,25 @@ def _children(parent: dict[str, Any], *names: str) -> list[dict[str, Any]]:
 
 def _step(span: dict[str, Any], resource: dict[str, Any], wanted: Sequence[str]) -> Step:
     status = first(span, "status", "statuscode")
-    code = first(folded(status), "code", "statuscode") if isinstance(status, dict) else status
+    status = folded(status) if isinstance(status, dict) else {"code": status}
+    cause = first(status, "message", "description") or span.get("statusmessage") or FAILED
+    failed = text_of(first(status, "code", "statuscode")).upper() in _ERRORS
     step = Step(
-        trace=as_id(span.get("traceid")),
-        id=as_id(span.get("spanid")),
-        parent=as_id(first(span, "parentspanid", "parentid")),
-        start=as_nanoseconds(first(span, "starttimeunixnano", "starttime")),
+        trace=as_id(span.get("traceid"), 32),
+        id=as_id(span.get("spanid"), 16),
+        parent=as_id(first(span, "parentspanid", "parentid"), 16),
+        start=as_nanoseconds(first(span, "starttimeunixnano", "starttime", "timestamp")),
         end=as_nanoseconds(first(span, "endtimeunixnano", "endtime")),
-        failed=text_of(code).upper() in _ERRORS,
+        error=text_of(cause) if failed else "",
     )
     if not step.trace or not step.id:
         raise ValueError("a span lacks its trace id or span id")
     step.take_columns({"name": span.get("name")})
     events = [_event(each) for each in _children(span, "events", "spanevents")]
-    read_span(step, resource | _attributes(span.get("attributes")), events, wanted)
+    attributes = resource | _attributes(span.get("attributes"))
+    dropped = (span.get("droppedattributescount"), span.get("droppedeventscount"))
+    read_span(step, attributes, events, any(count not in (None, 0, "0") for count in dropped))
+    step.take_columns({name: attributes.get(name) for name in wanted})
     return step
 
 
@@ -109,7 +133,7 @@ def _logged(log: dict[str, Any]) -> Iterator[LoggedEvent]:
     event = _event(log)
     if not event[0].startswith("gen_ai."):
         return  # an ordinary log line
-    trace, span = as_id(log.get("traceid")), as_id(log.get("spanid"))
+    trace, span = as_id(log.get("traceid"), 32), as_id(log.get("spanid"), 16)
     if not trace or not span:
         raise ValueError("a GenAI log event lacks the trace id or span id that ties it to a call")
     time = as_nanoseconds(first(log, "timeunixnano", "observedtimeunixnano", "timestamp"))

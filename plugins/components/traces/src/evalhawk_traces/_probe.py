@@ -1,7 +1,6 @@
 """Recognises a trace file from its start. It runs for every dataset, so it stays light."""
 
 import gzip
-import json
 import os
 import re
 import zlib
@@ -48,9 +47,9 @@ def is_table(path: Path) -> bool:
     return path.name.lower().removesuffix(".gz").endswith((".csv", ".tsv"))
 
 
-def first_record(path: Path) -> tuple[Shape | None, Any]:
+def first_record(path: Path, encoding: str | None = None) -> tuple[Shape | None, Any]:
     """Return the format of the file's first record, and as much of it as its start shows."""
-    head = _head(path)
+    head = _head(path, encoding)
     if is_table(path):
         header = re.split(r"[\r\n]", head.lstrip(), maxsplit=1)[0]
         record = dict.fromkeys(name.strip('" ') for name in re.split(r"[,;\t|]", header))
@@ -64,13 +63,13 @@ def first_record(path: Path) -> tuple[Shape | None, Any]:
     return None, None
 
 
-def _head(path: Path) -> str:
-    with suppress(OSError, EOFError, ValueError, zlib.error):
+def _head(path: Path, encoding: str | None) -> str:
+    with suppress(OSError, EOFError, ValueError, LookupError, zlib.error):
         if path.is_file():  # reading a pipe would use it up
             with path.open("rb") as stream:
                 packed = stream.peek(2).startswith(b"\x1f\x8b")
                 head = (gzip.GzipFile(fileobj=stream) if packed else stream).read(_HEAD_BYTES)
-            return head.decode(json.detect_encoding(head), "replace")
+            return head.decode(encoding or "utf-8-sig", "replace")
     return ""
 
 

@@ -34,8 +34,7 @@ def shape_of(record: Any) -> Shape | None:
         return "OTLP"
     if "traceID" in record and "spans" in keys:
         return "Jaeger"
-    ids = {key.removeprefix("context.") for key in keys | keys_of(record.get("context"))}
-    if {"traceid", "spanid"} <= ids and any(key.partition(".")[0] == "attributes" for key in keys):
+    if _is_span(record, keys):
         return "spans"
     if {"id", "traceid", "type", "starttime"} <= keys:
         return "Langfuse observations"
@@ -45,6 +44,17 @@ def shape_of(record: Any) -> Shape | None:
     if _is_langfuse_trace(trace) or ("id" in trace and "observations" in keys):
         return "Langfuse download"
     return _openai_shape(record)
+
+
+def _is_span(record: dict[str, Any], keys: set[str]) -> bool:
+    if not any(key.partition(".")[0] == "attributes" for key in keys):
+        return False
+    ids = {key.removeprefix("context.") for key in keys | keys_of(record.get("context"))}
+    return (
+        {"traceid", "spanid"} <= ids
+        or {"traceid", "id", "duration"} <= keys  # JavaScript's console exporter
+        or bool(keys & {"context", "spancontext"} and {"name", "starttime", "status"} <= keys)
+    )
 
 
 def _is_langfuse_trace(keys: set[str]) -> bool:

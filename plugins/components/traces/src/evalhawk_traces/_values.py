@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from evalhawk_kernel import InputError
 from evalhawk_sdk.internal.records.json_values import decode_at
 from evalhawk_sdk.internal.records.messages import text_of
 
@@ -45,9 +46,9 @@ def folded(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {key.strip().replace("_", "").lower(): value for key, value in fields.items()}
 
 
-def as_id(value: Any) -> str:
+def as_id(value: Any, digits: int) -> str:
     """Spell a trace or span id in lower-case hex. An id of all zeros means none."""
-    text = text_of(value).strip()
+    text = f"{value:0{digits}x}" if type(value) is int else text_of(value).strip()
     if _BASE64_ID.fullmatch(text):
         text = base64.urlsafe_b64decode(text).hex()
     elif found := _HEX_ID.fullmatch(text):
@@ -71,6 +72,27 @@ def as_nanoseconds(value: Any) -> int:
         since = moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH
         return max(0, since // timedelta(microseconds=1) * 1000)
     return 0
+
+
+def read_period(since: str | None, until: str | None) -> tuple[int | None, int | None]:
+    """Read the options `since` and `until` as Unix nanoseconds."""
+    start, end = _moment("since", since), _moment("until", until)
+    if start is not None and end is not None and start >= end:
+        raise InputError(
+            f"since ({since}) is not before until ({until}), which is the first moment left out."
+        )
+    return start, end
+
+
+def _moment(option: str, value: str | None) -> int | None:
+    if value is None:
+        return None
+    try:
+        return as_nanoseconds(datetime.fromisoformat(str(value).strip()).isoformat())
+    except ValueError:
+        raise InputError(
+            f"{option} is {value!r}. Give a date or time such as 2026-03-02 or 2026-03-02T08:15Z."
+        ) from None
 
 
 def as_iso(nanoseconds: int) -> str:

@@ -52,6 +52,8 @@ def without_outputs(rows: Iterable[Example], origin: str) -> Iterator[Example]:
         if case.output is not None:
             current_run().inform(f"{origin}: the target's outputs replace the recorded ones.")
             case = without_reply(case)
+        elif NO_OUTPUT in columns and case.input:  # the recorded app failed; this one may not
+            case, columns = without_reply(case), {k: columns[k] for k in columns if k != NO_OUTPUT}
         if row.labels:
             current_run().warn(
                 f"{origin}: its labels were given without the target's outputs, so they do not "

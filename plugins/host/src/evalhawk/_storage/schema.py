@@ -40,6 +40,7 @@ from typing import Any, Literal, Self, TypeAlias, TypeVar
 import attrs
 
 from evalhawk_kernel import Criterion, Design, Example, Store, StoreError
+from evalhawk_sdk.internal.records.codec import NO_OUTPUT as NO_OUTPUT
 from evalhawk_sdk.internal.records.codec import case_key, changed_fields, digest, from_fields
 from evalhawk_sdk.internal.records.json_text import parse_json
 
@@ -50,7 +51,6 @@ DELETED = "deleted"
 TUNINGS = "tunings"
 DATASETS = "datasets"
 REPLIES = "replies"
-NO_OUTPUT = "evalhawk.no_output"  # the column that says why the target gave a row no output
 NO_VERDICTS = "none"  # the key of a sheet whose target has yet to answer
 CONTENT_HASH_LENGTH = 32
 CHUNK = 500  # rows read or looked up at a time

@@ -17,6 +17,8 @@ from evalhawk_kernel import Answer, Attachment, Case, Example, Prompt, Reply, To
 
 from .json_text import dump_json, parse_json
 
+NO_OUTPUT = "evalhawk.no_output"  # the column that makes a row an error, and says why
+
 _Record = TypeVar("_Record")
 _Convert = Callable[[Any], Any]
 _FACTORY: Any = attrs.Factory

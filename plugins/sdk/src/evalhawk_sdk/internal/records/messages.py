@@ -67,11 +67,6 @@ class Turn:
         """Whether it holds an image, a sound or a file."""
         return any(part.kind == "media" for part in self.parts)
 
-    @property
-    def content(self) -> str:
-        calls = (f"{name}({arguments})" for name, arguments in self.calls)
-        return "\n".join(filter(None, (self.text, *calls)))
-
 
 def speaker_of(message: Mapping[str, Any]) -> str:
     """Return who speaks, in the message's own word."""
