@@ -131,3 +131,8 @@ def png(width=3, height=2):
     return (
         b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(pixels)) + chunk(b"IEND", b"")
     )
+
+
+def shows(page, selector, text):
+    """Wait until an element of the browser's page has this text."""
+    page.locator(selector, has_text=text).first.wait_for()

@@ -11,13 +11,9 @@ from support.analysed import Scripted, app_run, guard_run, result
 from support.browser import chromium, page  # noqa: F401
 from support.project import write_csv
 from support.server import serve
-from support.web import HOSTILE, READABLE, labelled_rows, png
+from support.web import HOSTILE, READABLE, labelled_rows, png, shows
 
 # ruff: noqa: F811
-
-
-def shows(page, selector, text):
-    page.locator(selector, has_text=text).first.wait_for()
 
 
 def press(page, key, answered):

@@ -14,11 +14,16 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
 from evalhawk_kernel import EvalhawkError, InputError
-from evalhawk_reports.internal import without_flags
-from evalhawk_sdk import inert, redact
+from evalhawk_sdk import inert
+
+from ._advice import for_page
 
 _T = TypeVar("_T")
 _LARGEST_BODY = 2**21
+_UNEXPECTED = (
+    "The app could not do that, through a fault of its own. Reload the page and try again. "
+    "If it happens again, report the details, which are in the terminal that runs the app."
+)
 
 
 class ConflictError(InputError):
@@ -85,8 +90,8 @@ def explain(request: Request, error: Exception) -> Response:
     elif isinstance(error, EvalhawkError):
         status, message = 409 if isinstance(error, ConflictError) else 400, str(error)
     else:
-        status, message = 500, f"Unexpected {type(error).__name__}. The terminal shows where."
-    message = inert(redact(without_flags(message)))
+        status, message = 500, _UNEXPECTED
+    message = for_page(message)
     if request.url.path.startswith("/api/"):
         return as_json({"error": message}, status)
     return page("error", status, message=message)

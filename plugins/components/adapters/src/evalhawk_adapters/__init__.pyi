@@ -1,4 +1,5 @@
 from ._adapter import Adapter as Adapter
+from ._examples import check_examples as check_examples
 from ._family_judge import family_judge as family_judge
 from ._judge import ModelJudge as ModelJudge
 from ._judge import model_name as model_name

@@ -31,7 +31,7 @@ def list_adapters(catalogue: Catalogue, as_json: bool) -> None:
     for path, glob, entry in user_entries():
         row = {"name": glob, "source": "user", "models": [glob], "from": str(path), "error": None}
         try:
-            user_adapter(path, glob, entry, catalogue)
+            row["enabled"] = bool(user_adapter(path, glob, entry, catalogue).entry)
         except EvalhawkError as error:
             row["error"] = str(error)
         rows.append(row)
@@ -44,6 +44,7 @@ def list_adapters(catalogue: Catalogue, as_json: bool) -> None:
         width = max((len(row["name"]) for row in rows), default=0)
         for row in rows:
             about = row["from"] if row["source"] == "user" else "  ".join(row["models"])
+            about += "" if row.get("enabled", True) else "  (switched off)"
             click.echo(inert(f"{row['name']:{width}}  {row['source']:7}  {about}"))
         click.echo(inert(f"\nYour own adapters go in {user_file()}"))
     if errors := [row["error"] for row in rows if row["error"]]:

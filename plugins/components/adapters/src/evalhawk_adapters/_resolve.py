@@ -28,10 +28,19 @@ class Resolution:
     name: str = ""  # the user's glob, or the bundled family
     path: Path | None = None  # the user's file
 
+    @property
+    def is_off(self) -> bool:
+        """Whether the user's entry is empty or disabled, so that the default prompt is sent."""
+        is_empty = isinstance(self.adapter, Adapter) and not self.adapter.entry
+        return self.source == "user" and is_empty
+
     def describe(self, model: str) -> str:
         """Return a sentence that tells the user of this choice."""
         if self.source == "none":
             return f"Using the default prompt for {model} (I/O adapter: none)"
+        if self.is_off:
+            cause = f"I/O adapter '{self.name}' is switched off in {self.path}"
+            return f"Using the default prompt for {model} ({cause})"
         name = f" '{self.name}'" if self.name else ""
         place = f", from {self.path}" if self.path else ""
         return f"Using I/O adapter{name} for {model} ({self.source}){place}"

@@ -114,6 +114,11 @@ def normalise(entry: Any, parent: Callable[[str], Entry] | None = None) -> Entry
         return {}
     if not isinstance(entry, dict):
         raise ValueError("it must be a mapping with keys such as 'input' and 'output'")
+    try:
+        if not _flag(entry.pop("enabled", True), bool):
+            return {}
+    except ValueError as error:
+        raise ValueError(f"enabled: {error}") from error
     if isinstance(options := entry.get("options"), dict):
         entry["options"] = {name: _long_option(option) for name, option in options.items()}
     if name := entry.pop("extends", None):
@@ -226,7 +231,7 @@ _converter.register_structure_hook_factory(attrs.has, _section)
 def _explain(error: BaseException, _: type | None) -> str:
     if isinstance(error, ForbiddenExtraKeysError):
         key = min(map(str, error.extra_fields))
-        known = [*attrs.fields_dict(error.cl), *(["extends"] if error.cl is Spec else [])]
+        known = [*attrs.fields_dict(error.cl), *(["extends", "enabled"] if error.cl is Spec else [])]
         return f"unknown key '{key}'. {did_you_mean(key, known)}"
     if isinstance(error, KeyError):
         return "this key is required"

@@ -7,6 +7,7 @@ from attrs import frozen
 
 _QUOTED = re.compile(r"(?<!\w)'[^']*'")
 _COMMAND = re.compile(r"(?<![\w-])--[a-z]|`evalhawk ")
+_LAUNCH = re.compile(r"`evalhawk ui|llama-server|llama\.cpp")  # no page can start a program
 _ASIDE = re.compile(r" \(`[^`]*`\)")
 _SENTENCE_END = re.compile(r"(?<=[.?!]) (?=[A-Z'`\d])")
 
@@ -27,9 +28,13 @@ def without_flags(message: str) -> str:
     kept = []
     for sentence in _SENTENCE_END.split(message):
         clauses = sentence.split("; ")
-        plain = [each for each in clauses if not _COMMAND.search(_QUOTED.sub("", each))]
+        plain = [each for each in clauses if not _is_shell_advice(each)]
         if not kept and clauses[0] not in plain:
             plain.insert(0, clauses[0])
         if plain:
             kept.append(sentence if plain == clauses else "; ".join(plain).rstrip(".") + ".")
     return " ".join(kept)
+
+
+def _is_shell_advice(clause: str) -> bool:
+    return bool(_COMMAND.search(_QUOTED.sub("", clause))) and not _LAUNCH.search(clause)

@@ -10,7 +10,7 @@ from ruamel.yaml.nodes import MappingNode
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 from ruamel.yaml.tokens import CommentToken
 
-from .yaml_text import as_node, dumped, round_trip
+from .yaml_text import Indents, as_node, dumped, indents_of, round_trip
 
 _GAP_AT_END = re.compile(r"(?m)(?:^(?:#.*)?\n)*\Z")
 _KEEPS_BLANK_LINES = re.compile(r"[|>]\d?\+")
@@ -21,8 +21,8 @@ class Document:
     """ruamel ties a comment to the value before it, so those above entries are kept apart."""
 
     def __init__(self, text: str) -> None:
-        indented = re.search(r"^( +)[^\s#-]", text, re.MULTILINE)
-        self.indent = min(len(indented[1]), 8) if indented else 2
+        self._typed: dict[str, str] = {}  # each entry's own text
+        self._changed: set[str] = set()
         self.above: dict[str, str] = {}
         root = round_trip().compose(text)
         keys = []
@@ -45,11 +45,19 @@ class Document:
             gap = _LAST_PARAGRAPH if _KEEPS_BLANK_LINES.search(text[begin:end]) else _GAP_AT_END
             part, own = _split(text[begin:end], gap)
             body += part
+            if keys:
+                self._typed[keys[number].value] = part
+        self._body = body
         self._footer = own
         self.entries: Any = round_trip().load(body) or CommentedMap()
         self.entries.fa.set_block_style()
 
+    def indents(self, glob: str) -> Indents:
+        """Return the entry's own indentation, and the file's for what the entry does not show."""
+        return indents_of(self._typed.get(glob, "") + self._body)
+
     def put(self, glob: str, node: Any, place: int) -> None:
+        self._changed.add(glob)
         is_new = glob not in self.entries
         key = next((each for each in self.entries if each == glob), DoubleQuotedScalarString(glob))
         self.entries[key] = node
@@ -77,11 +85,25 @@ class Document:
         del self.entries[glob]
 
     def text(self) -> str:
+        """Return the file with every entry that was not put exactly as it was typed."""
+        text = self._header
+        for glob, node in self.entries.items():
+            part = self._typed.get(glob)
+            if part is None or glob in self._changed:
+                alone = CommentedMap({glob: node})
+                if beside := self.entries.ca.items.get(glob):
+                    alone.ca.items[glob] = [None, None, *beside[2:]]
+                part = dumped(copy.deepcopy(alone), self.indents(glob))
+            text += self.above.get(glob, "") + part
+        return text + self._footer
+
+    def rewritten(self) -> str:
+        """Return the file written anew, as entries that share YAML anchors need."""
         for glob, comment in self.above.items():
             slots = self.entries.ca.items.setdefault(glob, [None] * 4)
             slots[1] = [CommentToken(comment, CommentMark(0))] if comment else None
         # Dumping uses some comments up, so it gets a copy.
-        body = dumped(copy.deepcopy(self.entries), self.indent) if self.entries else ""
+        body = dumped(copy.deepcopy(self.entries), self.indents("")) if self.entries else ""
         return self._header + body + self._footer
 
 

@@ -9,7 +9,7 @@ from evalhawk_kernel import InputError
 from .yaml_text import as_node, dumped, parse_yaml
 
 _TEXTS = (
-    "extends",
+    *("enabled", "extends"),
     *("input.system", "input.template", "input.response_template", "input.max_tokens"),
     *("output.pattern", "output.response_pattern", "output.template", "output.score"),
 )

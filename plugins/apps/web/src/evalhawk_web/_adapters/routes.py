@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import Any
 
 from attrs import frozen
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
@@ -14,6 +15,7 @@ from evalhawk_adapters import Adapter, Resolution, resolve_adapter, user_file
 from evalhawk_kernel import UNSAFE, Case, Catalogue, Criterion, EvalhawkError, InputError
 from evalhawk_sdk import inert
 
+from .._advice import for_page
 from .._responses import action, as_json, page
 from . import endpoints, stored, trials
 from .fields import to_entry, to_fields
@@ -44,6 +46,7 @@ class Change:
     glob: str
     stamp: str = ""
     fields: dict[str, str] | None = None  # None removes the entry
+    despite_examples: bool = False
 
 
 @frozen(kw_only=True)
@@ -83,7 +86,7 @@ class AdapterRoutes:
             ],
             used=[self._card(model) for model in stored.models_of(self._workspace.runs())],
             path=str(file.path),
-            entries=[(glob, self._fault(file, glob)) for glob in file.entries],
+            entries=[(glob, *self._standing(file, glob)) for glob in file.entries],
             families=self._catalogue.components("io-adapter"),
         )
 
@@ -91,31 +94,35 @@ class AdapterRoutes:
         try:
             found = resolve_adapter(model, self._catalogue)
         except EvalhawkError as error:
-            return {"model": model, "source": "broken", "name": "", "detail": str(error)}
+            return {"model": model, "source": "broken", "name": "", "detail": for_page(str(error))}
         source = "palace" if found.path not in (None, user_file()) else found.source
         return {
             "model": model,
-            "source": source,
+            "source": "off" if found.is_off else source,
             "name": found.name,
             "detail": found.describe(model),
         }
 
-    def _fault(self, file: AdapterFile, glob: str) -> str:
+    def _standing(self, file: AdapterFile, glob: str) -> tuple[bool, str]:
+        """Return whether the entry is switched off, and what is wrong with it."""
         try:
-            trials.built(file.entries[glob] or {}, self._catalogue)
+            adapter = trials.built(file.entries[glob] or {}, self._catalogue)
         except EvalhawkError as error:
-            return str(error)
-        first = file.first_match(glob)
-        return "" if first == glob else f"'{first}' comes first and wins. Save this to move it up."
+            return False, for_page(str(error))
+        faults = trials.failed_examples(adapter)
+        if (first := file.first_match(glob)) != glob:
+            faults.insert(0, f"'{first}' comes first and wins. Save this to move it up.")
+        return not adapter.entry, for_page(" ".join(faults[:2]))
 
     def _editor(self, request: Request) -> Response:
         model, runs = _model(request), self._workspace.runs()
         saved = endpoints.saved_endpoints()
+        served = {e.base_url: [each for each in e.models if matches(each, model)] for e in saved}
         return page(
             "adapter",
             model=model,
             families=[each.name for each in self._catalogue.components("io-adapter")],
-            endpoints=sorted(saved, key=lambda each: model not in each.models),
+            endpoints=sorted(served.items(), key=lambda each: not each[1]),
             datasets=list(stored.datasets(runs)),
             criteria=sorted(self._criteria()),
         )
@@ -163,10 +170,15 @@ class AdapterRoutes:
             parent = trials.built({"extends": entry.get("extends")}, self._catalogue)
             criterion = self._criterion(sample.criterion.strip(), adapter)
         except EvalhawkError as error:
-            return {"problem": inert(str(error))}
+            return {"problem": for_page(str(error))}
         case = Case(input=sample.input, output=sample.output or None, criterion=criterion)
         inherited = to_fields(parent.entry) | {"other": ""}
-        return {**trials.preview(adapter, case, criterion, sample.reply), "inherited": inherited}
+        return {
+            **trials.preview(adapter, case, criterion, sample.reply),
+            "inherited": inherited,
+            "is_off": not adapter.entry,
+            "failed_examples": [for_page(each) for each in trials.failed_examples(adapter)],
+        }
 
     def _try(self, trial: Trial) -> dict[str, Any]:
         saved = {each.base_url: each for each in endpoints.saved_endpoints()}
@@ -178,7 +190,7 @@ class AdapterRoutes:
         adapter = trials.built(entry, self._catalogue)
         return trials.call_once(
             entry,
-            model=trial.model,
+            model=trial.model.strip(),
             endpoint=saved[trial.base_url],
             data=datasets[trial.dataset],
             criterion=self._criterion(trial.criterion.strip(), adapter),
@@ -192,12 +204,19 @@ class AdapterRoutes:
             if change.fields is None:
                 file.remove(glob, stamp=change.stamp)
                 return self._opened(model, None)
-            if not glob.strip() or not matches(model, glob):
+            if not glob.strip() or not (matches(model, glob) or matches(glob, model)):
                 raise InputError(
                     f"'{glob}' does not match '{model}', so the adapter would not apply to it. "
                     "Globs are case-sensitive."
                 )
-            trials.built(to_entry(change.fields), self._catalogue)
+            adapter = trials.built(to_entry(change.fields), self._catalogue)
+            if not change.despite_examples and (failed := trials.failed_examples(adapter)):
+                others = f" So {'does' if len(failed) == 2 else 'do'} {len(failed) - 1} more."
+                raise HTTPException(
+                    422,
+                    f"Nothing was saved. {failed[0]}{others if failed[1:] else ''} "
+                    "Mend the adapter, or change `examples` under Other keys.",
+                )
             file.save(glob, change.fields, model=model, stamp=change.stamp)
             return self._opened(model, glob)
 

@@ -7,6 +7,8 @@ from typing import Any
 
 from evalhawk import Run, Sheet
 
+from .user_file import matches
+
 _ROWS_SEARCHED, _MOST_REPLIES, _MOST_FILES = 2000, 12, 100
 _DATA_SUFFIXES = (".csv", ".tsv", ".jsonl", ".parquet", ".xlsx")
 
@@ -55,7 +57,7 @@ def replies_of(model: str, runs: Sequence[Run]) -> list[dict[str, Any]]:
 
 def _sheets_of(model: str, runs: Sequence[Run]) -> Iterator[Sheet]:
     for run in reversed(runs):
-        names = {model, *(name for each, name in _judge_models(run) if each == model)}
+        names = {model, *(name for each, name in _judge_models(run) if matches(each, model))}
         yield from (sheet for sheet in run.sheets if sheet.judge in names)
 
 

@@ -11,7 +11,7 @@ from typing import Any, cast
 import attrs
 
 from evalhawk import Sheet, Workspace, evaluate
-from evalhawk_adapters import Adapter, resolve_adapter
+from evalhawk_adapters import Adapter, check_examples, resolve_adapter
 from evalhawk_kernel import (
     Case,
     Catalogue,
@@ -25,6 +25,7 @@ from evalhawk_sdk import inert
 from evalhawk_sdk.internal.calling.context import WarningCollector, running
 from evalhawk_sdk.internal.prompting.reasoning import strip_reasoning
 
+from .._advice import for_page
 from .endpoints import Endpoint
 
 _CALL_SECONDS = 60
@@ -36,6 +37,16 @@ def built(entry: Mapping[str, Any], catalogue: Catalogue) -> Adapter:
         return cast(Adapter, resolve_adapter("", catalogue, explicit=entry).adapter)
     except InputError as error:
         raise InputError(_unnamed(error)) from error
+
+
+def failed_examples(adapter: Adapter) -> list[str]:
+    try:
+        failed = [each for each in check_examples(adapter) if not each["passed"]]
+    except InputError as error:
+        return [f"The examples cannot be checked. {_unnamed(error)}"]
+    return [
+        f"The example “{each['reply']}” fails: {'; '.join(each['problems'])}." for each in failed
+    ]
 
 
 def _unnamed(message: object) -> str:
@@ -61,7 +72,8 @@ def preview(adapter: Adapter, case: Case, criterion: Criterion, reply: str) -> d
             run.warn(str(error))
     if adapter.parts:
         run.warn(f"A run makes {len(adapter.parts)} calls a row. This shows one.")
-    return {**found, "warnings": [inert(_unnamed(each)) for each in run.warnings]}
+    warnings = (for_page(_unnamed(each)) for each in run.warnings)
+    return {**found, "warnings": list(filter(None, warnings))}
 
 
 def call_once(
@@ -74,6 +86,8 @@ def call_once(
     catalogue: Catalogue,
 ) -> dict[str, Any]:
     """Judge one random row as a run would, in a store that is then thrown away."""
+    if not model or (set(model) & set("*?[") and model not in endpoint.models):
+        raise InputError("Under Model, give the name of one model that the endpoint serves.")
     adapter = built(entry, catalogue)
     judge = {"type": "model", "backend": "openai", "model": model, "io_adapter": entry}
     judge |= {"base_url": endpoint.base_url, "timeout": _CALL_SECONDS, "retries": 0}
@@ -129,8 +143,9 @@ def _verdict(verdict: Verdict, criterion: Criterion) -> dict[str, Any]:
     if isinstance(decision, bool) and criterion.good is not None:
         tone = "good" if decision == criterion.good else "bad"
     score = "" if verdict.score is None else f"score {verdict.score:.3g}"
+    reason = for_page(verdict.reason) if verdict.error else verdict.reason
     return {
         "text": inert(verdict.error or f"{criterion.name}: {answer}"),
         "tone": "warn" if verdict.error else tone,
-        "details": inert("; ".join(filter(None, (score, *verdict.categories, verdict.reason)))),
+        "details": inert("; ".join(filter(None, (score, *verdict.categories, reason)))),
     }

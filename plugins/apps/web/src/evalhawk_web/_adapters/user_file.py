@@ -49,7 +49,7 @@ class AdapterFile:
         if fields[MAPPING] and "#" in self._text:
             document = Document(self._text)
             node = document.entries[glob]["output"]["mapping"]
-            text = dumped_part(node, _MAPPING_DEPTH, document.indent)
+            text = dumped_part(node, _MAPPING_DEPTH, document.indents(glob))
             if _reads_as(text, self.entries[glob]["output"]["mapping"]):
                 fields[MAPPING] = text
         return fields
@@ -72,7 +72,8 @@ class AdapterFile:
             node = merged(old, self.entries[glob], entry) if old else as_node(entry)
             if typed != shown and comments_in(typed + "\n" + shown) and parse_yaml(typed, ""):
                 node["output"].ca.items.pop("mapping", None)
-                node["output"]["mapping"] = loaded_part(typed, _MAPPING_DEPTH, document.indent)
+                indents = document.indents(glob)
+                node["output"]["mapping"] = loaded_part(typed, _MAPPING_DEPTH, indents)
             document.put(glob, node, order.index(glob))
             # A comment that has no value left to stand by goes above the entry.
             erased, written = comments_in(shown), document.text()
@@ -101,10 +102,11 @@ class AdapterFile:
         """Write the edited file only if a run would read it as exactly the entries wanted."""
         try:
             edit(document := Document(self._text))
-            text = document.text()
+            texts = (write() for write in (document.text, document.rewritten))
+            text = next((each for each in texts if _reads_as(each, wanted)), None)
         except YAMLError:
             text = None
-        if text is None or not _reads_as(text, wanted):
+        if text is None:
             raise InputError(
                 f"That would change other entries of {self.path}, which may share parts of this "
                 "one through YAML anchors. Nothing was saved: edit the file by hand."

@@ -3,7 +3,8 @@
 import io
 import re
 import textwrap
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap
@@ -15,6 +16,7 @@ from ruamel.yaml.tokens import ScalarToken
 from evalhawk_sdk.internal.files import yaml
 
 _NULLS = ("~", "null", "Null", "NULL")
+_OPENS_BLOCK = re.compile(r":(?: +&\S+)?(?: +#.*)? *$")
 
 
 class _TextResolver(VersionedResolver):
@@ -28,32 +30,50 @@ def parse_yaml(text: str, name: str) -> Any:
     return yaml.parse_yaml(text, name, as_text=True)
 
 
-def round_trip(indent: int = 2) -> YAML:
+class Indents(NamedTuple):
+    mapping: int = 2
+    dash: int = 2  # of a list's items, from their key
+
+
+def indents_of(text: str) -> Indents:
+    """Return how far the text indents its first nested mapping and its first list."""
+    lines = re.findall(r"(?m)^( *)([^\s#])(.*)", text)
+    steps: dict[bool, int] = {}
+    for (outer, dash, rest), (inner, first, _) in pairwise(lines):
+        step, is_item = len(inner) - len(outer), first == "-"
+        if dash != "-" and _OPENS_BLOCK.search(rest) and step >= (0 if is_item else 1):
+            steps.setdefault(is_item, min(step, 8))
+    mapping = steps.get(False, 2)
+    return Indents(mapping, steps.get(True, mapping))
+
+
+def round_trip(indents: Indents | None = None) -> YAML:
+    mapping, dash = indents or Indents()
     trip = YAML()
     trip.Resolver = _TextResolver
     trip.preserve_quotes = True
     trip.width = 2**20  # folding would move the user's lines
-    trip.indent(mapping=indent, sequence=indent + 2, offset=indent)
+    trip.indent(mapping=mapping, sequence=dash + 2, offset=dash)
     return trip
 
 
-def dumped(value: Any, indent: int = 2) -> str:
+def dumped(value: Any, indents: Indents | None = None) -> str:
     stream = io.StringIO()
-    round_trip(indent).dump(value, stream)
+    round_trip(indents).dump(value, stream)
     return stream.getvalue()
 
 
-def dumped_part(node: Any, depth: int, indent: int) -> str:
+def dumped_part(node: Any, depth: int, indents: Indents) -> str:
     """Return the text of a node from `depth` levels down. Its comments remember their columns."""
     node.fa.set_block_style()
     for _ in range(depth):
         node = CommentedMap(_=node)
-    body = re.sub(r"\A(?: *_:\n)+ *?(?:_:(?= *#) *)?", "", dumped(node, indent))
-    return re.sub(rf"(?m)^ {{1,{depth * indent}}}", "", body).rstrip("\n") + "\n"
+    body = re.sub(r"\A(?: *_:\n)+ *?(?:_:(?= *#) *)?", "", dumped(node, indents))
+    return re.sub(rf"(?m)^ {{1,{depth * indents.mapping}}}", "", body).rstrip("\n") + "\n"
 
 
-def loaded_part(text: str, depth: int, indent: int) -> Any:
-    return round_trip().load(textwrap.indent(text, " " * depth * indent))
+def loaded_part(text: str, depth: int, indents: Indents) -> Any:
+    return round_trip().load(textwrap.indent(text, " " * depth * indents.mapping))
 
 
 def comments_in(text: str) -> list[str]:

@@ -6,11 +6,13 @@ const PAUSE = 200; // milliseconds without typing before a preview
 const model = new URLSearchParams(location.search).get("model").trim();
 const form = byId("entry");
 const sample = byId("sample");
+const trial = byId("trial");
 const boxes = [...form.querySelectorAll("[data-field]")];
 const fields = () => Object.fromEntries(boxes.map((box) => [box.name, box.value]));
 let opened = null;
 let timer = null;
 let previews = 0;
+let edits = 0; // of anything that a trial depends on
 
 function isEdited() {
   const differs = (box) => box.value !== opened.fields[box.name];
@@ -21,6 +23,8 @@ function open(entry) {
   opened = entry;
   form.elements.glob.value = entry.glob;
   for (const box of boxes) box.value = entry.fields[box.name];
+  byId("enabled").checked = !/^(false|no)$/i.test(entry.fields.enabled);
+  byId("anyway").hidden = true;
   byId("source").textContent = entry.source;
   byId("remove").hidden = !entry.stamp;
   form.inert = false;
@@ -38,9 +42,14 @@ async function preview() {
   if (turn !== previews) return;
   if (found.problem) {
     byId("reading").replaceChildren(element("p", "alert bad", found.problem));
-    byId("prompt").replaceChildren();
+    for (const id of ["prompt", "examples"]) byId(id).replaceChildren();
     return;
   }
+  const cause = byId("enabled").checked ? "The entry is empty" : "Switched off. Its fields are kept";
+  byId("off").textContent = `${cause}, and matching models get the default prompt.`;
+  byId("off").hidden = !found.is_off;
+  form.classList.toggle("off", !byId("enabled").checked);
+  byId("examples").replaceChildren(...found.failed_examples.map((text) => element("p", "alert bad small", text)));
   for (const box of boxes) {
     if (box.name !== "extends") box.placeholder = found.inherited[box.name];
   }
@@ -56,7 +65,20 @@ function useSample(values) {
   for (const name of ["reply", "input", "output", "criterion"]) {
     if (name in values) sample.elements[name].value = values[name];
   }
-  preview();
+  return preview();
+}
+
+function forgetTrial() {
+  edits++;
+  byId("outcome").replaceChildren();
+  byId("trial-problem").hidden = true;
+}
+
+// The page may be about a glob, which is no model's name.
+function offerModels() {
+  const served = JSON.parse(trial.elements.base_url.selectedOptions[0].dataset.models);
+  byId("served").replaceChildren(...served.map((name) => new Option(name)));
+  trial.elements.model.value = served[0] ?? (/[*?[]/.test(model) ? "" : model);
 }
 
 async function listReplies() {
@@ -69,6 +91,14 @@ async function listReplies() {
   byId("stored").addEventListener("change", ({ target }) => useSample(replies[target.value] ?? {}));
 }
 
+byId("enabled").addEventListener("input", ({ target }) => {
+  byId("enabled-text").value = target.checked ? "" : "false";
+});
+for (const each of [form, trial, sample.elements.criterion]) each.addEventListener("input", forgetTrial);
+if (trial.elements.base_url) {
+  offerModels();
+  trial.elements.base_url.addEventListener("change", offerModels);
+}
 for (const each of [form, sample]) {
   each.addEventListener("input", () => {
     if (each === form) byId("saved").textContent = isEdited() ? "Not saved yet." : "";
@@ -78,9 +108,15 @@ for (const each of [form, sample]) {
 }
 sample.addEventListener("submit", (event) => event.preventDefault());
 
-onSubmit(form, async ({ glob }) => {
+onSubmit(form, async ({ glob }, button) => {
   const stamp = glob === opened.glob ? opened.stamp : "";
-  open(await request("/api/adapters/save", { model, glob, stamp, fields: fields() }));
+  const body = { model, glob, stamp, fields: fields(), despite_examples: button === byId("anyway") };
+  try {
+    open(await request("/api/adapters/save", body));
+  } catch (error) {
+    byId("anyway").hidden = error.status !== 422;
+    throw error;
+  }
   byId("saved").textContent = `Saved to ${opened.path}`;
 });
 
@@ -89,24 +125,27 @@ byId("remove").addEventListener("click", ({ target }) => {
   if (!confirm(`Remove the entry '${glob}' from your file?`)) return;
   const remove = async () => {
     open(await request("/api/adapters/save", { model, glob, stamp }));
+    forgetTrial();
     byId("saved").textContent = `Removed '${glob}'.`;
   };
   attempt(remove, { button: target });
 });
 
 onSubmit(
-  byId("trial"),
+  trial,
   async (values) => {
-    const outcome = byId("outcome");
+    const [outcome, asked] = [byId("outcome"), edits];
     outcome.replaceChildren(element("p", "muted small", "Waiting for the model…"));
-    const body = { ...values, model, fields: fields(), criterion: sample.elements.criterion.value };
+    const body = { ...values, fields: fields(), criterion: sample.elements.criterion.value };
     const found = await request("/api/adapters/try", body).finally(() => outcome.replaceChildren());
+    if (asked === edits) await useSample(found);
+    if (asked !== edits) throw new Error("The fields changed during the call. Call the model again.");
     outcome.append(
-      ...found.prompt.map(({ role, text }) => passage(`Row ${found.id}, sent: ${role}`, text, "code")),
-      passage("Raw reply", found.shown_reply, "code"),
       verdictView(found.verdict),
+      passage("Raw reply", found.shown_reply, "code"),
+      ...found.prompt.map(({ role, text }) => passage(`Row ${found.id}, sent: ${role}`, text, "code")),
     );
-    useSample(found);
+    trial.scrollIntoView({ block: "start" });
   },
   byId("trial-problem"),
 );

@@ -15,18 +15,19 @@ export function passage(title, text, className = "") {
   return element("div", `passage ${className}`, element("div", "kicker", title), body);
 }
 
-export async function request(path, body) {
+export async function request(path, body, signal) {
   const headers = { "content-type": "application/json" };
   const options = body === undefined ? {} : { method: "POST", headers, body: JSON.stringify(body) };
-  let response;
+  let response, text;
   try {
-    response = await fetch(path, options);
+    response = await fetch(path, { ...options, signal });
+    text = await response.text();
   } catch {
-    throw new Error("The app is not answering, so nothing was saved. Is `evalhawk ui` running?");
+    throw new Error("The app is not answering. Check that it is still running, then reload the page.");
   }
-  if (response.ok) return response.json();
+  if (response.ok) return JSON.parse(text);
   const isJson = response.headers.get("content-type") === "application/json";
-  const error = new Error(isJson ? (await response.json()).error : await response.text());
+  const error = new Error(isJson ? JSON.parse(text).error : text);
   throw Object.assign(error, { status: response.status });
 }
 
