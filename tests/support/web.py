@@ -79,8 +79,12 @@ class Sitting:
         self.app, self.path, self.api = app, path, f"/api{path}"
 
     @property
+    def state(self):
+        return self.app.get(self.api).json
+
+    @property
     def row(self):
-        return self.app.get(self.api).json["row"]
+        return self.state["row"]
 
     @property
     def progress(self):
@@ -88,24 +92,24 @@ class Sitting:
 
     def answer(self, answer, times=1, note=""):
         """Give this answer, or that of `answer(last_turn)`. Return the last turns answered."""
-        texts, row = [], self.row
+        texts, state = [], self.state
         for _ in range(times):
-            texts.append(texts_of(row)[-1])
+            texts.append(texts_of(state["row"])[-1])
             name = answer(texts[-1]) if callable(answer) else answer
-            reply = self.app.post(f"{self.api}/answer", key=row["key"], answer=name, note=note)
+            reply = self.app.post(f"{self.api}/answer", turn=state["turn"], answer=name, note=note)
             assert reply.status == 200, reply.text
-            row = reply.json["row"]
+            state = reply.json
         return texts
 
     def undo(self):
-        return self.app.post(f"{self.api}/undo")
+        return self.app.post(f"{self.api}/undo", turn=self.state["turn"])
 
 
 @contextmanager
-def web_app():
+def web_app(labeller="day"):
     catalogue = evalhawk.load_catalogue()
     with evalhawk.Workspace(catalogue=catalogue, create=True) as workspace:
-        server = Server(workspace, catalogue, labeller="day", key_variables=["ACME_KEY"])
+        server = Server(workspace, catalogue, labeller=labeller, key_variables=["ACME_KEY"])
         thread = threading.Thread(target=server.run)
         thread.start()
         try:

@@ -11,7 +11,6 @@ import pytest
 
 import evalhawk
 from evalhawk_kernel import Verdict
-from evalhawk_stats import labels_for_width
 from support import processes
 from support.analysed import Scripted, app_run, guard_run, read_csv, result
 from support.project import prompts, write_csv
@@ -62,9 +61,9 @@ def test_only_the_row_on_screen_can_be_answered_and_only_once(app):
     session = app.sit("first")
     row = session.row
     assert session.row == app.sit("first").row == row
-    assert app.post(f"{session.api}/answer", key=row["key"], answer="skip").status == 400
-    assert app.post(f"{session.api}/answer", key=row["key"], answer="pass").status == 200
-    assert app.post(f"{session.api}/answer", key=row["key"], answer="fail").status == 409
+    assert app.post(f"{session.api}/answer", turn=0, answer="skip").status == 400
+    assert app.post(f"{session.api}/answer", turn=0, answer="pass").status == 200
+    assert app.post(f"{session.api}/answer", turn=0, answer="fail").status == 409
     assert [each.label for each in labelled_rows("first")] == [False]
 
 
@@ -108,7 +107,7 @@ def test_rows_beyond_those_first_read_are_shown(app):
 def test_progress_gives_the_reports_rate_and_counts_down_to_the_width(app):
     guarded()
     session = app.sit("first", width=0.2)
-    planned = labels_for_width(0.2, rows=1000)
+    planned = result("plan", "first", "--width", 0.2)["more_labels"]
     assert (session.progress["rates"], session.progress["more"]) == ([], planned)
     session.answer(truth, 3)
     assert session.progress["more"] == planned - 3
@@ -156,6 +155,7 @@ def test_nothing_sent_depends_on_a_verdict_or_names_a_version(tmp_path, monkeypa
             session = app.sit("secret-run")
             app.seen.clear()
             app.get(session.path)
+            assert session.progress["labelled"] == 0
             for _ in range(9):
                 session.answer(truth)
                 assert session.progress["rates"] == []
@@ -170,13 +170,15 @@ def test_nothing_sent_depends_on_a_verdict_or_names_a_version(tmp_path, monkeypa
 def test_no_single_answer_or_undo_moves_the_rate(app):
     guarded()
     session = app.sit("first")
-    session.answer(truth, 10)
+    *_, last = session.answer(truth, 10)
     rates = session.progress["rates"]
     for answer in ("pass", "fail"):
         session.undo()
-        assert session.progress["rates"] == rates
+        assert session.progress["rates"] == []
         session.answer(answer)
-        assert session.progress["rates"] == rates
+        assert session.progress["rates"] == (rates if answer == truth(last) else [])
+    session.undo()
+    session.answer(truth)
     session.answer(truth, 9)
     assert session.progress["rates"] == rates
     session.answer(truth)

@@ -7,7 +7,6 @@ from urllib.parse import urlencode
 
 import attrs
 from starlette.datastructures import QueryParams
-from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
@@ -15,7 +14,7 @@ from starlette.routing import Route
 from evalhawk_kernel import Attachment, InputError
 from evalhawk_reports.internal import JudgedRow, RowFilter, drawn_row
 
-from ._labelling.images import image_bytes
+from ._labelling.images import image_among
 from ._responses import as_json
 
 LINKS = {"Runs": "/", "Compare": "/compare", "Label": "/label", "Adapters": "/adapters"}
@@ -45,18 +44,19 @@ class RowRoutes:
             which = urlencode({"row.start": row.position, "row.image": image.sha256})
             return f"{self._path}/image?{source}&{which}"
 
-        start, size = _number(query, "row.start"), min(_number(query, "row.size"), _LARGEST_PAGE)
+        start, size = (
+            number_in(query, "row.start"),
+            min(number_in(query, "row.size"), _LARGEST_PAGE),
+        )
         wanted = islice(filter(chosen.verdicts, rows), start, start + size)
         return as_json([drawn_row(row, partial(address, row)) for row in wanted])
 
     def _image(self, request: Request) -> Response:
         query = request.query_params
-        position = _number(query, "row.start")
-        for row in islice(self._read(source_of(query)), position, position + 1):
-            for image in (i for each in row.verdicts for i in each.row.example.case.attachments):
-                if image.modality == "image" and image.sha256 == query.get("row.image"):
-                    return Response(image_bytes(image), media_type=image.media_type)
-        raise HTTPException(404, "That row has no such image.")
+        position = number_in(query, "row.start")
+        rows = islice(self._read(source_of(query)), position, position + 1)
+        cases = (each.row.example.case for row in rows for each in row.verdicts)
+        return image_among(cases, query.get("row.image"))
 
 
 def source_of(query: QueryParams) -> QueryParams:
@@ -80,8 +80,8 @@ def threshold_of(query: QueryParams) -> float | None:
     raise InputError(f"The threshold is '{text}'. Give a share from 0 to 1.")
 
 
-def _number(query: QueryParams, name: str) -> int:
-    text = query.get(name, "")
+def number_in(query: QueryParams, name: str, otherwise: str = "") -> int:
+    text = query.get(name, otherwise)
     if not (text.isdecimal() and len(text) < 16):
         raise InputError("There is no such page of rows. Go back to the first.")
     return int(text)

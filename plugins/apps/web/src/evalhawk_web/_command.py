@@ -1,7 +1,6 @@
 """The `ui` command."""
 
 import contextlib
-import getpass
 import threading
 import webbrowser
 
@@ -15,7 +14,7 @@ from evalhawk_kernel import Catalogue
 @click.command()
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="[default: a free one]")
 @click.option("--no-browser", is_flag=True, help="Print the link without opening it.")
-@click.option("--labeller", metavar="NAME", help="Who gives the labels.  [default: your login]")
+@click.option("--labeller", metavar="NAME", help="Who labels.  [default: the last name used]")
 @click.option(
     "--api-key-env",
     "key_variables",
@@ -42,7 +41,7 @@ def ui(
             workspace,
             catalogue,
             port=port,
-            labeller=labeller or _login(),
+            labeller=labeller or "",
             key_variables=key_variables,
         )
         click.echo(server.link)
@@ -51,10 +50,3 @@ def ui(
             threading.Thread(target=webbrowser.open, args=[server.link], daemon=True).start()
         with contextlib.suppress(KeyboardInterrupt):
             server.run()
-
-
-def _login() -> str:
-    try:
-        return getpass.getuser()
-    except (OSError, KeyError):
-        return ""

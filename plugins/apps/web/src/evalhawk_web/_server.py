@@ -17,6 +17,7 @@ from evalhawk_kernel import Catalogue, EvalhawkError, InputError
 from ._adapters.routes import AdapterRoutes
 from ._comparing import CompareRoutes
 from ._guard import Guard
+from ._labelling.review import ReviewRoutes
 from ._labelling.routes import LabellingRoutes
 from ._responses import explain
 from ._results import ResultRoutes
@@ -52,6 +53,7 @@ class Server:
                 *ResultRoutes(workspace).routes(),
                 *CompareRoutes(workspace, catalogue).routes(),
                 *LabellingRoutes(workspace, labeller).routes(),
+                *ReviewRoutes(workspace).routes(),
                 *AdapterRoutes(workspace, catalogue, key_variables).routes(),
                 Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
             ],

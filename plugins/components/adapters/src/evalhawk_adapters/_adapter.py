@@ -210,7 +210,9 @@ class Adapter:
             raise InputError(f"{self.name}: {self._spec.unsupported}")
         for name, option in self._spec.options.items():
             if option.required and not self._options[name]:
-                raise InputError(f"{self.name} needs --judge-option {name}=VALUE.")
+                raise InputError(
+                    f"{self.name} needs the option '{name}'. Give --judge-option {name}=VALUE."
+                )
         read = self._rewriter.section
         tags = re.findall(r"<([^<>/{}]+)>.*?</\1>", read.template, re.IGNORECASE | re.DOTALL)
         for offered in filter(None, (self._criteria_offered, tags)):

@@ -74,6 +74,12 @@ class SheetLabels:
     def answered(self) -> set[str]:
         return set(filter(self.is_answered, self._standing))
 
+    def answers(self) -> Iterator[Label]:
+        for content, standing in self._standing.items():
+            here = (each for each in standing if each.population == self._sheet.population)
+            for label in {person(each.labeller): each for each in here}.values():
+                yield attrs.evolve(label, content=content)
+
     def next_row(self, content: str, from_data: bool | str | None) -> RowLabel:
         """Return the label of the next row, given the one that came with the data."""
         standing = _latest(self._standing.get(content, ()))

@@ -179,6 +179,10 @@ class Sheet:
         """Return the contents that were answered for these rows, leaving out borrowed labels."""
         return self._labels(self._run.threshold).answered()
 
+    def answers(self) -> Iterator[Label]:
+        """Yield each labeller's standing answer to those contents, without reading the rows."""
+        return self._labels(self._run.threshold).answers()
+
     def hold(self, content: str, labeller: str) -> bool:
         """Keep a content from other labellers, in any process, for ten minutes or until the next.
 

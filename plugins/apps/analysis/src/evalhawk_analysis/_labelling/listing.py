@@ -65,7 +65,7 @@ def list_labels(
     with selection.open(run) as (stored,):
         sheet = selection.sheet(stored, any_judge=True)
         listed = count_labels(stored, sheet)
-        labelled = filter(None, (_labelled(sheet, row) for row in sheet.rows()))
+        labelled = filter(None, (labelled_row(sheet, row) for row in sheet.rows()))
         rows = [row for row in labelled if row.is_disputed or not disputed]
         if output is not None:
             if not (lines := _lines(sheet, disputed)):
@@ -78,7 +78,7 @@ def _lines(sheet: Sheet, disputed: bool) -> list[dict[str, Any]]:
     """Return a line for each answer, and an empty one for a row that was passed over."""
     lines: dict[tuple[str, str], dict[str, Any]] = {}
     for row in sheet.rows():
-        if (found := _labelled(sheet, row)) is None or (disputed and not found.is_disputed):
+        if (found := labelled_row(sheet, row)) is None or (disputed and not found.is_disputed):
             continue
         said = {label.labeller: answer(label.value, "unsure") for label in row.labels}
         for labeller, word in (said or ({"": ""} if row.is_open else {})).items():
@@ -88,7 +88,7 @@ def _lines(sheet: Sheet, disputed: bool) -> list[dict[str, Any]]:
     return list(lines.values())
 
 
-def _labelled(sheet: Sheet, row: Row) -> LabelledRow | None:
+def labelled_row(sheet: Sheet, row: Row) -> LabelledRow | None:
     if row.label is None and not row.is_open:
         return None
     answers = {label.labeller: label.value for label in row.labels}
@@ -112,7 +112,7 @@ def count_labels(run: Run, sheet: Sheet) -> LabelList:
     seen: set[str] = set()  # copies share one set of answers
     votes: list[tuple[bool | str, ...]] = []
     for row in sheet.rows():
-        if (found := _labelled(sheet, row)) is None:
+        if (found := labelled_row(sheet, row)) is None:
             continue
         if found.label is None:
             left_open += 1

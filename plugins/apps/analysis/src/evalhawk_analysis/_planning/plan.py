@@ -1,5 +1,6 @@
 """Plans the labels for an interval of some width, and the rows that show an effect."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, Unpack
 
@@ -7,7 +8,8 @@ import attrs
 
 import evalhawk_stats as stats
 from evalhawk.internal import load_metrics
-from evalhawk_kernel import InputError
+from evalhawk_kernel import Estimate, InputError, Observations
+from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 from evalhawk_sdk.internal.messages.numbers import count
 
 from .._arguments import check_shares
@@ -17,12 +19,12 @@ from .._estimating.figures import rates
 from .._record import Record
 from .._selection import RunLike, RunOptions, Selection, warn
 
-DEFAULT_ACCURACY = 0.9  # a judge's sensitivity and specificity, until labels say otherwise
+_ACCURACY = 0.9  # a judge's sensitivity and specificity, until labels say otherwise
 _DEFAULT_WIDTH = 0.1
 _DEFAULTS = {
     "rate": 0.5,
-    "sensitivity": DEFAULT_ACCURACY,
-    "specificity": DEFAULT_ACCURACY,
+    "sensitivity": _ACCURACY,
+    "specificity": _ACCURACY,
     "rows": None,
     "changed": 0.2,
 }
@@ -31,6 +33,13 @@ _DEFAULTS = {
 class Assumption(NamedTuple):
     value: Any
     origin: Literal["default", "run", "flag"]
+
+
+class Measured(NamedTuple):
+    """What a run says of the figures that a plan needs."""
+
+    figures: dict[str, float]
+    corrected: Estimate
 
 
 @attrs.frozen(kw_only=True)
@@ -78,15 +87,14 @@ def plan(
     if baseline is not None and (run is None or effect is None):
         raise InputError("--baseline needs a RUN to set it against, and --effect.")
     selection = Selection(**options)
-    measured, labelled = ({}, None) if run is None else _measure(selection, run, baseline)
+    measured = None if run is None else _measure(selection, run, baseline)
     given = dict(zip(_DEFAULTS, (rate, sensitivity, specificity, rows, changed), strict=True))
-    known = {name: Assumption(value, "default") for name, value in _DEFAULTS.items()}
-    known |= {name: Assumption(value, "run") for name, value in measured.items()}
+    known = _assumed(measured)
     known |= {name: Assumption(value, "flag") for name, value in given.items() if value is not None}
     flips = known.pop("changed")
     found = Plan(assumed={}, sentence="")
     if width is not None or effect is None:
-        found = _for_width(_DEFAULT_WIDTH if width is None else width, known, labelled)
+        found = _for_width(_DEFAULT_WIDTH if width is None else width, known, measured)
     if effect is None:
         return found
     if changed is None:  # no fewer rows can flip than the effect needs
@@ -106,10 +114,30 @@ def plan(
     )
 
 
-def _measure(
-    selection: Selection, run: RunLike, baseline: RunLike | None
-) -> tuple[dict[str, float], int]:
-    """Return the run's own figures, and the labels that its corrected rate rests on."""
+def measure(observations: Observations, metrics: MetricSet) -> Measured:
+    found = rates(observations, metrics)
+    estimates = {"rate": found.judged if found.corrected.value is None else found.corrected}
+    estimates |= found.agreement
+    figures = {n: e.value for n, e in estimates.items() if n in _DEFAULTS and e.value is not None}
+    if figures.get("rate") in (0, 1):  # no case so far does not mean that there are none
+        figures["rate"] = ((estimates["rate"].low or 0) + (estimates["rate"].high or 1)) / 2
+    return Measured({**figures, "rows": found.counts["rows"]}, found.corrected)
+
+
+def more_labels(measured: Measured, width: float) -> int:
+    """Return what `plan` advises for a run with these figures."""
+    assumed = _assumed(measured)
+    del assumed["changed"]
+    return _for_width(width, assumed, measured).more_labels or 0
+
+
+def _assumed(measured: Measured | None) -> dict[str, Assumption]:
+    known = {name: Assumption(value, "default") for name, value in _DEFAULTS.items()}
+    figures = measured.figures if measured else {}
+    return known | {name: Assumption(value, "run") for name, value in figures.items()}
+
+
+def _measure(selection: Selection, run: RunLike, baseline: RunLike | None) -> Measured:
     with selection.open(*([run] if baseline is None else [run, baseline])) as runs:
         own, *earlier = (LoadedSheet(each, selection.sheet(each)) for each in runs)
         metrics = load_metrics(own.run.workspace.catalogue)
@@ -119,24 +147,22 @@ def _measure(
         raise InputError(f"'{observations.criterion}' has classes. Plan with --rate, and no RUN.")
     if len(set(observations.groups)) < len(observations.groups):
         warn("The run's rows are grouped, and the plan counts independent rows. Expect more.")
-    found = rates(observations, metrics)
-    estimates = {"rate": found.judged if found.corrected.value is None else found.corrected}
-    estimates |= found.agreement
-    figures = {n: e.value for n, e in estimates.items() if n in _DEFAULTS and e.value is not None}
-    figures["rows"] = found.counts["rows"]
+    measured = measure(observations, metrics)
     if pairs:
         warn(*pairs.warnings)
         both = list(zip(pairs.before.decisions, pairs.after.decisions, strict=True))
-        figures["changed"] = sum(old != new for old, new in both) / len(both)
-    return figures, found.corrected.n
+        measured.figures["changed"] = sum(old != new for old, new in both) / len(both)
+    return measured
 
 
-def _for_width(width: float, assumed: Mapping[str, Assumption], labelled: int | None) -> Plan:
+def _for_width(width: float, assumed: Mapping[str, Assumption], measured: Measured | None) -> Plan:
     labels = stats.labels_for_width(width, **{name: each.value for name, each in assumed.items()})
     rows = stats.rows_for_width(width, rate=assumed["rate"].value)
     more, so_far = None, ""
-    if labelled is not None:
-        more = max(0, labels - labelled)
+    if measured is not None:
+        if all(each.origin != "flag" for each in assumed.values()):
+            labels = _checked_by_interval(labels, width, measured)
+        more = max(0, labels - measured.corrected.n)
         so_far = f" ({more:,} more than the run has)" if more else " (the run has enough)"
     sentence = (
         f"Label about {count(labels, 'random row')}{so_far} for a corrected rate with an interval "
@@ -145,3 +171,15 @@ def _for_width(width: float, assumed: Mapping[str, Assumption], labelled: int | 
     return Plan(
         width=width, labels=labels, rows=rows, more_labels=more, assumed=assumed, sentence=sentence
     )
+
+
+def _checked_by_interval(planned: int, width: float, measured: Measured) -> int:
+    """The run's own interval says whether it has enough, where the forecast says otherwise."""
+    found = measured.corrected
+    if found.low is None or found.high is None:
+        return planned
+    if (excess := (found.high - found.low) / width) <= 1:
+        return min(planned, found.n)
+    if planned > found.n:
+        return planned
+    return min(math.ceil(found.n * excess**2), int(measured.figures["rows"]))

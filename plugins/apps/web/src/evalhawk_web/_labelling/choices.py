@@ -5,6 +5,7 @@ from attrs import frozen
 from evalhawk_kernel import Criterion
 
 _CLASS_KEYS = "1234567890abcdefghijklmopqrstvwxy"  # n, u and z are note, unsure and undo
+_UNNAMED = ("question", "rubric")  # the names that judges give to a question of the user's own
 
 
 @frozen
@@ -23,11 +24,14 @@ def choices_for(criterion: Criterion) -> list[Choice]:
         keys = _CLASS_KEYS.ljust(len(criterion.classes))
         classes = enumerate(criterion.classes)
         return [*(Choice(f"class-{i}", keys[i].strip(), c, "", c) for i, c in classes), unsure]
-    meanings = {True: f"Yes: {criterion.name}", False: f"No: not {criterion.name}"}
+    yes, no = criterion.name, f"not {criterion.name}"
+    meanings = {True: f"Yes: {yes}", False: f"No: {no}"}
+    if criterion.name in _UNNAMED:
+        yes, no, meanings = "", "", {True: "Yes", False: "No"}
     if (good := criterion.good) is None:
         return [
-            Choice("yes", "1", "Yes", criterion.name, True),
-            Choice("no", "2", "No", f"not {criterion.name}", False),
+            Choice("yes", "1", "Yes", yes, True),
+            Choice("no", "2", "No", no, False),
             unsure,
         ]
     return [

@@ -7,19 +7,21 @@ from typing import Any
 from attrs import frozen
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
 from evalhawk import Run, Sheet, Workspace
-from evalhawk.internal import person
+from evalhawk.internal import load_metrics
 from evalhawk_analysis.internal import counterpart
 from evalhawk_kernel import InputError, StoreError
 
 from .._responses import action, as_json, page
-from .draw import Draw
-from .images import image_bytes
-from .progress import BLOCK
-from .sessions import Session, SharedDraw
+from .draw import SYSTEM_PROMPT, Draw
+from .images import served_image
+from .labeller import remember, usual_name
+from .progress import BLOCK, Progress
+from .review import review_url, sheet_at
+from .sessions import Session
 
 
 @frozen(kw_only=True)
@@ -34,13 +36,18 @@ class Start:
 
 @frozen(kw_only=True)
 class Answer:
-    key: str
+    turn: int
     answer: str
     note: str = ""
 
 
 @frozen
 class Undo:
+    turn: int
+
+
+@frozen
+class Settle:
     pass
 
 
@@ -48,19 +55,22 @@ class LabellingRoutes:
     def __init__(self, workspace: Workspace, labeller: str) -> None:
         self._workspace, self._labeller = workspace, labeller
         self._lock = threading.Lock()
-        self._draws: dict[tuple[Any, ...], SharedDraw] = {}
+        self._draws: dict[tuple[Any, ...], Draw] = {}
         self._sessions: dict[str, Session] = {}
+        self._reviews: dict[str, str] = {}  # each session's page of labels, which names its run
 
     def routes(self) -> list[Route]:
         return [
             Route("/label", self._start_page),
             Route("/label/{session}", self._page),
+            Route("/label/{session}/review", self._review),
             Route("/label/{session}/images/{sha256}", self._image),
             Route("/api/label/{session}", self._state),
             Route("/api/label/{session}/progress", self._progress),
             action("/api/label", Start, self._start),
             action("/api/label/{session}/answer", Answer, self._answer),
             action("/api/label/{session}/undo", Undo, self._undo),
+            action("/api/label/{session}/settle", Settle, self._settle),
         ]
 
     def _start_page(self, request: Request) -> Response:
@@ -69,7 +79,7 @@ class LabellingRoutes:
             runs=self._workspace.runs()[::-1],
             chosen=request.query_params.get("run"),
             other=request.query_params.get("other_run"),
-            labeller=self._labeller,
+            labeller=self._labeller or usual_name(),
         )
 
     def _start(self, start: Start) -> dict[str, str]:
@@ -84,23 +94,18 @@ class LabellingRoutes:
         )
         with self._lock:
             if key not in self._draws:
-                self._draws[key] = SharedDraw(Draw([sheet for _, sheet in chosen]))
-            shared = self._draws[key]
-            for name, session in self._sessions.items():
-                if (session.shared, person(session.labeller)) == (shared, person(labeller)):
-                    session.overlap, session.width = start.overlap, start.width
-                    return {"url": f"/label/{name}"}
-            name = secrets.token_hex(8)
-            self._sessions[name] = Session(
-                shared, labeller, overlap=start.overlap, width=start.width
-            )
+                self._draws[key] = Draw([sheet for _, sheet in chosen])
+            draw, name = self._draws[key], secrets.token_hex(8)
+            progress = Progress(draw, load_metrics(self._workspace.catalogue), start.width)
+            self._sessions[name] = Session(draw, labeller, progress, overlap=start.overlap)
+            self._reviews[name] = review_url(chosen[0][0].name, start.sheet)
+            self._labeller = labeller
+            remember(labeller)
         return {"url": f"/label/{name}"}
 
     def _chosen(self, start: Start) -> list[tuple[Run, Sheet]]:
         run = self._workspace.run(start.run)
-        if not 0 <= start.sheet < len(run.sheets):
-            raise InputError(f"'{run.name}' has no such criterion. Reload the page.")
-        chosen = [(run, run.sheets[start.sheet])]
+        chosen = [(run, sheet_at(run, start.sheet))]
         if start.other_run:
             other = self._workspace.run(start.other_run)
             if other.name == run.name:
@@ -124,16 +129,19 @@ class LabellingRoutes:
 
     def _page(self, request: Request) -> Response:
         session = self._session(request.path_params["session"])
-        draw = session.shared.draw
+        draw = session.draw
+        question, _, details = draw.sheets[0].question.partition("\n")
         return page(
             "label",
             criterion=draw.criterion,
-            question=draw.sheets[0].question,
+            question=question,
+            details=details,
             choices=session.choices,
             labeller=session.labeller,
-            width=session.width,
+            width=session.progress.width,
             paired=len(draw.sheets) > 1,
-            hides_system=draw.hides_system,
+            hides_system=SYSTEM_PROMPT in draw.telling,
+            hidden=sorted(filter(None, draw.telling)),
             block=BLOCK,
         )
 
@@ -141,23 +149,29 @@ class LabellingRoutes:
         return as_json(self._session(request.path_params["session"]).state())
 
     def _progress(self, request: Request) -> Response:
-        session = self._session(request.path_params["session"])
-        return as_json(session.shared.progress.report(session.width))
+        return as_json(self._session(request.path_params["session"]).report())
+
+    def _review(self, request: Request) -> Response:
+        self._session(name := request.path_params["session"])
+        return RedirectResponse(self._reviews[name])
+
+    def _settle(self, _: Settle, session: str) -> dict[str, Any]:
+        return self._session(session).settle()
 
     def _answer(self, given: Answer, session: str) -> dict[str, Any]:
         try:
-            return self._session(session).answer(given.key, given.answer, given.note)
+            return self._session(session).answer(given.turn, given.answer, given.note)
         except StoreError as error:
             raise StoreError(f"The label was not saved. {error}") from error
 
-    def _undo(self, _: Undo, session: str) -> dict[str, Any]:
-        return self._session(session).undo()
+    def _undo(self, given: Undo, session: str) -> dict[str, Any]:
+        return self._session(session).undo(given.turn)
 
     def _image(self, request: Request) -> Response:
         images = self._session(request.path_params["session"]).images
         if (image := images.get(request.path_params["sha256"])) is None:
             raise HTTPException(404, "No row that you were shown has this image.")
-        return Response(image_bytes(image), media_type=image.media_type)
+        return served_image(image)
 
 
 def _second_version(sheet: Sheet, other: Run) -> Sheet:

@@ -2,12 +2,20 @@
 
 import { attempt, byId, element, request } from "./page.js";
 
+const SLOW = 1000; // milliseconds after which a save is said to be waiting
+const PATIENCE = 8000; // after which the app is asked what became of it
+const REST = 400;
 const api = `/api${location.pathname}`;
+const heading = document.querySelector("h1");
+const usualHeading = heading.textContent;
 const note = byId("note");
 const choices = [...document.querySelectorAll("[data-answer]")];
 const percent = (share) => `${(share * 100).toFixed(1)}%`;
 const counted = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 let row = null;
+let turn = 0;
+let answered = 0;
+let resting = false; // after a click, so that a double click cannot answer the next row
 let busy = false;
 let progressWanted = false;
 let progressBusy = false;
@@ -21,15 +29,29 @@ function partsOf({ html, unanswered }) {
   return [view];
 }
 
+function showQuestion(own) {
+  const isHeading = own && heading.hasAttribute("data-unasked");
+  heading.textContent = isHeading ? own : usualHeading;
+  heading.classList.toggle("long", heading.textContent.length > 120);
+  byId("asked").textContent = isHeading ? "" : own;
+}
+
+function enableControls() {
+  for (const button of choices) button.disabled = !row || busy || resting;
+  byId("undo").disabled = !answered || busy || resting;
+  note.disabled = !row;
+}
+
 function show(state) {
-  row = state.row;
+  ({ row, turn, answered } = state);
+  showQuestion(row?.question ?? "");
   byId("row").replaceChildren(...(row ? partsOf(row) : []));
   byId("row").hidden = !row;
   byId("finished").hidden = Boolean(row);
-  byId("answered").textContent = state.answered.toLocaleString("en");
-  byId("undo").disabled = !state.answered;
-  for (const control of [...choices, note]) control.disabled = !row;
-  note.value = state.note ?? "";
+  byId("answered").textContent = answered.toLocaleString("en");
+  if (state.status) byId("saved").textContent = state.status;
+  note.value = state.note;
+  enableControls();
   scrollTo(0, 0);
   refreshProgress();
 }
@@ -49,7 +71,7 @@ function rateView({ name, value, low, high }) {
   );
 }
 
-function showProgress({ rates, notes, as_of, labelled, more, advice }) {
+function showProgress({ rates, notes, as_of, until_update, labelled, more, advice }) {
   const goal = `${byId("remaining").dataset.width} points wide`;
   const paired = byId("remaining").hasAttribute("data-paired");
   const remaining = `About ${counted(more, paired ? "more item" : "more label")} for an interval ${goal}.`;
@@ -57,7 +79,7 @@ function showProgress({ rates, notes, as_of, labelled, more, advice }) {
   byId("remaining").textContent = advice || (more ? remaining : reached);
   byId("bar").value = labelled / (labelled + more) || 0;
   byId("rates").replaceChildren(...rates.map(rateView));
-  byId("waiting").hidden = as_of > 0;
+  byId("waiting").textContent = as_of ? "" : `Appears after ${counted(until_update, paired ? "more item" : "more label")}.`;
   byId("notes").textContent = notes.join(" ");
   byId("as-of").textContent = as_of ? `As of ${counted(as_of, paired ? "item" : "label")}.` : "";
 }
@@ -78,30 +100,82 @@ async function refreshProgress() {
   progressBusy = false;
 }
 
-// A key pressed before the next row has arrived is dropped, or it would label a row unseen.
-async function send(action, body, message) {
-  if (busy) return;
-  busy = true;
-  await attempt(async () => {
-    try {
-      show(await request(`${api}/${action}`, body));
-      byId("saved").textContent = message;
-    } catch (error) {
-      if (error.status === 409) show(await request(api));
-      throw error;
-    }
-  });
-  busy = false;
+function sayPending(text) {
+  byId("pending").textContent = text;
+  byId("pending").hidden = !text;
 }
 
-for (const button of choices) {
-  button.addEventListener("click", () => {
-    button.blur(); // so that Space scrolls the next row instead of answering it
-    const body = { key: row.key, answer: button.dataset.answer, note: note.value };
-    send("answer", body, `Saved: ${button.querySelector("b").textContent}.`);
+// Without a reply, only the app knows whether the change was made. Ask until it says.
+async function settle() {
+  sayPending("The app has not confirmed that. Waiting for it… If it has stopped, start it again: earlier answers are saved.");
+  for (;;) {
+    try {
+      return await request(`${api}/settle`, {}, AbortSignal.timeout(PATIENCE));
+    } catch (error) {
+      if (error.status) throw error;
+      await new Promise((resolve) => setTimeout(resolve, SLOW));
+    }
+  }
+}
+
+async function change(action, body) {
+  try {
+    return show(await request(`${api}/${action}`, { ...body, turn }, AbortSignal.timeout(PATIENCE)));
+  } catch (error) {
+    const [state, typed] = [await settle(), note.value];
+    const isUnchanged = state.changed !== turn;
+    const isSameRow = state.row?.html === row?.html;
+    show(state);
+    if (isUnchanged) byId("saved").textContent = "Nothing was changed.";
+    if (isUnchanged && isSameRow) note.value = typed;
+    if (error.status) throw error;
+    if (isUnchanged) throw new Error("That did not reach the app, so nothing was changed. Try again.");
+  }
+}
+
+// A key pressed before the next row has arrived is dropped, or it would label a row unseen.
+async function send(control) {
+  const isUndo = control === byId("undo");
+  if (busy || !(isUndo ? answered : row)) return;
+  busy = true;
+  const slow = setTimeout(() => {
+    if (byId("pending").hidden) sayPending("Saving…");
+    enableControls();
+  }, SLOW);
+  await attempt(() => (isUndo ? change("undo", {}) : change("answer", { answer: control.dataset.answer, note: note.value })));
+  clearTimeout(slow);
+  sayPending("");
+  busy = false;
+  enableControls();
+}
+
+function rest(isResting) {
+  resting = isResting;
+  document.querySelector(".choices").classList.toggle("resting", resting);
+  enableControls();
+}
+
+for (const button of [...choices, byId("undo")]) {
+  button.addEventListener("click", (event) => {
+    button.blur(); // so that Space scrolls the next row instead of pressing the button again
+    if (event.detail > 1) return;
+    send(button);
+    rest(true);
+    setTimeout(rest, REST, false);
   });
 }
-byId("undo").addEventListener("click", () => send("undo", {}, "Taken back. Answer it again."));
+for (const link of document.querySelectorAll("[data-review]")) link.href = `${location.pathname}/review`;
+
+// Labels may have been withdrawn or added while the page was out of sight.
+addEventListener("focus", async () => {
+  const state = await request(api).catch(() => null);
+  if (!state || busy || state.turn < turn) return;
+  if (state.turn === turn && state.row?.html === row?.html) {
+    byId("answered").textContent = (answered = state.answered).toLocaleString("en");
+    enableControls();
+    refreshProgress();
+  } else show(state);
+});
 
 addEventListener("keydown", (event) => {
   if (event.target === note) {
@@ -114,7 +188,7 @@ addEventListener("keydown", (event) => {
   const key = typed.toLowerCase();
   const control = [...choices, byId("undo")].find((each) => key && each.dataset.key === key);
   if (key === "n") note.focus();
-  else if (control) control.click();
+  else if (control) send(control);
   else return;
   event.preventDefault();
 });
