@@ -231,7 +231,10 @@ _converter.register_structure_hook_factory(attrs.has, _section)
 def _explain(error: BaseException, _: type | None) -> str:
     if isinstance(error, ForbiddenExtraKeysError):
         key = min(map(str, error.extra_fields))
-        known = [*attrs.fields_dict(error.cl), *(["extends", "enabled"] if error.cl is Spec else [])]
+        known = [
+            *attrs.fields_dict(error.cl),
+            *(["extends", "enabled"] if error.cl is Spec else []),
+        ]
         return f"unknown key '{key}'. {did_you_mean(key, known)}"
     if isinstance(error, KeyError):
         return "this key is required"
