@@ -19,7 +19,7 @@ class Choice:
 
 
 def choices_for(criterion: Criterion) -> list[Choice]:
-    unsure = Choice("unsure", "u", "Unsure", "Not counted", None)
+    unsure = Choice("unsure", "u", "Unsure", "Left open", None)
     if criterion.classes:
         keys = _CLASS_KEYS.ljust(len(criterion.classes))
         classes = enumerate(criterion.classes)

@@ -13,10 +13,10 @@ from evalhawk import Run, Sheet, Workspace
 from evalhawk_analysis.internal import count_labels, labelled_row
 from evalhawk_kernel import Attachment, InputError
 from evalhawk_reports.internal import case_html
-from evalhawk_sdk.internal.messages.numbers import answer
 
 from .._browsing import number_in
 from .._responses import page
+from .choices import choices_for
 from .images import image_among
 
 _PAGE = 25
@@ -73,7 +73,7 @@ class ReviewRoutes:
             listed=count_labels(run, sheet),
             rows=rows,
             total=len(seen),
-            answer=answer,
+            titles={each.value: each.title for each in choices_for(sheet.criterion)},
             earlier=f"{url}&start={max(0, start - _PAGE)}" if start else "",
             later=f"{url}&start={start + _PAGE}" if start + _PAGE < len(seen) else "",
         )
