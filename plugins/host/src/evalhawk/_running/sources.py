@@ -43,6 +43,11 @@ class Source:
                 yield from self.row_reader.read(self.reader, self.origin)
         except EvalhawkError:
             raise
+        except MemoryError:
+            raise InputError(
+                f"{self.origin} does not fit in the memory that this process may use. A JSON "
+                "document, or a set of traces, is held whole: save rows as JSONL, or split it."
+            ) from None
         except Exception as error:
             cause = redact(f"{type(error).__name__}: {error}")
             raise PluginError(f"Reading {self.origin} failed ({cause}).") from error
