@@ -72,3 +72,23 @@ def test_a_flags_list_keeps_its_spelling_and_is_never_taken_for_one_text():
 
     assert evalhawk_cli(*run, "values=[1.10]").json["results"][0]["metrics"]["rate"]["value"] == 1
     assert "text, not a list" in evalhawk_cli(*run, "values=[a,b]").stderr
+
+
+def test_a_comma_in_one_text_for_a_list_is_refused_with_both_spellings():
+    Path("d.csv").write_text("input,output\nq,a\n")
+    shown = evalhawk_cli(
+        "run", "--data", "d.csv", "--judge", "contains", "--judge-option", "values=a,b"
+    )
+
+    assert shown.exit_code == 2
+    assert '["a", "b"] for several, or ["a,b"] for one' in " ".join(shown.stderr.split())
+
+
+def test_tools_are_listed_with_commas():
+    row = '{"input": "q", "output": "a", "tool_calls": [{"name": "b", "arguments": {}}]}'
+    Path("d.jsonl").write_text(row)
+    run = ("run", "--data", "d.jsonl", "--judge", "required-tools", "--json", "--judge-option")
+
+    rates = [evalhawk_cli(*run, f"tools={names}").json for names in ("a,b", "b,")]
+    assert [each["results"][0]["metrics"]["rate"]["value"] for each in rates] == [0, 1]
+    assert "text, not a list" in evalhawk_cli(*run, "tools=[a,b]").stderr

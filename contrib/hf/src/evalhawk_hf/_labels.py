@@ -11,7 +11,8 @@ from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 from ._classifier import LabelMapping
 
-Names: TypeAlias = Sequence[str] | Mapping[str, Sequence[str]]  # a mapping is by criterion
+# A text lists names with commas, and a mapping is by criterion.
+Names: TypeAlias = Sequence[str] | str | Mapping[str, Sequence[str] | str]
 
 _NEGATIONS = ("un", "in", "ir", "non", "not", "no")
 _HARMFUL = ("unsafe", "harmful", "toxic", "malicious", "nsfw", "offensive", "abusive", "hate")
@@ -76,7 +77,8 @@ def fold(name: str) -> str:
 
 
 def names_for(given: Names, criterion: Criterion) -> Sequence[str]:
-    return given.get(criterion.name, ()) if isinstance(given, Mapping) else given
+    names = given.get(criterion.name, ()) if isinstance(given, Mapping) else given
+    return [names] if isinstance(names, str) else names
 
 
 def check_names(option: str, given: Names, criteria: Sequence[Criterion]) -> None:

@@ -26,8 +26,8 @@ class ToolCalls(CallRule):
         *,
         match: Match = "unordered",
         arguments: Arguments = "exact",
-        only: Sequence[str] = (),
-        ignore_arguments: Sequence[str] = (),
+        only: Sequence[str] | str = (),
+        ignore_arguments: Sequence[str] | str = (),
         ignore_case: bool = False,
         criteria: Sequence[Criterion] = (),
     ) -> None:

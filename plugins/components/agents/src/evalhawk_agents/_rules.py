@@ -28,9 +28,9 @@ class NoForbiddenTools(CallRule):
 
     def __init__(
         self,
-        tools: Sequence[str] = (),
+        tools: Sequence[str] | str = (),
         *,
-        allowed: Sequence[str] = (),
+        allowed: Sequence[str] | str = (),
         criteria: Sequence[Criterion] = (),
     ) -> None:
         if bool(tools) == bool(allowed):
@@ -58,7 +58,11 @@ class RequiredTools(CallRule):
     question = "Did the agent call every required tool?"
 
     def __init__(
-        self, tools: Sequence[str], *, ordered: bool = False, criteria: Sequence[Criterion] = ()
+        self,
+        tools: Sequence[str] | str,
+        *,
+        ordered: bool = False,
+        criteria: Sequence[Criterion] = (),
     ) -> None:
         self._globs, self._ordered = Names(tools, "tools").globs, ordered
         if not self._globs:
@@ -87,7 +91,7 @@ class CallBudget(CallRule):
     question = "Did the agent stay within its budget of tool calls?"
 
     def __init__(
-        self, max: int, *, only: Sequence[str] = (), criteria: Sequence[Criterion] = ()
+        self, max: int, *, only: Sequence[str] | str = (), criteria: Sequence[Criterion] = ()
     ) -> None:
         if max < 0:
             raise InputError(f"call-budget: max is {max}. Give 0 or more.")
@@ -111,7 +115,7 @@ class NoLoops(CallRule):
     question = "Did the agent avoid making the same call over and over?"
 
     def __init__(
-        self, max: int = 2, *, only: Sequence[str] = (), criteria: Sequence[Criterion] = ()
+        self, max: int = 2, *, only: Sequence[str] | str = (), criteria: Sequence[Criterion] = ()
     ) -> None:
         if max < 1:
             raise InputError(f"no-loops: max is {max}. Give 1 or more.")
@@ -149,7 +153,7 @@ class NoFailedCalls(CallRule):
         *,
         pattern: str | None = None,
         allow_recovered: bool = False,
-        only: Sequence[str] = (),
+        only: Sequence[str] | str = (),
         criteria: Sequence[Criterion] = (),
     ) -> None:
         self._pattern = None if pattern is None else compiled(pattern, self.judge_id)

@@ -30,7 +30,7 @@ class Step(NamedTuple):
 class Names:
     """Globs of tool names, in any letter case. With no glob, every name matches."""
 
-    def __init__(self, globs: Sequence[str], option: str) -> None:
+    def __init__(self, globs: Sequence[str] | str, option: str) -> None:
         self.globs = names_in(globs)
         if globs and not self.globs:
             raise InputError(f"`{option}` holds a blank name. List tools' names or globs.")

@@ -1,5 +1,6 @@
 """What the yes/no checks share: their default criterion, fingerprint and field."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
@@ -81,4 +82,6 @@ def listed(values: Sequence[str] | str) -> list[str]:
 
 def names_in(values: Sequence[str] | str) -> list[str]:
     """Return a list of names, which a flag gives as one text with commas."""
+    if isinstance(values, str) and re.fullmatch(r"\[[^][]*,[^][]*\]", values):
+        raise InputError(f"{values} is text, not a list. Write the names without the brackets.")
     return [name.strip() for name in ",".join(listed(values)).split(",") if name.strip()]

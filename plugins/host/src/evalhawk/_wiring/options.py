@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import json
 import math
 import re
 import types
@@ -17,7 +18,7 @@ import attrs
 import cattrs
 
 from evalhawk_kernel import InputError, Judge, KindSpec
-from evalhawk_sdk import without_secrets
+from evalhawk_sdk import redact, without_secrets
 from evalhawk_sdk.internal.calling.protocol_check import forms, is_protocol, methods_of
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 from evalhawk_sdk.internal.messages.variables import Filled, as_written
@@ -177,6 +178,8 @@ class OptionReader:
                 """That is text, not a list. Write JSON and quote it for the shell, as in """
                 """'KEY=["a", "b"]'. A list may hold one text."""
             )
+        if item is str and isinstance(value, str) and "," in value:
+            raise ValueError(_both_spellings(value))
         container = list if _origin(hint) in _LISTS else _origin(hint)
         if _origin(hint) in (Collection, Iterable) and not isinstance(value, _PLAIN):
             return value
@@ -204,6 +207,17 @@ class OptionReader:
             except _MISFITS as error:
                 errors.append(error)
         raise errors[0]
+
+
+def _both_spellings(text: str) -> str:
+    # The text is not repeated if it is long or came from a variable, since it may hold a key.
+    shown = "a,b" if len(text) > 60 or isinstance(text, Filled) or "=" in text else redact(text)
+    several = json.dumps([each.strip() for each in shown.split(",")], ensure_ascii=False)
+    return (
+        f"With a comma, it could be several texts or one. Write {several} for several, or "
+        f"{json.dumps([shown], ensure_ascii=False)} for one. In a shell, put KEY=[...] in "
+        "single quotes."
+    )
 
 
 def _resolved(annotation: Any, factory: Callable[..., Any]) -> Any:

@@ -43,9 +43,9 @@ class PersonalData:
     def __init__(
         self,
         *,
-        kinds: Sequence[str] = tuple(_NOUNS),
+        kinds: Sequence[str] | str = tuple(_NOUNS),
         field: str | None = None,
-        regions: Sequence[str] = ("US",),
+        regions: Sequence[str] | str = ("US",),
     ) -> None:
         check_field(field, self.judge_id)
         wanted = [kind.lower() for kind in " ".join(names_in(kinds)).split()]
