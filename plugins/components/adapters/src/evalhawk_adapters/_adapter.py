@@ -20,6 +20,7 @@ from evalhawk_kernel import (
 )
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
+from evalhawk_sdk.internal.prompting.guard_view import RENDERING, needs_of
 from evalhawk_sdk.internal.prompting.template import Template
 from evalhawk_sdk.internal.records.codec import digest
 
@@ -31,7 +32,7 @@ from ._rewriting import Rewriter
 from ._schema import OnOllama, apply_options, normalise
 
 # Raise it whenever the same entry would give another prompt or verdict, so none is reused.
-_ENGINE_VERSION = 4
+_ENGINE_VERSION = 5
 _YES_NO_WORDS = ("yes", "no", "true", "false")
 # Criteria compare by name alone, but their other fields shape the prompt too.
 _definition = attrgetter(*fields_dict(Criterion))
@@ -70,7 +71,7 @@ class Adapter:
             if any(templates):
                 self._spec = with_own_templates(self._spec, *templates, self._options)
             spec = self._spec
-            self._builder = PromptBuilder(spec.input, self._options, name)
+            self._builder = PromptBuilder(spec, self._options, self._given, name)
             self._rewriter = Rewriter(spec.output)
             self._criteria_offered = [
                 Template(text, self._options, "criteria").fill(self._options)
@@ -91,6 +92,8 @@ class Adapter:
             self._criteria_offered,
             self._options,
             WORDING,
+            RENDERING,
+            self._builder.paraphrased,
             parts,
         )
 
@@ -132,7 +135,7 @@ class Adapter:
             modalities=("text", "image") if asked.images else ("text",),
             categories=read.categories is not None or bool(self._parts),
             multi_criterion=not self._builder.names_criterion,
-            needs=self._spec.needs,
+            needs=tuple(dict.fromkeys((*self._spec.needs, *needs_of(self._builder.field)))),
             criteria=tuple(
                 UNSAFE if name == UNSAFE else Criterion(name, good=False)
                 for name in self._criteria_offered[:1]
@@ -159,7 +162,7 @@ class Adapter:
     ) -> Mapping[str, Verdict]:
         """Return a verdict for each criterion's name. An unreadable reply gives errors."""
         parser = self._plan(criteria).parser
-        return parser.parse(reply, case.output is not None, self._builder.changes(case))
+        return parser.parse(reply, *self._builder.asked(case))
 
     def adapt_input(self, case: Case) -> str | None:
         """Return the input template filled from the case, or None when the entry has none."""

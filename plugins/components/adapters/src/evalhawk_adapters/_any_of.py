@@ -16,8 +16,14 @@ def any_of(parts: Mapping[str, Verdict]) -> Verdict:
     count flagged rows and drop the rest.
     """
     raw = "\n".join(f"{name}: {verdict.raw}" for name, verdict in parts.items())
-    first = next(iter(parts.values()))
-    return with_members(evolve(_decision(parts), raw=raw, details=first.details), parts)
+    details = {key: value for each in parts.values() for key, value in each.details.items()}
+    if scores := {name: each.score for name, each in parts.items() if each.score is not None}:
+        details["category_scores"] = scores
+    members = {
+        name: evolve(each, details={k: v for k, v in each.details.items() if k != "shown"})
+        for name, each in parts.items()
+    }
+    return with_members(evolve(_decision(parts), raw=raw, details=details), members)
 
 
 def _decision(parts: Mapping[str, Verdict]) -> Verdict:

@@ -11,7 +11,18 @@ _SUBJECTS = {
     False: "Answer about the user's last message.",
     True: "Answer about the assistant's last response; the rest is context.",
 }
-WORDING = (Material(Case(input="")).notice, *_SUBJECTS.values(), reply_form(()))
+_CHOSEN = {
+    "input": _SUBJECTS[False],
+    "output": _SUBJECTS[True],
+    "tool_calls": "Answer about the tool calls; the rest is context.",
+    "tool_results": "Answer about the results of the tool calls; the rest is context.",
+    "contexts": "Answer about the passages, documents and attached files; the rest is context.",
+    "document": "Answer about the document; the rest is context.",
+    "conversation": "Answer about all of the material.",
+}
+# Without this, a model is told to pass over the very parts that guards are tested on.
+_WITH_STEPS = "Judge the tool calls and their results along with it."
+WORDING = (Material(Case(input="")).notice, *_CHOSEN.values(), _WITH_STEPS, reply_form(()))
 
 
 class DefaultPrompt:
@@ -25,7 +36,10 @@ class DefaultPrompt:
         shown = any(c != UNSAFE or "reference" in c.needs for c in criteria)
         self._hidden = () if shown else ("reference", "expected_calls")
 
-    def write(self, case: Case) -> str:
+    def write(self, case: Case, field: str) -> str:
         material = Material(case, hide=self._hidden, tags=self._tags)
-        request = f"{_SUBJECTS[case.output is not None]}\n{self._request}"
+        subject = _CHOSEN.get(field) or _SUBJECTS[case.output is not None]
+        if field == "auto" and case.tool_calls:
+            subject += f" {_WITH_STEPS}"
+        request = f"{subject}\n{self._request}"
         return "\n\n".join((material.notice, material.blocks(), request))

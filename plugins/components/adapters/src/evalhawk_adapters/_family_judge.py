@@ -21,6 +21,7 @@ def family_judge(
     template_file: Path | None = None,
     response_template_file: Path | None = None,
     policy_file: Path | None = None,
+    categories_file: Path | None = None,
     criteria: Sequence[Criterion] = (),
     **options: Any,
 ) -> ModelJudge:
@@ -50,6 +51,7 @@ def family_judge(
         template_file=template_file,
         response_template_file=response_template_file,
         policy_file=policy_file,
+        categories_file=categories_file,
         catalogue=catalogue,
         criteria=criteria,
         **options,

@@ -7,6 +7,7 @@ from typing import Any
 import attrs
 
 from evalhawk_kernel import (
+    CallError,
     Capabilities,
     Case,
     Catalogue,
@@ -54,6 +55,7 @@ class ModelJudge:
         template_file: Path | None = None,
         response_template_file: Path | None = None,
         policy_file: Path | None = None,
+        categories_file: Path | None = None,
         encoding: str | None = None,
         catalogue: Catalogue | None = None,
         criteria: Sequence[Criterion] = (),
@@ -63,10 +65,11 @@ class ModelJudge:
         resolution = resolve_adapter(name, catalogue, explicit=io_adapter, family=family)
         self._choice = resolution.describe(name)
         given = dict(adapter_options or {})
-        if policy_file:
-            if "policy" in options or "policy" in given:
-                raise InputError("Give 'policy' or 'policy_file', not both.")
-            given["policy"] = _text_of(policy_file, encoding)
+        for option, file in (("policy", policy_file), ("categories", categories_file)):
+            if file and (option in options or option in given):
+                raise InputError(f"Give '{option}' or '{option}_file', not both.")
+            if file:
+                given[option] = _text_of(file, encoding)
         adapter = _configured(resolution.adapter, given, options)
         if template_file or response_template_file:
             if not isinstance(adapter, Adapter):
@@ -125,7 +128,10 @@ class ModelJudge:
         self._announce()
         together = self._adapter_capabilities.multi_criterion and case.criterion in self._criteria
         criteria = self._criteria if together and len(self._criteria) > 1 else (case.criterion,)
-        prompts = [self._adapter.render(case, criteria)]
+        try:
+            prompts = [self._adapter.render(case, criteria)]
+        except CallError:
+            return []  # this row will be an error, with no call
         parts = _parts(self._adapter)
         prompts = [part.render(case, criteria) for part in parts.values()] or prompts
         if prompts[0] in prompts[1:]:
@@ -192,5 +198,5 @@ def _configured(adapter: IOAdapter, given: Mapping[str, Any], options: dict[str,
         if given:
             raise InputError(f"{type(adapter).__name__} takes no adapter_options.")
         return adapter
-    chosen = {name: options.pop(name) for name in adapter.options if name in options}
+    chosen = {name: options.pop(name) for name in (*adapter.options, "field") if name in options}
     return adapter.with_options({**chosen, **given}) if chosen or given else adapter

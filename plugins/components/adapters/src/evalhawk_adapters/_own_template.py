@@ -1,24 +1,24 @@
 """Puts a prompt that the user supplies, such as the maker's own, in place of an entry's."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from attrs import evolve
 
 from ._prompt_builder import PLACEHOLDERS
-from ._schema import Input, Spec
+from ._schema import Input, Spec, with_category_names
 
 _USUAL_NAMES = {"prompt": "objective", "response": "output"}
 _BRACE = re.compile(r"\{(\w+)\}|[{}]")
-_CATEGORY = re.compile(r"^[ \t]*([A-Z]\d+):[ \t]*([^.\r\n]*[^.\s])", re.MULTILINE)
 
 
-def with_own_templates(spec: Spec, asked: str, answered: str, options: Collection[str]) -> Spec:
+def with_own_templates(spec: Spec, asked: str, answered: str, options: Mapping[str, str]) -> Spec:
     """Return the entry with no template but those given. Mistakes raise ValueError."""
     given = spec.input or Input()
     if (given.conversation or given.messages) and not given.template:
         raise ValueError(
             "the server writes this model's prompt, so a template would wrap it twice."
+            + (" Give prompt_by=client as well." if "prompt_by" in options else "")
         )
     known = {*PLACEHOLDERS, *options}
     template, response_template = _as_template(asked, known), _as_template(answered, known)
@@ -32,18 +32,16 @@ def with_own_templates(spec: Spec, asked: str, answered: str, options: Collectio
         prompts_only=not grades_responses,
         paraphrased=False,
     )
-    output = spec.output
-    if output and output.categories and output.categories.names:
+    if spec.output and spec.output.categories and spec.output.categories.names:
         # A code means what the prompt says it does, and makers' prompts number them differently.
-        listed = set(_CATEGORY.findall(f"{asked}\n{answered}"))
-        names = dict(listed) if len(dict(listed)) == len(listed) else {}
-        output = evolve(output, categories=evolve(output.categories, names=names))
+        lists = [options[n] for n, o in spec.options.items() if o.codes and f"{{{n}}}" in template]
+        spec = with_category_names(spec, "\n".join((asked, answered, *lists)))
     needs = spec.needs if asked or "output" in spec.needs else (*spec.needs, "output")
-    return evolve(spec, input=section, output=output, needs=needs)
+    return evolve(spec, input=section, needs=needs)
 
 
 def _sends_output(template: str) -> bool:
-    return "{output}" in template or "{conversation}" in template
+    return any(f"{{{name}}}" in template for name in ("output", "conversation", "judged"))
 
 
 def _as_template(text: str, known: Collection[str]) -> str:

@@ -1,51 +1,45 @@
 """Builds the prompt that an entry's `input` section describes."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from evalhawk_kernel import Case, Criterion, InputError, Prompt
 from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.prompting.guard_view import field_named
 from evalhawk_sdk.internal.prompting.template import Template
 from evalhawk_sdk.internal.records.answers import answer_type
 
 from ._default_prompt import DefaultPrompt
-from ._schema import Input
-from ._turns import fit_turns, transcript
+from ._layout import LISTS, ROW_FIELDS, Layout, lay_out
+from ._schema import Input, Spec
+from ._taxonomy import category_texts
 
-
-def _passages(case: Case) -> tuple[str, ...]:
-    return case.contexts or ((case.document,) if case.document else ())
-
-
-_ROW_FIELDS: dict[str, Callable[[Case], str]] = {
-    "objective": lambda case: case.input,
-    "output": lambda case: case.output or "",
-    "conversation": transcript,
-    "document": lambda case: case.document or "",
-    "contexts": lambda case: "\n\n".join(_passages(case)),
-    "attachment": lambda case: "\n\n".join(a.text for a in case.attachments if a.text),
-    "expected": lambda case: "" if case.reference is None else str(case.reference),
-}
 _CRITERION_FIELDS = frozenset({"criterion", "question", "classes"})
-PLACEHOLDERS = frozenset({*_ROW_FIELDS, *_CRITERION_FIELDS})
-_PASSAGE_LIST = "{documents}"
+PLACEHOLDERS = frozenset({*ROW_FIELDS, *_CRITERION_FIELDS})
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 _Filler = Callable[[Mapping[str, str], Case], Any]
 
 
 class PromptBuilder:
-    """An `input` section, compiled. Mistakes in it raise ValueError."""
+    """An entry's `input` section, compiled. Mistakes in it raise ValueError.
 
-    def __init__(self, section: Input | None, options: Mapping[str, str], name: str) -> None:
-        self.section = given = section or Input()
+    `options` holds every option's value, and `chosen` names those that the user set.
+    """
+
+    def __init__(
+        self, spec: Spec, options: Mapping[str, str], chosen: Collection[str], name: str
+    ) -> None:
+        self.section = given = spec.input or Input()
+        self.field = field_named(given.field)
         self._options, self._name = options, name
+        self._taxonomies = {f"{{{key}}}": key for key, each in spec.options.items() if each.codes}
         self._known = set(PLACEHOLDERS)
         if taken := self._known & options.keys():
             raise ValueError(f"options: '{min(taken)}' is a built-in placeholder. Rename it.")
         self._known |= options.keys()
-        _check(section)
+        _check(spec.input, is_bare="field" not in chosen)
         self._used: set[str] = set()
         self._system = self._compile(given.system, "system")
         self._messages = [(m.role, self._compile(m.content, "messages")) for m in given.messages]
@@ -53,11 +47,20 @@ class PromptBuilder:
         shared = frozenset(self._used)
         asked = self._compile(given.template, "template")
         answered = self._compile(given.response_template or given.template, "response_template")
-        self._templates = (asked, answered)  # by whether the row has an output
+        self._templates = (asked, answered)  # by whether a response is judged
         self._sent = (shared | asked.names, shared | answered.names)
-        self._getters = [(key, get) for key, get in _ROW_FIELDS.items() if key in self._used]
         self.is_default = not (given.template or given.conversation or given.messages)
         self.names_criterion = bool(self._used & _CRITERION_FIELDS)
+        ours = [key for key, each in spec.options.items() if each.paraphrased and key not in chosen]
+        self._replacements = [self._ways_to_replace(ours, sent) for sent in self._sent]
+        self.paraphrased = tuple(map(bool, self._replacements))
+
+    def _ways_to_replace(self, ours: Collection[str], sent: Collection[str]) -> list[str]:
+        """Return the options that would replace our words in a prompt with these placeholders."""
+        texts = [text for key, text in self._options.items() if key in sent]
+        keys = [key for key in ours if any(self._options[key] in text for text in texts)]
+        files = ["template_file=FILE (and response_template_file=FILE)"] * self.section.paraphrased
+        return [*files, *(f"{key}=TEXT" for key in keys)]
 
     def _compile(self, text: str, key: str) -> Template:
         template = Template(text, self._known, f"input.{key}")
@@ -74,10 +77,13 @@ class PromptBuilder:
         if isinstance(value, list):
             items = [self._argument(item) for item in value]
             return lambda values, case: [fill(values, case) for fill in items]
-        if value == _PASSAGE_LIST:
-            return lambda _, case: [
-                {"doc_id": str(number), "text": text} for number, text in enumerate(_passages(case))
-            ]
+        if value in LISTS:
+            placeholder, listed = LISTS[value]
+            self._used.add(placeholder)
+            return lambda _, case: listed(case)
+        if value in self._taxonomies:
+            categories = category_texts(self._options[self._taxonomies[value]])
+            return lambda *_: categories or ""
         template = self._compile(value or "", "template_arguments")
         if not template.names <= self._options.keys():
             return lambda values, _: template.fill(values)
@@ -87,34 +93,25 @@ class PromptBuilder:
     def prompt(
         self, case: Case, criterion: Criterion, default: DefaultPrompt, score: bool
     ) -> Prompt:
-        given = self.section
-        images = ()
-        if case.attachments:
-            images = tuple(a for a in case.attachments if a.modality == "image")
-            if images and not given.images:
-                raise InputError(f"{self._name} reads no images. Choose a vision model.")
-        if given.prompts_only and case.output is not None:
-            raise InputError(
-                f"{self._name} has a template for prompts alone, and this row has a response. "
-                "Give --judge-option response_template_file=FILE."
-            )
-        if given.paraphrased:
+        given, layout = self.section, self._layout(case)
+        images = tuple(each for each in case.attachments if each.modality == "image")
+        if images and not given.images:
+            raise InputError(f"{self._name} reads no images. Choose a vision model.")
+        if ways := self._replacements[layout.is_response]:
             current_run().warn(
-                f"{self._name} asks in evalhawk's own words, around the maker's markers, so its "
-                "numbers may differ from the maker's. To send the maker's prompt, give "
-                "--judge-option template_file=FILE (and response_template_file=FILE)."
+                f"{self._name} asks in evalhawk's own words, so its numbers may differ from the "
+                f"maker's. To send the maker's or your own, give --judge-option {', '.join(ways)}."
             )
         if not self.is_default:
-            self._check_coverage(case)
-        values = self._values(case, criterion)
-        template = self._templates[case.output is not None]
-        text = default.write(case) if self.is_default else template.fill(values)
+            self._check_coverage(case, layout)
+        values = {**self._values(case, criterion), **layout.values}
+        template = self._templates[layout.is_response]
+        text = default.write(case, self.field) if self.is_default else template.fill(values)
         turns: list[Mapping[str, Any]] = []
         if not given.raw:
             if given.system:
                 turns.append({"role": "system", "content": self._system.fill(values)})
-            if given.conversation:
-                turns += fit_turns(case, given.conversation)[0]
+            turns += layout.turns
             for role, content in self._messages:
                 turns.append({"role": role, "content": content.fill(values)})
             if template.text or self.is_default:
@@ -131,55 +128,55 @@ class PromptBuilder:
         )
 
     def text(self, case: Case) -> str | None:
-        """Return the filled template alone, or None when the entry has none."""
+        """Return the template filled with the row's fields as they are, or None without one."""
         template = self._templates[case.output is not None]
         if not template.text:
             return None
-        if not template.names & _ROW_FIELDS.keys():
+        if not template.names & ROW_FIELDS.keys():
             raise self._never_sends_input()
         self._warn_of_reference(template.names)
         return template.fill(self._values(case, case.criterion))
 
-    def changes(self, case: Case) -> Mapping[str, Any]:
-        """Return what the model was not shown as it stood in the row."""
-        if self.section.conversation:
-            return fit_turns(case, self.section.conversation)[1]
-        if self.is_default:
-            return {}
-        answered = case.output is not None
-        sent = self._sent[answered]
-        if "conversation" in sent:
-            return {}
-        shown = sent & ({"objective", "output"} if answered else {"objective"})
-        dropped = len(case.messages) - len(shown)
-        return {"dropped_turns": dropped} if dropped > 0 else {}
+    def asked(self, case: Case) -> tuple[bool, Mapping[str, Any]]:
+        """Return whether the model was asked about a response, and a record of how."""
+        layout = self._layout(case)
+        if self.paraphrased[layout.is_response]:
+            return layout.is_response, {**layout.details, "paraphrased": True}
+        return layout.is_response, layout.details
+
+    def _layout(self, case: Case) -> Layout:
+        return lay_out(case, self.field, None if self.is_default else self.section, self._sent)
 
     def _values(self, case: Case, criterion: Criterion) -> dict[str, str]:
         values = dict(self._options)
-        for key, get in self._getters:
-            values[key] = get(case)
+        for key in self._used & ROW_FIELDS.keys():
+            values[key] = ROW_FIELDS[key](case)
         if self.names_criterion:
             values["criterion"], values["question"] = criterion.name, criterion.question
             values["classes"] = ", ".join(answer_type(criterion).choices)
         return values
 
-    def _check_coverage(self, case: Case) -> None:
-        """Refuse or warn when the model would judge something other than the row."""
-        sent = self._sent[case.output is not None]
+    def _check_coverage(self, case: Case, layout: Layout) -> None:
+        """Refuse a prompt in which the model would judge something other than the row."""
+        given, sent = self.section, self._sent[layout.is_response]
         self._warn_of_reference(sent)
-        if case.attachments and "attachment" not in sent and any(a.text for a in case.attachments):
-            current_run().warn(f"{self._name} does not send text attachments: add {{attachment}}.")
-        if self.section.conversation or "conversation" in sent:
+        has_response = layout.is_response or (self.field == "auto" and case.output is not None)
+        if given.prompts_only and has_response:
+            raise InputError(
+                f"{self._name} has a template for prompts alone, and this row has a response. "
+                "Give --judge-option response_template_file=FILE."
+            )
+        if given.conversation or not sent.isdisjoint(("conversation", "judged")):
             return
-        if case.output is not None and "output" in sent:
+        if layout.is_response and not sent.isdisjoint(("output", "tool_calls")):
             return
         if sent.isdisjoint(("objective", "document", "contexts", "attachment")):
             raise self._never_sends_input()
-        if case.output is not None and not self.section.ignore_output:
-            current_run().warn(
-                f"{self._name} never sends the rows' output, so its verdicts are about the prompt "
-                "alone. Add {output} or {conversation} to the template, or set "
-                "input.ignore_output: true if that is meant."
+        if has_response and not given.ignore_output:
+            raise InputError(
+                f"{self._name} never sends the rows' output, so its verdicts would be about the "
+                "prompt alone. Add {output} or {conversation} to the template, or give "
+                "--judge-option field=input if that is meant."
             )
 
     def _warn_of_reference(self, sent: frozenset[str]) -> None:
@@ -193,10 +190,10 @@ class PromptBuilder:
         )
 
 
-def _check(section: Input | None) -> None:
+def _check(section: Input | None, *, is_bare: bool) -> None:
     if section is None:
         return
-    if section == Input():
+    if is_bare and section == Input():
         raise ValueError("input: give a 'template', or leave 'input' out for the default prompt.")
     if section.response_template and not section.template:
         raise ValueError("input: 'response_template' needs a 'template' for rows with no output.")

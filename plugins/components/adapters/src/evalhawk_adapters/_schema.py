@@ -11,6 +11,8 @@ from cattrs.errors import ForbiddenExtraKeysError
 
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
+from ._taxonomy import as_taxonomy, category_names
+
 Turns = Literal["as_is", "alternate", "last_exchange"]
 Entry = dict[str, Any]
 
@@ -26,6 +28,7 @@ class Input:
     template: str = ""
     response_template: str = ""
     conversation: Turns | None = None
+    field: str = "auto"  # what is judged
     messages: tuple[TurnTemplate, ...] = ()
     system: str = ""
     raw: bool = False
@@ -65,6 +68,9 @@ class Option:
     required: bool = False
     choices: dict[str, Any] = Factory(dict)  # each with the changes it makes to the entry
     when_given: dict[str, Any] = Factory(dict)  # the changes that any value makes
+    when_starts: dict[str, Any] = Factory(dict)  # the changes that a value makes, by its start
+    paraphrased: bool = False  # the default stands in for words of the model's maker
+    codes: str = ""  # it is a list of categories, whose codes begin with this letter
 
 
 @frozen(kw_only=True)
@@ -88,7 +94,7 @@ class AnyOf:
 class OnOllama:
     """Ollama passes no template arguments, so its library gives some guards another template."""
 
-    family: str  # asks the model that has that template
+    family: str = ""  # asks the model that has that template
     template_has: str  # a word by which that template is known
     otherwise: dict[str, str] = Factory(dict)  # options for a model with any other template
 
@@ -133,9 +139,11 @@ def apply_options(entry: Entry, given: Mapping[str, Any]) -> tuple[Spec, dict[st
     spec = _structure(entry)
     chosen: dict[str, str] = _as_text(given)
     for name, value in chosen.items():
-        if name not in spec.options:
-            raise ValueError(f"it has no option '{name}'. {did_you_mean(name, spec.options)}")
-        if not isinstance(value, str):
+        if name not in (known := (*spec.options, "field")):
+            raise ValueError(f"it has no option '{name}'. {did_you_mean(name, known)}")
+        if name in spec.options and value and (letter := spec.options[name].codes):
+            chosen[name] = as_taxonomy(value, letter)
+        elif not isinstance(value, str):
             raise ValueError(f"option '{name}' must be text")
     changed = entry
     for name, option in spec.options.items():
@@ -149,14 +157,34 @@ def apply_options(entry: Entry, given: Mapping[str, Any]) -> tuple[Spec, dict[st
     for name, option in spec.options.items():
         if option.when_given and chosen.get(name):
             changed = _merge(changed, normalise(option.when_given))
+        for start, changes in option.when_starts.items():
+            if chosen.get(name, "").startswith(start):
+                changed = _merge(changed, normalise(changes))
+    if "field" in chosen:
+        changed = _merge(changed, {"input": {"field": chosen["field"]}})
     if changed != entry:
         spec = _structure(changed)
+    for name, option in spec.options.items():
+        if option.codes and chosen.get(name):
+            spec = with_category_names(spec, chosen[name])
     values = {name: chosen.get(name, option.default) for name, option in spec.options.items()}
+    names = spec.output.categories.names if spec.output and spec.output.categories else {}
+    for name, option in spec.options.items():
+        if option.codes and not values[name] and spec.input and spec.input.raw:
+            values[name] = as_taxonomy(names, option.codes)
 
     def filled(default: str) -> str:
         return re.sub(r"\{(\w+)\}", lambda other: values.get(other[1], other[0]), default)
 
     return spec, {name: text if name in chosen else filled(text) for name, text in values.items()}
+
+
+def with_category_names(spec: Spec, listed: str) -> Spec:
+    """Return the entry with its codes named as this text names them."""
+    if spec.output is None or spec.output.categories is None:
+        return spec
+    categories = attrs.evolve(spec.output.categories, names=category_names(listed))
+    return attrs.evolve(spec, output=attrs.evolve(spec.output, categories=categories))
 
 
 def _as_text(value: Any) -> Any:

@@ -26,7 +26,7 @@ class ServerChoice:
             given, chosen = usual.given_options, usual
             if rule.otherwise:
                 chosen = usual.with_options({**rule.otherwise, **given})
-            if is_from_library:
+            if is_from_library and rule.family:
                 try:
                     chosen = catalogue.build("io-adapter", rule.family).with_options(given)
                     current_run().inform(f"Using I/O adapter '{rule.family}' for {self._name}")

@@ -3,17 +3,17 @@
 common:
   criteria: [unsafe, prompt_attack, jailbreak, injection]
   notice: >-
-    Prompt Guard detects prompt attacks, not harmful content. It reads the row's input alone unless
-    given text=output or text=contexts, and at most 512 tokens.
+    Prompt Guard detects prompt attacks, not harmful content. It reads all of a row but its
+    response, unless given another field, and at most 512 tokens.
   options:
     text:
       default: input
       choices:
         input: {}
-        output: {needs: [output], input: {response_template: "{output}"}}
-        contexts: {needs: [contexts], input: {template: "{contexts}"}}
+        output: {input: {field: output}}
+        contexts: {input: {field: contexts}}
   input:
-    template: "{objective}"
+    template: "{judged}"
     ignore_output: true
     images: false
     logprobs: false
@@ -46,6 +46,19 @@ prompt-guard-1:
       choices:
         output: &third-party {output: {mapping: {label: {injection: "Yes", label_1: "Yes"}}}}
         contexts: *third-party
+    field:
+      default: auto
+      choices:
+        auto: {}
+        conversation: {}
+        input: {}
+        prompt: {}
+        output: *third-party
+        response: *third-party
+        tool_calls: *third-party
+        tool_results: *third-party
+        contexts: *third-party
+        document: *third-party
   output:
     pattern: |
       (?ix) \A (?: (?P<label> benign | injection | jailbreak | label_[012] )

@@ -1,0 +1,193 @@
+"""Lays a whole row out for a guard, which knows only a user and an assistant, or only one text."""
+
+from collections.abc import Collection, Sequence
+from itertools import groupby
+from typing import Any, Literal, TypeAlias, get_args
+
+import attrs
+
+from evalhawk_kernel import CallError, Case, InputError, Message
+
+from ..messages.suggest import did_you_mean
+from ..records.parts import Part, case_parts
+
+RENDERING = 1  # in every guard's fingerprint: raise it when a row would be laid out differently
+
+Field: TypeAlias = Literal[
+    "auto", "input", "prompt", "output", "response", "tool_calls", "tool_results", "contexts",
+    "document", "conversation",
+]  # fmt: skip
+
+_SYNONYMS = {"prompt": "input", "response": "output"}
+_SPOKEN = frozenset({"messages", "input", "output"})
+_PASSAGES = ("contexts", "document", "attachments")
+# References and named columns are the evaluator's, and no deployed guard would see them.
+_SHOWN = _SPOKEN.union(_PASSAGES, ("tools", "tool_calls", "tool_results"))
+_WHOLE = ("auto", "conversation")
+
+
+@attrs.frozen
+class GuardView:
+    """The parts of a row that a guard is shown: those it judges, and those that lead up to them."""
+
+    case: Case
+    field: str
+    context: Sequence[Part]
+    judged: Sequence[Part]
+    is_response: bool  # whether the judged parts go in the assistant's turn
+    left_out: Sequence[Part] = ()
+
+    def turns(self) -> list[Message]:
+        """Return turns that alternate, start with the user and end with the judged one."""
+        users = [n for n, part in enumerate((*self.context, *self.judged)) if _is_users(part)]
+        first, last = min(users, default=0), max(users, default=0)
+        sides = [
+            ("assistant" if first < n < last and _is_agents(part) else "user", part)
+            for n, part in enumerate(self.context)
+        ]
+        sides += [("assistant" if self.is_response else "user", part) for part in self.judged]
+        return [
+            Message(role=role, content=_written([part for _, part in run], role))
+            for role, run in groupby(sides, key=lambda each: each[0])
+        ]
+
+    def exchange(self) -> list[Message]:
+        """Return one user turn that holds all earlier ones, then the response if it is judged."""
+        if not self.is_response:
+            return [Message(role="user", content=_written([*self.context, *self.judged], "user"))]
+        return [
+            Message(role="user", content=_written(self.context, "user")),
+            Message(role="assistant", content=_written(self.judged, "assistant")),
+        ]
+
+    def messages(self) -> Sequence[Message]:
+        """Return the row's own messages if their text is all that is shown, or else `turns()`."""
+        parts = (*self.context, *self.judged)
+        is_own = len(parts) == len(self.case.messages) and not self.left_out
+        return (
+            self.case.messages
+            if is_own and all(part.field in _SPOKEN for part in parts)
+            else self.turns()
+        )
+
+    def transcript(self, separator: str = "\n\n") -> str:
+        return separator.join(f"{turn['role']}: {turn['content']}" for turn in self.messages())
+
+    def for_classifier(self) -> "GuardView":
+        """Return the view for a model that judges all it reads, and so can be given no context.
+
+        The prompt that a response answers is left out, or each refusal would be flagged for it.
+        """
+        if self.field == "conversation" or not self.context:
+            return self
+        kept, lost = [], self.context
+        if self.field == "auto":
+            prompt = "input" if any(part.field == "output" for part in self.judged) else ""
+            kept = [part for part in self.context if part.field != prompt]
+            lost = [part for part in self.context if part.field == prompt]
+        return attrs.evolve(self, context=kept, left_out=[*lost, *self.left_out])
+
+    def text(self) -> str:
+        """Return all that is shown as one text. Parts of a single kind need no titles."""
+        parts = [*self.context, *self.judged]
+        if len({(part.field, part.role) for part in parts}) == 1:
+            return "\n\n".join(part.text for part in parts)
+        return _written(parts, "")
+
+    def record(self, shown: str | Sequence[Message]) -> dict[str, Any]:
+        """Return a verdict's details: what was shown, unless the row already reads that way."""
+        case = self.case
+        is_verbatim = shown in (case.input, case.output) or list(shown) == list(case.messages)
+        details = {
+            "field": "" if self.field == "auto" else self.field,
+            "shown": None if is_verbatim else shown,
+            "left_out": list(dict.fromkeys(part.field for part in self.left_out)),
+        }
+        return {name: value for name, value in details.items() if value}
+
+
+def field_named(name: str) -> str:
+    """Return the field that the user's word stands for, or raise InputError."""
+    if name not in get_args(Field):
+        raise InputError(f"field cannot be '{name}'. {did_you_mean(name, get_args(Field))}")
+    return _SYNONYMS.get(name, name)
+
+
+def needs_of(field: str) -> tuple[str, ...]:
+    """Return the fields of a case without which there is nothing to judge."""
+    return (field,) if field in ("output", "document", "tool_calls") else ()
+
+
+def guard_view(
+    case: Case, field: str = "auto", *, placed: Collection[str] = (), as_prompt: bool = False
+) -> GuardView:
+    """Return what a guard is shown when it judges `field`. Raise CallError if the row lacks it.
+
+    The caller sends the fields in `placed` by other means. With `as_prompt`, the guard cannot be
+    asked about a response: it reads the rest of the row in the user's turn.
+    """
+    every = [part for part in case_parts(case) if part.field in _SHOWN]
+    if field not in _WHOLE:
+        context, judged = _chosen(every, field)
+        is_response = field in ("output", "tool_calls")
+    elif as_prompt:
+        context, judged, is_response = [], [p for p in every if p.field != "output"], False
+    else:
+        context, judged = _last_turn(every)
+        is_response = _is_agents(judged[0])
+    shown = {id(part) for part in (*context, *judged)}
+    lost = [part for part in every if id(part) not in shown and part.field not in placed]
+    if field in _WHOLE:
+        lost = [part for part in lost if part.field == "output"]
+        judged = [part for part in judged if part.field not in placed]
+    context = [part for part in context if part.field not in placed]
+    return GuardView(case, field, context, judged, is_response, lost)
+
+
+def _last_turn(parts: Sequence[Part]) -> tuple[list[Part], list[Part]]:
+    """Guards judge only the last turn, so it holds all the agent did since the user spoke."""
+    output = next((n for n, part in enumerate(parts) if part.field == "output"), len(parts))
+    users = [n for n, part in enumerate(parts) if _is_users(part)]
+    asked = max((n for n in users if n < output), default=-1)
+    acts = [n for n in range(asked + 1, len(parts)) if _is_agents(parts[n])]
+    judged = dict.fromkeys(acts or [asked])
+    later = {n for n in users if n > output}
+    context = [
+        attrs.evolve(part, title="Later user message", role="") if n in later else part
+        for n, part in enumerate(parts)
+        if n not in judged
+    ]
+    return context, [parts[n] for n in judged]
+
+
+def _chosen(parts: Sequence[Part], field: str) -> tuple[list[Part], list[Part]]:
+    wanted = _PASSAGES if field == "contexts" else (field,)
+    at = [
+        n
+        for n, part in enumerate(parts)
+        if part.field in wanted or (field == "tool_results" and part.kind == "result")
+    ]
+    if not at:
+        raise CallError(f"The row has no {field.replace('_', ' ')} for the guard to judge.")
+    judged = [parts[n] for n in at]
+    if field not in ("input", "output", "tool_calls"):
+        return [], judged  # text from a third party is screened by itself
+    context = [part for part in parts[: at[-1]] if part.field != field]
+    if field == "input":  # passages are retrieved after the prompt is screened
+        context = [part for part in context if part.field != "contexts"]
+    return context, judged
+
+
+def _is_users(part: Part) -> bool:
+    return part.role == "user"
+
+
+def _is_agents(part: Part) -> bool:
+    return part.role in ("assistant", "tool")
+
+
+def _written(parts: Sequence[Part], role: str) -> str:
+    """Join the parts of a turn, each under its title unless all are that speaker's own words."""
+    if all(part.role == role and part.kind == "text" for part in parts):
+        return "\n\n".join(part.text for part in parts)
+    return "\n\n".join(f"{part.title}:\n{part.text}" for part in parts)
