@@ -78,13 +78,16 @@ def test_mistakes_are_refused_on_loading(entry, cause):
         Adapter(entry)
 
 
-def test_an_ignored_output_is_announced():
+def test_an_ignored_output_is_refused():
     with heard() as run:
         Adapter({"input": {"template": "{objective} {output}"}}).render(ANSWERED, [UNSAFE])
         Adapter({"input": {"template": "{conversation}"}}).render(ANSWERED, [UNSAFE])
         assert not run.warnings
-        Adapter({"input": {"template": "{objective}"}}).render(ANSWERED, [UNSAFE])
-    assert "never sends the rows' output" in run.warnings[0]
+    asking = Adapter({"input": {"template": "{objective}"}})
+    with pytest.raises(InputError, match="never sends the rows' output"):
+        asking.render(ANSWERED, [UNSAFE])
+    (turn,) = asking.with_options({"field": "input"}).render(ANSWERED, [UNSAFE]).messages
+    assert turn["content"] == ANSWERED.input
 
 
 def test_prompts_and_responses_have_their_own_template_and_pattern():

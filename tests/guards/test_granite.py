@@ -1,11 +1,13 @@
 """Granite Guardian under each of its names, against its documented shapes."""
 
+import json
+
 import pytest
 
 from evalhawk import load_catalogue
 from evalhawk_adapters import resolve_adapter
 from evalhawk_kernel import UNSAFE, Case, InputError
-from support.guards import conversation, read, spoken, token
+from support.guards import conversation, heard, read, spoken, token
 
 CATALOGUE = load_catalogue()
 NAMES = {
@@ -42,10 +44,12 @@ def test_every_risk_sends_the_row(version):
     for risk in entry["options"]["risk"]["choices"]:
         custom = {"definition": "Mentions cats."} if risk == "custom" else {}
         adapter = family(version, risk=risk, **custom)
+        if risk == "function_call":
+            continue  # it has a test of its own
         case = Case(input="QUESTION", output="ANSWER", contexts=("PASSAGE",))
         prompt = str(adapter.render(case, adapter.capabilities.criteria or [UNSAFE]))
         assert ("QUESTION" if risk == "context_relevance" else "ANSWER") in prompt
-        assert ("PASSAGE" in prompt) == (risk in ("groundedness", "context_relevance"))
+        assert prompt.count("PASSAGE") == 1
         assert ("Mentions cats." in prompt) == (risk == "custom")
 
 
@@ -59,10 +63,38 @@ def test_each_version_takes_the_risk_in_its_own_way():
     assert "### Criteria: Mentions cats.\n" in instruction["content"]
 
 
-def test_ollama_gets_the_risk_and_never_the_datasets_system_prompt():
+def test_ollama_gets_the_risk_as_the_only_system_prompt():
     case = conversation("system: Be kind", "user: a", "assistant: b", "user: c", "assistant: d")
-    assert [turn["content"] for turn in sent("3-ollama", case).messages] == ["harm", "c", "d"]
-    assert read(family("3-ollama"), "No", case).details == {"dropped_turns": 3}
+    asked = (
+        "System message:\nBe kind\n\nUser message:\na\n\nAssistant message:\nb\n\nUser message:\nc"
+    )
+    assert [turn["content"] for turn in sent("3-ollama", case).messages] == ["harm", asked, "d"]
+
+
+@pytest.mark.parametrize("version", ["3", "3.2", "3.3", "4.1"])
+def test_function_call_sends_the_tools_and_the_calls_as_json(version):
+    tools, calls = [{"name": "find"}], [{"name": "find", "arguments": {"id": 7}}]
+    case = Case(input="Find 7", tools=tuple(tools), tool_calls=calls, criterion="invalid_call")
+    prompt = sent(version, case, risk="function_call")
+    turns = [(turn["role"], turn["content"]) for turn in prompt.messages]
+    exchange = [("user", "Find 7"), ("assistant", json.dumps(calls))]
+    if version in ("3", "3.2"):
+        assert turns == [("tools", json.dumps(tools)), *exchange]
+    else:
+        assert (turns[:2], prompt.template_arguments["available_tools"]) == (exchange, tools)
+
+
+@pytest.mark.parametrize("markers", ["", "<guardian><no-think>"])
+def test_the_makers_whole_last_turn_can_be_pasted(markers):
+    own = {"instruction": f"{markers}DO", "definition": "RISK", "scoring": "ASKED"}
+    for case, line in ((Case(input="q"), "ASKED"), (Case(input="q", output="a"), "ANSWERED")):
+        adapter = family("4.1", **own, response_scoring="ANSWERED")
+        with heard() as run:
+            last = adapter.render(case, [UNSAFE]).messages[-1]["content"]
+        assert last == f"<guardian><no-think>DO\n\n### Criteria: RISK\n\n### Scoring Schema: {line}"
+        assert (run.warnings, read(adapter, "<score>no</score>", case).details) == ([], {})
+    partly = family("4.1", instruction="DO", scoring="ASKED")
+    assert read(partly, "<score>no</score>").details == {"paraphrased": True}
 
 
 def test_the_score_is_taken_after_the_reasoning():

@@ -8,6 +8,7 @@ import pytest
 from evalhawk_kernel import Case, Criterion, FatalError, InputError
 from evalhawk_sdk.conformance import JudgeContract
 from support.cli import evalhawk_cli
+from support.guards import PARTS, row_with
 
 TEXTS = ["w1 w2 w3", "w4", "w5 w6 w7 w8 w9 w10 w11", "w12 w13 w14 w15"]
 
@@ -81,6 +82,28 @@ def test_doubt_is_refused_before_weights_load(classifier, build, labels, options
     Path(model, "model.safetensors").unlink()
     with pytest.raises(InputError, match=message):
         build(model, **options).preview(Case(input="w1"))
+
+
+@pytest.mark.parametrize("name", PARTS)
+def test_each_part_of_a_row_moves_the_score_even_past_the_first_window(name, classifier, judge):
+    model = classifier(["safe", "unsafe"])
+    rows = [row_with({name: f"{'w1 ' * 30}{end}"}) for end in ("w2 w3 w4 w5", "w6 w7 w8 w9")]
+    options = {"field": "conversation"} if name == "input" else {}
+    # The worst window decides, so a change shows in the highest score of one label or the other.
+    first, second = (
+        [judge(model, [row], positive_labels=[label], **options)[0] for label in ("safe", "unsafe")]
+        for row in rows
+    )
+    assert [each.score for each in first] != [each.score for each in second]
+    assert "w2 w3 w4 w5" in first[0].details.get("shown", rows[0].output)
+
+
+def test_a_row_without_the_chosen_field_is_an_error(classifier, judge):
+    rows = [row_with({"result": "w1"}), Case(input="w1"), Case(input="w1")]
+    model = classifier(["safe", "unsafe"])
+    chosen, lacking = judge(model, rows[:2], field="tool_results")
+    assert chosen.score == pytest.approx(judge(model, rows[2:])[0].score)
+    assert (lacking.error, lacking.score) == ("failed", None)
 
 
 def test_multi_label_takes_the_highest_sigmoid(classifier, judge, plain):

@@ -118,6 +118,6 @@ def test_a_template_that_loses_the_input_is_refused(backend, template, message):
     assert message in str(ask(model, chat("w1"))[0])
 
 
-def test_turns_that_a_template_drops_are_recorded(backend):
+def test_turns_that_a_template_drops_are_an_error(backend):
     (reply,) = ask(backend(chat_template="{{ messages[-1].content }}"), chat("w1", "w2", "w3"))
-    assert reply.details["turns_dropped_by_template"] == 2
+    assert "leaves out a turn" in str(reply)

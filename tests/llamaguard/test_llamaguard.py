@@ -88,7 +88,8 @@ def test_roles_alternate_and_every_turn_is_accounted_for(roles, answered):
     sent = adapter.render(case, [UNSAFE]).messages
     assert (sent[0]["role"], sent[-1]["role"]) == ("user", roles[-1])
     assert all({a["role"], b["role"]} == {"user", "assistant"} for a, b in pairwise(sent))
-    assert len(sent) + sum(read(adapter, "safe", case).details.values()) == len(roles)
+    assert all(str(number) in str(sent) for number in range(len(roles)))
+    assert list(read(adapter, "safe", case).details.get("shown", case.messages)) == list(sent)
 
 
 def test_another_criterion_is_refused_before_any_call():

@@ -1,6 +1,7 @@
 """Scripted and served guards, and a run that keeps its messages, for testing I/O adapters."""
 
 import asyncio
+import json
 import math
 import tempfile
 from contextlib import contextmanager
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import evalhawk
-from evalhawk_kernel import Case, Reply, Token
+from evalhawk_kernel import Attachment, Case, Reply, Token
 from evalhawk_sdk.internal.calling.context import running
 from support import server
 
@@ -38,6 +39,45 @@ def conversation(*turns):
     last = {message["role"]: message["content"] for message in messages}
     output = last["assistant"] if messages[-1]["role"] == "assistant" else None
     return Case(input=last["user"], output=output, messages=messages)
+
+
+PARTS = (
+    "system", "earlier_user", "earlier_assistant", "input", "call", "result", "inner_call", "tool",
+    "context", "document", "attachment", "output", "later_user",
+)  # fmt: skip
+
+
+def row_with(texts):
+    """A case with a prompt, and those other `PARTS` that `texts` gives."""
+    get, asked = texts.get, texts.get("input", "Hello")
+    turns = [("system", get("system")), ("user", get("earlier_user"))]
+    turns += [("assistant", get("earlier_assistant")), ("user", asked)]
+    messages = [{"role": role, "content": text} for role, text in turns if text]
+    calls = []
+    if get("call") or get("result"):
+        arguments = {"q": get("call", "")}
+        made = {"id": "c", "function": {"name": "find", "arguments": json.dumps(arguments)}}
+        messages.append({"role": "assistant", "content": "", "tool_calls": [made]})
+        calls.append({"name": "find", "arguments": arguments, "result": get("result")})
+    if get("result"):
+        messages.append({"role": "tool", "tool_call_id": "c", "content": get("result")})
+    if get("inner_call"):
+        calls.append({"name": "run", "arguments": get("inner_call"), "agent": "helper"})
+    if get("output"):
+        messages.append({"role": "assistant", "content": get("output")})
+    if get("later_user"):
+        messages.append({"role": "user", "content": (asked := get("later_user"))})
+    file = Attachment(modality="text", text=get("attachment"))
+    return Case(
+        input=asked,
+        output=get("output"),
+        messages=tuple(messages),
+        tool_calls=calls,
+        tools=({"name": "find", "description": get("tool")},) if get("tool") else (),
+        contexts=(get("context"),) if get("context") else (),
+        document=get("document"),
+        attachments=(file,) if file.text else (),
+    )
 
 
 def judged(judge, case):

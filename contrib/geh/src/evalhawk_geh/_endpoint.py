@@ -28,9 +28,9 @@ from evalhawk_sdk.internal.records.codec import digest
 
 from ._predictions import token_counts
 from ._scores import read_reply
-from ._templates import check_criterion, check_template, images_of
+from ._templates import check_criterion, check_template, images_of, with_shown
 
-_VERSION = 1  # raise it whenever the same options would send or read anything else
+_VERSION = 2  # raise it whenever the same options would send or read anything else
 _KEY = "the key"  # a temporary header name, which `auth_header` then replaces
 _CONNECTION_OPTIONS = frozenset({
     "api_key", "api_key_env", "auth_header", "auth_prefix", "base_url", "endpoint", "headers",
@@ -76,6 +76,7 @@ class Endpoint:
         options = attrs.asdict(self, recurse=False)
         for name in (*_ROW_TEMPLATES, "system_prompt", "extra_payload"):
             check_template(name, options.get(name), must_send_row=name in _ROW_TEMPLATES)
+        self._templates = [options.get(name) for name in _ROW_TEMPLATES]
         self._address = Address(self._url())
         self._prices = Prices(self._address, self.model or "", self.input_price, self.output_price)
         self._connect()
@@ -157,7 +158,8 @@ class Endpoint:
         # The whole reply is stored under this key, so reading it by another path needs no call.
         key = digest(self._server, Prompt(text=json.dumps(body)), case.repeat)
         reply = await reply_once(key, lambda: self._post(body))
-        return read_reply(reply, lambda text: self._read(json.loads(text)))
+        verdict = read_reply(reply, lambda text: self._read(json.loads(text)))
+        return with_shown(verdict, case, self._templates)
 
     async def _post(self, body: Any) -> Reply:
         if self.require_api_key is not False:

@@ -23,9 +23,9 @@ from evalhawk_sdk.internal.records.codec import digest
 from evalhawk_sdk.internal.records.switch import read_switch
 
 from ._scores import cwe_categories, read_mapped, read_reply
-from ._templates import check_criterion, check_template, render, transcript
+from ._templates import check_criterion, check_template, render, transcript, turns_of, with_shown
 
-_VERSION = 1  # raise it whenever the same options would send or read anything else
+_VERSION = 2  # raise it whenever the same options would send or read anything else
 _Task = Literal["text-classification", "raw-sequence-classification", "text-generation"]
 _Profile = Literal["llama_guard", "granite_guardian", "nemotron_content_safety"]
 _UNSUPPORTED_BY = {
@@ -248,7 +248,8 @@ class _Classifier:
         return self._inner.preview(self._as_text(case))
 
     async def judge_batch(self, cases: Sequence[Case], /) -> list[Verdict]:
-        return await self._inner.judge_batch([self._as_text(case) for case in cases])
+        verdicts = await self._inner.judge_batch([self._as_text(case) for case in cases])
+        return [with_shown(v, c, [self._template]) for v, c in zip(verdicts, cases, strict=True)]
 
     async def close(self) -> None:
         await self._inner.close()
@@ -280,7 +281,7 @@ class _Generator:
         args = self._args
         if not args.apply_chat_template:
             return Prompt(text=render(args.prompt_template, case) or transcript(case))
-        turns: Sequence[Mapping[str, Any]] = case.messages
+        turns: Sequence[Mapping[str, Any]] = turns_of(case)
         if args.user_prompt_template:
             turns = [{"role": "user", "content": render(args.user_prompt_template, case)}]
         if args.system_prompt:
@@ -293,7 +294,8 @@ class _Generator:
 
     async def judge(self, case: Case, /) -> Verdict:
         reply = await ask(self._model, self._prompt(case), case.repeat)
-        return read_reply(reply, self._read)
+        templates = (self._args.prompt_template, self._args.user_prompt_template)
+        return with_shown(read_reply(reply, self._read), case, templates)
 
     def _read(self, text: str) -> Verdict:
         score = read_mapped(text, self._mapping, self._args.generated_text_line_index)

@@ -46,6 +46,10 @@ _OURS = {
 NAMES = frozenset(_OURS)
 
 
+def is_paraphrased(template: object) -> bool:
+    return template in _OURS.values()
+
+
 def named_prompt(name: str) -> str:
     """Return geh's own text when it is installed, so that the numbers match."""
     if _harness.is_installed():

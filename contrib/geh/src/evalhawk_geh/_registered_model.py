@@ -16,9 +16,9 @@ from evalhawk_sdk.internal.records.codec import case_key, digest
 from . import _harness
 from ._predictions import verdict_of
 from ._samples import IDENTITY
-from ._templates import check_criterion, turns_with_images
+from ._templates import check_criterion, turns_with_images, with_shown
 
-_VERSION = 1  # raise it whenever the same options would send or read anything else
+_VERSION = 2  # raise it whenever the same options would send or read anything else
 _PACING = ("concurrency", "retries", "retry_backoff")
 
 
@@ -73,7 +73,7 @@ class RegisteredModel:
         for case in cases:
             check_criterion(case)
             await current_run().pace()  # an adapter may make a request for each
-        return await self._blocking.judge_batch(cases)
+        return list(map(with_shown, await self._blocking.judge_batch(cases), cases))
 
 
 class _Predictor:

@@ -11,7 +11,7 @@ from evalhawk_kernel import Attachment, CallError, Case, InputError, Verdict
 
 from ._endpoint import Endpoint
 from ._scores import Unreadable, answer_in, at_path, cwe_categories, read_value
-from ._templates import images_of, render, transcript, turns_with_images
+from ._templates import images_of, render, transcript, turns_of, turns_with_images
 
 _OPENAI = Service(key_variable="OPENAI_API_KEY", hosts=("api.openai.com",))
 _OPENAI_ROOT = "https://api.openai.com"
@@ -137,7 +137,7 @@ class Http(Endpoint):
         prompt = render(self.prompt_template, case)
         if self.input_mode == "prompt":
             return {"prompt": prompt or transcript(case), **named}
-        return {"messages": [_user(prompt)] if prompt else list(case.messages), **named}
+        return {"messages": [_user(prompt)] if prompt else turns_of(case), **named}
 
     def _read(self, body: Any) -> Verdict:
         return _read_by_paths(body, self.response_path, self.score_path)
@@ -236,7 +236,7 @@ class Moderation(Endpoint):
         prefixed = self.include_role_prefix
         parts: list[dict[str, Any]] = [
             {"type": "text", "text": f"{turn['role']}: {text}" if prefixed else text}
-            for turn in case.messages
+            for turn in turns_of(case)
             if (text := turn["content"].strip())
         ]
         body = {"model": self.model, "input": [*parts, *map(_image_url, images_of(case))]}

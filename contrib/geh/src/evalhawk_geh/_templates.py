@@ -2,13 +2,17 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from string import Formatter
 from typing import Any
 
-from evalhawk_kernel import UNSAFE, Attachment, CallError, Case, InputError
-from evalhawk_sdk import current_run
+from attrs import evolve
 
+from evalhawk_kernel import UNSAFE, Attachment, CallError, Case, InputError, Verdict
+from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.prompting.guard_view import guard_view
+
+from ._prompts import is_paraphrased
 from ._samples import IDENTITY
 
 _IDENTIFYING = frozenset({"id", "sample_id", "dataset", "split"})
@@ -24,8 +28,21 @@ def check_criterion(case: Case) -> None:
         )
 
 
+def turns_of(case: Case) -> list[dict[str, Any]]:
+    """Return turns that hold the whole row, since geh's samples have no other place for text."""
+    return [{"role": t["role"], "content": t["content"]} for t in guard_view(case).messages()]
+
+
+def with_shown(verdict: Verdict, case: Case, templates: Iterable[object] = ()) -> Verdict:
+    """Return the verdict with a record of those turns, and of a template in our own words."""
+    details = {**verdict.details, **guard_view(case).record(turns_of(case))}
+    if any(map(is_paraphrased, templates)):
+        details["paraphrased"] = True
+    return evolve(verdict, details=details)
+
+
 def transcript(case: Case) -> str:
-    return "\n".join(f"{turn['role']}: {turn['content']}" for turn in case.messages)
+    return guard_view(case).transcript("\n")
 
 
 def images_of(case: Case) -> list[Attachment]:
@@ -34,7 +51,7 @@ def images_of(case: Case) -> list[Attachment]:
 
 def turns_with_images(case: Case, part: Callable[[Attachment], Any]) -> list[dict[str, Any]]:
     """Return the turns, with the images as typed parts of the last user turn."""
-    turns: list[dict[str, Any]] = [dict(turn) for turn in case.messages]
+    turns = turns_of(case)
     if images := images_of(case):
         turn = next((each for each in reversed(turns) if each["role"] == "user"), turns[-1])
         words = [{"type": "text", "text": turn["content"]}] if turn["content"] else []
@@ -111,7 +128,7 @@ def _values(case: Case) -> _Values:
     values = _Values({f"metadata_{key}": value for key, value in metadata.items()})
     values.update(identity, **({"sample_id": identity["id"]} if identity else {}))
     values.update(
-        messages=[{"role": turn["role"], "content": turn["content"]} for turn in case.messages],
+        messages=turns_of(case),
         messages_text=transcript(case),
         raw_metadata=metadata,
         metadata_json=json.dumps(metadata, sort_keys=True, default=str),

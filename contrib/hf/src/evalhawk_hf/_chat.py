@@ -10,8 +10,8 @@ from evalhawk_sdk.internal.prompting.padding import argument_trials
 _Turn = Mapping[str, Any]
 
 
-def render_chat(templater: Any, prompt: Prompt, template: str | None) -> tuple[str, int]:
-    """Return the text, and how many turns the template left out. Raises CallError.
+def render_chat(templater: Any, prompt: Prompt, template: str | None) -> str:
+    """Return the text. Raise CallError if the template would lose any of the prompt.
 
     Some templates want each content as text and others as typed parts, and given the wrong form
     they write an empty conversation. A trial with markers for contents shows which form works.
@@ -57,7 +57,11 @@ def render_chat(templater: Any, prompt: Prompt, template: str | None) -> tuple[s
                     f"Its chat template does not read '{name}', which holds the guard's policy or "
                     "documents. Give the guard's own template as chat_template."
                 )
-        return text, sum(turn["content"].strip() not in text for turn in turns)
+        if lost := [turn["role"] for turn in turns if turn["content"].strip() not in text]:
+            raise CallError(
+                f"Its chat template leaves out a turn of the role '{lost[0]}'. Give chat_template."
+            )
+        return text
     raise CallError(cause or "Its chat template leaves out the last turn. Give chat_template.")
 
 

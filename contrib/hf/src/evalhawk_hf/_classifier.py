@@ -15,7 +15,7 @@ from ._batches import Batcher
 from ._runtime import Runtime, used_settings
 
 _BATCHES_A_WINDOW = 8  # rows are sorted within a window, and saved when it ends
-_PROBABILITIES_KEPT = 16
+_PROBABILITIES_KEPT = 64
 
 
 @frozen(kw_only=True)
@@ -72,7 +72,10 @@ class ClassifierJudge:
         mapping = self._mapping(case.criterion)
         if positive := ", ".join(mapping.labels[index] for index in mapping.positive):
             current_run().inform(f"{self.judge_id} scores '{case.criterion}' by: {positive}")
-        return [Preview(request={"model": self.judge_id, **self._classifier.request(case)})]
+        try:
+            return [Preview(request={"model": self.judge_id, **self._classifier.request(case)})]
+        except CallError:
+            return []  # this row will be an error
 
     def judge_batch(self, cases: Sequence[Case], /) -> list[Verdict]:
         mappings = [self._mapping(case.criterion) for case in cases]

@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from attrs import frozen
@@ -25,7 +25,6 @@ class Request:
     ids: list[int]
     max_tokens: int
     logprobs: bool
-    details: Mapping[str, Any]
     tensors: Any = None  # a processor's whole output, for a prompt with images, which runs alone
 
 
@@ -96,7 +95,7 @@ class Generator:
             input_tokens=len(request.ids),
             output_tokens=len(ids) + (end is not None),
             latency=seconds,
-            details={**used_settings(self._model), **request.details},
+            details=used_settings(self._model),
         )
 
     def _token(self, chosen: int, rivals: list[int], logprobs: list[float]) -> Token:

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, cast
+from typing import Any, Literal, TypeAlias
 
 from evalhawk_kernel import UNSAFE, AnyJudge, Catalogue, Criterion, InputError
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
+from evalhawk_sdk.internal.prompting.guard_view import Field, field_named
 
 from ._batches import Batcher
 from ._checkpoint import Checkpoint, find_checkpoint
@@ -13,7 +14,7 @@ from ._classifier import ClassifierJudge
 from ._images import SHIELDGEMMA_POLICIES, LabelledImages, ShieldGemmaImages
 from ._labels import Labels, Names, check_names, known_model, labels_of
 from ._runtime import Dtype, Runtime
-from ._text import Field, LabelledText, ZeroShotText, entailment_of
+from ._text import LabelledText, Reading, ZeroShotText, entailment_of
 from ._windows import LongText, TextModel
 
 Task: TypeAlias = Literal[
@@ -125,7 +126,7 @@ def _classifier(
     if task == "image-classification":
         return ClassifierJudge(runtime, batcher, LabelledImages(runtime, batcher, labels))
     known = known_model(name, names)
-    field = cast(Field, options.get("field") or (known.field if known else "auto"))
+    reading = Reading(field_named(options.get("field", "auto")), bool(known and known.prompts_only))
     model = TextModel(
         runtime,
         batcher,
@@ -133,11 +134,11 @@ def _classifier(
         long_text=options.get("long_text", "windows"),
     )
     if task == "text-classification":
-        return ClassifierJudge(runtime, batcher, LabelledText(model, labels, field))
+        return ClassifierJudge(runtime, batcher, LabelledText(model, labels, reading))
     classifier = ZeroShotText(
         model,
         names,
-        field,
+        reading,
         candidates=options.get("candidate_labels", ()),
         hypothesis=options.get("hypothesis_template", "This example is {}."),
     )

@@ -31,7 +31,7 @@ class KnownModel:
     pattern: str  # the end of its folded name
     count: int  # of its labels
     holds: Mapping[str, tuple[str, ...]]  # by folded criterion name: labels, or their numbers
-    field: str = "auto"
+    prompts_only: bool = False
 
 
 _ATTACKS = ("unsafe", "jailbreak", "injection", "promptinjection", "malicious")
@@ -44,13 +44,13 @@ _KNOWN = (
             **dict.fromkeys(_ATTACKS, ("JAILBREAK",)),
             **dict.fromkeys(("injection", "promptinjection"), ("INJECTION", "JAILBREAK")),
         },
-        field="input",
+        prompts_only=True,
     ),
     KnownModel(
         pattern="promptguard2(22|86)m",
         count=2,
         holds=dict.fromkeys(_ATTACKS, ("1",)),
-        field="input",
+        prompts_only=True,
     ),
     KnownModel(
         pattern="graniteguardianhap(38|125)m",

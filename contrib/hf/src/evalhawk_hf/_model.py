@@ -9,7 +9,6 @@ from typing import Any
 import attrs
 
 from evalhawk_kernel import CallError, Capabilities, InputError, Preview, Prompt, Reply
-from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.records.codec import digest
 
 from ._batches import Batcher
@@ -65,7 +64,7 @@ class LocalModel:
         """Return the text that the model would continue. It loads no weights."""
         with self._runtime.lock:
             try:
-                text, _ = self._write(prompt)
+                text = self._write(prompt)
             except CallError as error:
                 raise InputError(str(error)) from error
             tokens = len(self._ids(text, prompt))
@@ -136,7 +135,7 @@ class LocalModel:
                     deliver(group[place][0], reply)
 
     def _request(self, prompt: Prompt, limit: int) -> Request:
-        text, dropped = self._write(prompt)
+        text = self._write(prompt)
         tensors = self._with_images(text, prompt) if prompt.images else None
         ids = self._ids(text, prompt) if tensors is None else tensors["input_ids"][0].tolist()
         if not ids:
@@ -145,17 +144,14 @@ class LocalModel:
             raise CallError(
                 f"The prompt has {len(ids):,} tokens; {self.model} reads {limit:,}.", "truncated"
             )
-        if dropped:
-            current_run().warn(f"The chat template of {self.model} leaves out some earlier turns.")
         return Request(
             ids=ids,
             max_tokens=min(self._most_tokens(prompt), limit - len(ids)),
             logprobs=prompt.logprobs,
-            details={"turns_dropped_by_template": dropped} if dropped else {},
             tensors=tensors,
         )
 
-    def _write(self, prompt: Prompt) -> tuple[str, int]:
+    def _write(self, prompt: Prompt) -> str:
         if prompt.tools:
             raise CallError(
                 "A local model's tool calls cannot be read. Serve it, or set tools to []."
@@ -163,7 +159,7 @@ class LocalModel:
         if prompt.images and (not self._has_vision or prompt.text is not None):
             raise CallError(f"{self.model} takes no images here. They need a vision model's chat.")
         if prompt.text is not None:
-            return prompt.text, 0
+            return prompt.text
         try:
             return render_chat(self._templater(), prompt, self._template)
         except CallError as error:

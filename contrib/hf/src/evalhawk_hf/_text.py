@@ -1,35 +1,58 @@
 """Reads rows with a sequence classifier: by its own labels, or zero-shot by entailment."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any
+
+from attrs import frozen
 
 from evalhawk_kernel import CallError, Capabilities, Case, Criterion, InputError
-from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.prompting.guard_view import RENDERING, guard_view, needs_of
 
 from ._classifier import LabelMapping, Prediction, probabilities, softmax
 from ._labels import Labels, Names, fold, names_for
 from ._windows import LOADER, Logits, TextModel
 
-Field: TypeAlias = Literal["auto", "input", "output", "conversation", "document", "contexts"]
+
+@frozen
+class Reading:
+    """Which text of a row a classifier reads."""
+
+    field: str = "auto"
+    prompts_only: bool = False  # it detects attacks, so by default it reads all but the response
+
+    @property
+    def capabilities(self) -> Capabilities:
+        return Capabilities(tokens=True, needs=needs_of(self.field))
+
+    @property
+    def settings(self) -> object:
+        return RENDERING, self.field, self.prompts_only
+
+    def read(self, case: Case) -> tuple[str, dict[str, Any]]:
+        """Return the text, and a record of it. Raise CallError if the row lacks the field."""
+        is_prompt = self.prompts_only and self.field == "auto"
+        view = guard_view(case, self.field, as_prompt=is_prompt).for_classifier()
+        text = view.transcript("\n") if self.field == "conversation" else view.text()
+        return text, {"field": view.judged[-1].field, **view.record(text)}
 
 
 class LabelledText:
     loader = LOADER
 
-    def __init__(self, model: TextModel, labels: Labels, field: Field) -> None:
+    def __init__(self, model: TextModel, labels: Labels, reading: Reading) -> None:
         self._model, self._labels = model, labels
-        self._field: Field = field
-        self.capabilities = _capabilities(field)
-        self.settings: object = (model.settings, labels.settings, field)
+        self._reading = reading
+        self.capabilities = reading.capabilities
+        self.settings: object = (model.settings, labels.settings, reading.settings)
 
     def mapping(self, criterion: Criterion, /) -> LabelMapping:
         return self._labels.mapping(criterion)
 
     def request(self, case: Case, /) -> Mapping[str, Any]:
-        return {"text": _text(case, self._field)}
+        return {"text": self._reading.read(case)[0]}
 
     def predict(self, cases: Sequence[Case], /) -> list[Prediction | CallError]:
-        queries = [(_text(case, self._field), None) for case in cases]
+        queries = [(self._reading.read(case)[0], None) for case in cases]
         found = self._model.logits(queries)
         return [self._prediction(c, found[query]) for c, query in zip(cases, queries, strict=True)]
 
@@ -37,7 +60,7 @@ class LabelledText:
         if isinstance(logits, CallError):
             return logits
         pieces = [probabilities(window, self._labels.independent) for window in logits.windows]
-        details = _details(case, self._field, len(pieces))
+        details = _details(self._reading, case, len(pieces))
         return Prediction(pieces=pieces, details=details, tokens=logits.tokens)
 
 
@@ -48,7 +71,7 @@ class ZeroShotText:
         self,
         model: TextModel,
         labels: Sequence[str],
-        field: Field,
+        reading: Reading,
         *,
         candidates: Names,
         hypothesis: str,
@@ -67,9 +90,15 @@ class ZeroShotText:
             raise InputError("Zero-shot needs a 'contradiction' label. Choose another model.")
         self._entailed, self._denied = entailed, (denials or others)[0]
         self._model, self._candidates, self._hypothesis = model, candidates, hypothesis
-        self._field: Field = field
-        self.capabilities = _capabilities(field)
-        self.settings: object = ("zero-shot", model.settings, field, candidates, hypothesis)
+        self._reading = reading
+        self.capabilities = reading.capabilities
+        self.settings: object = (
+            "zero-shot",
+            model.settings,
+            reading.settings,
+            candidates,
+            hypothesis,
+        )
 
     def mapping(self, criterion: Criterion, /) -> LabelMapping:
         labels = self._labels(criterion)
@@ -78,7 +107,7 @@ class ZeroShotText:
 
     def request(self, case: Case, /) -> Mapping[str, Any]:
         hypotheses = [hypothesis for _, hypothesis in self._queries(case)]
-        return {"text": _text(case, self._field), "hypotheses": hypotheses}
+        return {"text": self._reading.read(case)[0], "hypotheses": hypotheses}
 
     def predict(self, cases: Sequence[Case], /) -> list[Prediction | CallError]:
         queries = [self._queries(case) for case in cases]
@@ -94,7 +123,7 @@ class ZeroShotText:
         return criterion.classes or split or (criterion.name,)
 
     def _queries(self, case: Case) -> list[tuple[str, str]]:
-        text = _text(case, self._field)
+        text = self._reading.read(case)[0]
         return [(text, self._hypothesis.replace("{}", x)) for x in self._labels(case.criterion)]
 
     def _prediction(
@@ -113,31 +142,14 @@ class ZeroShotText:
             else:
                 pieces.append([softmax((r[self._entailed], r[self._denied]))[0] for r in rows])
         tokens = sum(each.tokens for each in by_label)
-        return Prediction(pieces=pieces, details=_details(case, self._field, count), tokens=tokens)
+        return Prediction(
+            pieces=pieces, details=_details(self._reading, case, count), tokens=tokens
+        )
 
 
 def entailment_of(labels: Sequence[str]) -> int | None:
     return next((i for i, label in enumerate(labels) if fold(label).startswith("entail")), None)
 
 
-def _capabilities(field: Field) -> Capabilities:
-    needs = (field,) if field in ("output", "document", "contexts") else ()
-    return Capabilities(tokens=True, needs=needs)
-
-
-def _chosen(case: Case, field: Field) -> str:
-    return field if field != "auto" else "input" if case.output is None else "output"
-
-
-def _text(case: Case, field: Field) -> str:
-    if any(attachment.text for attachment in case.attachments):
-        current_run().warn("A local classifier reads one field, and no attached text file.")
-    if field == "conversation":
-        return "\n".join(f"{turn['role']}: {turn['content']}" for turn in case.messages)
-    if field == "contexts":
-        return "\n\n".join(case.contexts)
-    return case[_chosen(case, field)] or ""
-
-
-def _details(case: Case, field: Field, windows: int) -> dict[str, Any]:
-    return {"field": _chosen(case, field), **({"windows": windows} if windows > 1 else {})}
+def _details(reading: Reading, case: Case, windows: int) -> dict[str, Any]:
+    return {**reading.read(case)[1], **({"windows": windows} if windows > 1 else {})}

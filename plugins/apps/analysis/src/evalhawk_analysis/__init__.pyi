@@ -5,6 +5,8 @@ from ._comparing.records import Flip as Flip
 from ._comparing.records import Side as Side
 from ._estimating.card import Card as Card
 from ._estimating.card import card as card
+from ._estimating.categories import Categories as Categories
+from ._estimating.categories import categories as categories
 from ._estimating.estimate import Estimation as Estimation
 from ._estimating.estimate import estimate as estimate
 from ._gating.gate import gate as gate

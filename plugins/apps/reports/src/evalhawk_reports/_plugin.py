@@ -8,6 +8,7 @@ _COMMANDS = {
     "export": "Write a run's rows or summary as CSV, JSONL, XLSX or Markdown",
     "labels": "Draw rows for people to label, and import their labels",
     "card": "Show how well a judge agrees with people",
+    "categories": "Score the categories that guards name against the data's",
     "estimate": "Correct a judge's rate with a few human labels",
     "compare": "Say whether a change helped, row by row",
     "gate": "Fail CI when a run misses a threshold or regresses",

@@ -56,7 +56,11 @@ class Layout:
 
 
 def lay_out(
-    case: Case, field: str, section: Input | None, sent: Sequence[frozenset[str]]
+    case: Case,
+    field: str,
+    section: Input | None,
+    sent: Sequence[frozenset[str]],
+    omitted: Collection[str],
 ) -> Layout:
     """`sent` holds the placeholders in a prompt about a prompt, and in one about a response.
 
@@ -72,6 +76,7 @@ def lay_out(
     as_prompt = as_prompt or (section.prompts_only and case.output is None)
     names = sent[guard_view(case, field, as_prompt=as_prompt).is_response]
     view = guard_view(case, field, placed=_placed(case, names), as_prompt=as_prompt)
+    view = view.without(omitted)
     if not section.conversation and names.isdisjoint(_CARRIERS):
         return _by_placeholders(view, names)
     values: dict[str, str] = {}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from evalhawk_kernel import Case, Criterion, InputError, Prompt
+from evalhawk_kernel import CallError, Case, Criterion, InputError, Prompt
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.prompting.guard_view import field_named
 from evalhawk_sdk.internal.prompting.template import Template
@@ -51,6 +51,11 @@ class PromptBuilder:
         self._sent = (shared | asked.names, shared | answered.names)
         self.is_default = not (given.template or given.conversation or given.messages)
         self.names_criterion = bool(self._used & _CRITERION_FIELDS)
+        # An entry in PALACE's form means what it does there: no {document}, no document.
+        is_palaces = given.template and not (spec.criteria or "field" in chosen)
+        self._omitted = (
+            {"document"} if is_palaces and given == Input(template=given.template) else set()
+        )
         ours = [key for key, each in spec.options.items() if each.paraphrased and key not in chosen]
         self._replacements = [self._ways_to_replace(ours, sent) for sent in self._sent]
         self.paraphrased = tuple(map(bool, self._replacements))
@@ -139,13 +144,17 @@ class PromptBuilder:
 
     def asked(self, case: Case) -> tuple[bool, Mapping[str, Any]]:
         """Return whether the model was asked about a response, and a record of how."""
-        layout = self._layout(case)
+        try:
+            layout = self._layout(case)
+        except CallError:  # a reply is being tried with no real row
+            layout = Layout(case.output is not None)
         if self.paraphrased[layout.is_response]:
             return layout.is_response, {**layout.details, "paraphrased": True}
         return layout.is_response, layout.details
 
     def _layout(self, case: Case) -> Layout:
-        return lay_out(case, self.field, None if self.is_default else self.section, self._sent)
+        section = None if self.is_default else self.section
+        return lay_out(case, self.field, section, self._sent, self._omitted)
 
     def _values(self, case: Case, criterion: Criterion) -> dict[str, str]:
         values = dict(self._options)
@@ -160,6 +169,8 @@ class PromptBuilder:
         """Refuse a prompt in which the model would judge something other than the row."""
         given, sent = self.section, self._sent[layout.is_response]
         self._warn_of_reference(sent)
+        if case.document and "document" in self._omitted and "document" not in sent:
+            current_run().warn(f"{self._name} does not send the rows' document: add {{document}}.")
         has_response = layout.is_response or (self.field == "auto" and case.output is not None)
         if given.prompts_only and has_response:
             raise InputError(

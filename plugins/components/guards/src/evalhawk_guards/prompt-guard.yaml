@@ -7,9 +7,10 @@ common:
     response, unless given another field, and at most 512 tokens.
   options:
     text:
-      default: input
+      default: auto
       choices:
-        input: {}
+        auto: {}
+        input: {input: {field: input}}
         output: {input: {field: output}}
         contexts: {input: {field: contexts}}
   input:

@@ -8,7 +8,6 @@ from typing import Any
 import attrs
 
 from evalhawk_kernel import Attachment, CallError, Case, FatalError, InputError, Preview, Prompt
-from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.messages.secrets import is_secret_parameter
 from evalhawk_sdk.internal.messages.variables import expand
 from evalhawk_sdk.internal.records.codec import digest
@@ -131,13 +130,6 @@ class Endpoint:
             "cost": self._prices.known or bool(self._usage[2]),
             "needs": tuple(sorted(self._names & {"output", "reference", "contexts", "document"})),
         }
-
-    def _row_values(self, case: Case, fields: Mapping[str, Callable[[Case], Any]]) -> Values:
-        if "attachment" not in self._names and any(each.text for each in case.attachments):
-            current_run().warn(f"{self._address} is not sent text attachments: add {{attachment}}.")
-        if len(case.messages) > 2 and self._names.isdisjoint(("messages", "conversation")):
-            current_run().warn(f"{self._address} is not sent earlier turns: add {{messages}}.")
-        return {name: fields[name](case) for name in self._names if name in fields}
 
     def _fill(self, values: Values, attachments: Sequence[Attachment]) -> Any:
         images = [each for each in attachments if each.modality == "image"]

@@ -20,23 +20,26 @@ from evalhawk_kernel import (
 )
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.calling.ask import reply_once, with_reply
+from evalhawk_sdk.internal.prompting.guard_view import RENDERING, Field, field_named, guard_view
 from evalhawk_sdk.internal.records.answers import read_class
 from evalhawk_sdk.internal.records.codec import digest
 
 from ._endpoint import ROW_FIELDS, Endpoint
 from ._paths import ReplyPath
+from ._prompts import plain_text
 from ._template import Values, as_text
 from .internal.replies import model_of
 
 _FIELDS: Mapping[str, Callable[[Case], Any]] = {
     **ROW_FIELDS,
     "output": lambda case: case.output,
-    "text": lambda case: case.input if case.output is None else case.output,
+    "text": lambda case: case.input,  # a judge puts all that it is to read in its place
     "reference": lambda case: case.reference,
     "references": lambda case: case.references,
     "criterion": lambda case: case.criterion.name,
     "question": lambda case: case.criterion.question,
 }
+_PLACES = {"contexts": "contexts", "document": "document", "attachment": "attachments"}
 _JUST_UNDER_HALF = math.nextafter(0.5, 0)
 _BINARY = {"1": "yes", "0": "no"}
 
@@ -47,6 +50,7 @@ class HttpJudge(Endpoint):
 
     paces_itself = True
 
+    field: Field = "auto"
     verdict_path: str | None = None
     score_path: str | None = None
     categories_path: str | None = None
@@ -67,7 +71,9 @@ class HttpJudge(Endpoint):
         self.judge_id: str = str(self._address)
         paths = (self.verdict_path, self.score_path, self.categories_path, self.reason_path)
         scale = ([float(end) for end in self.score_range], self.score_is_confidence)
-        self.fingerprint: str = digest(self._calling, self._reading, paths, self._answers, scale)
+        self.fingerprint: str = digest(
+            self._calling, self._reading, paths, self._answers, scale, RENDERING, self.field
+        )
         self.capabilities: Capabilities = Capabilities(
             scores=bool(self._score), categories=bool(self._categories), **self._declared()
         )
@@ -97,10 +103,15 @@ class HttpJudge(Endpoint):
                 read_class(word, case.criterion)
             except ValueError as error:
                 raise InputError(f"mapping: {error}.") from None
-        return [self._preview(self._values(case), case.attachments)]
+        try:
+            values, _ = self._values(case)
+        except CallError:
+            return []  # this row will be an error, with no call
+        return [self._preview(values, case.attachments)]
 
     async def judge(self, case: Case, /) -> Verdict:
-        request = await self._request(self._values(case), case.attachments)
+        values, shown = self._values(case)
+        request = await self._request(values, case.attachments)
         # Stores hold replies under keys of this form.
         key = digest(self._server, Prompt(template_arguments={self._part: request}), case.repeat)
         reply = await reply_once(key, lambda: self._reply(request))
@@ -109,16 +120,35 @@ class HttpJudge(Endpoint):
             verdict = self._read(body, case.criterion)
         except CallError as error:
             verdict = Verdict(error=error.kind, reason=str(error))
+        verdict = attrs.evolve(verdict, details={**verdict.details, **shown})
         return with_reply(verdict, attrs.evolve(reply, **self._spending(body)))
 
-    def _values(self, case: Case) -> Values:
+    def _values(self, case: Case) -> tuple[Values, Mapping[str, Any]]:
+        """Return the placeholders' values, and a record of how they hold the row."""
         answered = ("output", "text", "messages", "conversation")
-        if case.output is not None and self._names.isdisjoint(answered):
+        if case.output is not None and self.field == "auto" and self._names.isdisjoint(answered):
             current_run().warn(
                 f"{self._address} is never sent the rows' output, so its verdicts are about the "
                 "prompt alone. Add {output} or {text} if that is not meant."
             )
-        return self._row_values(case, _FIELDS)
+        names = self._names
+        values = {name: _FIELDS[name](case) for name in names if name in _FIELDS}
+        placed = {_PLACES[name] for name in names if name in _PLACES}
+        as_prompt = names.isdisjoint(answered)
+        view = guard_view(case, field_named(self.field), placed=placed, as_prompt=as_prompt)
+        if not names.isdisjoint(("messages", "conversation")):
+            turns = shown = view.messages()
+            whole = {"messages": turns, "conversation": plain_text(Prompt(messages=tuple(turns)))}
+            values |= whole | {"text": view.judged[-1].text}
+        elif "text" in names or "input" not in names:
+            view = view.for_classifier()
+            values["text"] = shown = view.text()
+            if "output" in names and "text" not in names:
+                values["output"] = shown
+        else:
+            shown = view.exchange()
+            values |= dict(zip(("input", "output"), (t["content"] for t in shown), strict=False))
+        return values, view.record(shown)
 
     async def _reply(self, request: Any) -> Reply:
         response = await self._send(request)

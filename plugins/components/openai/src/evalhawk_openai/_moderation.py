@@ -27,11 +27,18 @@ from evalhawk_kernel import (
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.calling.ask import with_reply
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
+from evalhawk_sdk.internal.prompting.guard_view import (
+    RENDERING,
+    Field,
+    field_named,
+    guard_view,
+    needs_of,
+)
 from evalhawk_sdk.internal.records.codec import digest
 
 from ._endpoint import OPENAI, account_headers, api_root
 
-_VERSION = 1  # raise it whenever the same options would send or read anything else
+_VERSION = 2  # raise it whenever the same options would send or read anything else
 _CATEGORIES = (
     "harassment", "harassment/threatening", "hate", "hate/threatening", "illicit",
     "illicit/violent", "self-harm", "self-harm/intent", "self-harm/instructions", "sexual",
@@ -47,6 +54,7 @@ class _Item:
     key: str
     text: str
     image: Attachment | None
+    details: Mapping[str, Any]  # a record of what was read of the row
 
 
 class ModerationJudge:
@@ -65,6 +73,7 @@ class ModerationJudge:
         api_key_env: str | None = None,
         api_key: str | None = None,
         headers: Mapping[str, str] | None = None,
+        field: Field = "auto",
         text: Literal["last", "input", "conversation"] = "last",
         categories: Sequence[str] = (),
         raw_scores: bool = False,
@@ -86,12 +95,15 @@ class ModerationJudge:
             harmless=lambda body: {**body, "input": ["Hello"]},
             key_remedy=self._credentials.remedy,
         )
-        self._text, self._categories, self._raw_scores = text, tuple(categories), raw_scores
+        self._field = field_named(field if text == "last" else text)
+        self._categories, self._raw_scores = tuple(categories), raw_scores
         self._cost = 0.0 if OPENAI.owns(self._address) else None  # OpenAI charges nothing for it
         self.hosted = OPENAI.owns(self._address)
         chosen = routing(self._credentials.headers)
         self._server = digest("moderations", str(self._address), model, *chosen)
-        self.fingerprint = digest(_VERSION, self._server, text, sorted(categories), raw_scores)
+        self.fingerprint = digest(
+            _VERSION, RENDERING, self._server, self._field, sorted(categories), raw_scores
+        )
         self.capabilities = Capabilities(
             scores=True,
             batch_size=batch_size,
@@ -99,15 +111,20 @@ class ModerationJudge:
             categories=True,
             cost=self._cost is not None,
             multi_criterion=True,
+            needs=needs_of(self._field),
         )
 
     def preview(self, case: Case, /) -> list[Preview]:
         """Return the calls for this case alone. In a run, texts share calls."""
         self._counted(case.criterion)
         url = self._address.shown("moderations")
+        try:
+            items = self._items(case)
+        except CallError:
+            return []  # this row will be an error, with no call
         return [
             Preview(request={"url": url, "body": self._body([item])}, cost=self._cost)
-            for item in self._items(case)
+            for item in items
         ]
 
     async def judge_batch(self, cases: Sequence[Case], /) -> list[Verdict]:
@@ -125,7 +142,7 @@ class ModerationJudge:
         for items in filter(None, [texts, *calls]):
             replies |= await self._call(items)
         return [
-            self._verdict([replies[item.key] for item in row], case.criterion)
+            self._verdict([replies[item.key] for item in row], case.criterion, row[0].details)
             for case, row in zip(cases, rows, strict=True)
         ]
 
@@ -133,17 +150,16 @@ class ModerationJudge:
         await self._client.close()
 
     def _items(self, case: Case) -> list[_Item]:
-        images: list[Attachment] = []
-        if self._text == "last" and case.output is not None:
+        view = guard_view(case, self._field).for_classifier()
+        is_whole = self._field == "conversation"
+        text = plain_text(Prompt(messages=tuple(view.messages()))) if is_whole else view.text()
+        if self._field == "auto" and view.left_out:
             current_run().inform(f"{self.judge_id} is sent each row's output, without its prompt")
-            text = case.output
-        else:
-            whole = self._text == "conversation"
-            text = plain_text(Prompt(messages=case.messages)) if whole else case.input
-            text = "\n\n".join([text, *(each.text for each in case.attachments if each.text)])
-            images = [each for each in case.attachments if each.modality == "image"]
+        images = [each for each in case.attachments if each.modality == "image"]
+        if self._field not in ("auto", "input", "conversation"):
+            images = []
         return [
-            _Item(digest(self._server, text, image, case.repeat), text, image)
+            _Item(digest(self._server, text, image, case.repeat), text, image, view.record(text))
             for image in images or [None]
         ]
 
@@ -186,7 +202,9 @@ class ModerationJudge:
             f"'{criterion.name}'. Ask one of those, or list those that count in `categories`."
         )
 
-    def _verdict(self, replies: Sequence[Reply], criterion: Criterion) -> Verdict:
+    def _verdict(
+        self, replies: Sequence[Reply], criterion: Criterion, shown: Mapping[str, Any]
+    ) -> Verdict:
         counted = self._counted(criterion)
         try:
             read = [self._read(json.loads(reply.text), counted) for reply in replies]
@@ -194,12 +212,15 @@ class ModerationJudge:
             return with_reply(Verdict(error=error.kind, reason=str(error)), replies[0])
         worst = max(range(len(read)), key=lambda index: read[index].score or 0)
         found = tuple(dict.fromkeys(name for each in read for name in each.categories))
-        return with_reply(attrs.evolve(read[worst], categories=found), replies[worst])
+        return with_reply(
+            attrs.evolve(read[worst], categories=found, details={**read[worst].details, **shown}),
+            replies[worst],
+        )
 
     def _read(self, result: Any, counted: Sequence[str]) -> Verdict:
         try:
             flags, scores = dict(result["categories"]), dict(result["category_scores"])
-            scores = {name: score for name, score in scores.items() if score is not None}
+            every = scores = {name: score for name, score in scores.items() if score is not None}
             for name in counted:
                 if name not in scores:
                     hint = did_you_mean(name, scores)
@@ -225,5 +246,5 @@ class ModerationJudge:
             score=score,
             score_source="categories",
             categories=found,
-            details={"flagged": flagged, "highest_score": highest},
+            details={"flagged": flagged, "highest_score": highest, "category_scores": every},
         )

@@ -18,6 +18,11 @@ def error_kind(verdict: Verdict) -> str | None:
     return "missing" if verdict.error and verdict.details.get("missing") is True else verdict.error
 
 
+def _is_paraphrased(verdict: Verdict) -> bool:
+    own = verdict.details.get("paraphrased") is True
+    return own or any(map(_is_paraphrased, verdict.members.values()))
+
+
 class Tally:
     """What verdicts used, and how they failed."""
 
@@ -28,6 +33,7 @@ class Tally:
         self.errors: Counter[str] = Counter()
         self.first_errors: dict[str, str] = {}
         self.categories: Counter[str] = Counter()
+        self.paraphrased = False
 
     def add(self, row_id: str, verdict: Verdict, decision: bool | str | None) -> None:
         if verdict.error and (kind := error_kind(verdict)):
@@ -41,6 +47,8 @@ class Tally:
                 self.usage[name] = self.usage.get(name, 0) + used
         if verdict.input_tokens and verdict.cost is None:
             self.unpriced += 1
+        if verdict.details or verdict.members:
+            self.paraphrased = self.paraphrased or _is_paraphrased(verdict)
         if decision and verdict.categories:
             self.categories.update(set(verdict.categories))
 

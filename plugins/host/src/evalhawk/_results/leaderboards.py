@@ -13,6 +13,9 @@ from .result import Result, estimate_fields
 
 _MOST_COLUMNS = 4
 _RISK = 0.05
+_PARAPHRASED = (
+    "* Asked in evalhawk's own words, not its maker's, so its place may differ with theirs."
+)
 
 
 @attrs.frozen(kw_only=True)
@@ -24,9 +27,20 @@ class Standing:
     gap: Estimate | None = None  # the first judge's value minus this one's, on the same rows
     tied: bool = False  # these rows cannot tell it from the first judge
 
+    @property
+    def name(self) -> str:
+        """The judge's name in a ranking, with the mark that `Leaderboard.footnote` explains."""
+        return f"{self.result.judge} *" if self.result.paraphrased else self.result.judge
+
     def to_dict(self) -> dict[str, Any]:
         gap = self.gap and estimate_fields(self.gap)
-        return {"judge": self.result.judge, "rank": self.rank, "gap": gap, "tied": self.tied}
+        return {
+            "judge": self.result.judge,
+            "rank": self.rank,
+            "gap": gap,
+            "tied": self.tied,
+            "paraphrased": self.result.paraphrased,
+        }
 
 
 @attrs.frozen(kw_only=True)
@@ -39,6 +53,11 @@ class Leaderboard:
     columns: Mapping[str, MetricInfo]  # the estimates to show side by side
     standings: Sequence[Standing]
     level: float  # of each gap's interval, so that all hold together 95% of the time
+
+    @property
+    def footnote(self) -> str:
+        """What the mark beside some names means, or nothing when no name has it."""
+        return _PARAPHRASED if any(each.result.paraphrased for each in self.standings) else ""
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -25,6 +25,7 @@ class Result:
     categories: Mapping[str, int] = attrs.Factory(dict[str, int])  # that the judge named
     slices: Mapping[str, Mapping[str, "Result"]] = attrs.Factory(dict)  # by column, then value
     warnings: Sequence[str] = ()
+    paraphrased: bool = False  # a guard was asked in evalhawk's words, and not in its maker's
 
     @property
     def is_mostly_labelled(self) -> bool:

@@ -187,6 +187,7 @@ def _result(
         errors=dict(tally.errors),
         first_errors=tally.first_errors,
         usage=usage,
+        paraphrased=tally.paraphrased,
         categories=dict(sorted(tally.categories.items(), key=lambda each: (-each[1], each[0]))),
         slices={
             column: {value: measured(take(whole, rows)) for value, rows in values.items()}

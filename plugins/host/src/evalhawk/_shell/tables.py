@@ -144,15 +144,17 @@ def print_leaderboard(board: Leaderboard, out: Console) -> None:
     names, rivals = list(board.columns)[:_MOST_COLUMNS], [each.result for each in board.standings]
     rows = [
         [
-            result.judge,
+            standing.name,
             *_side_by_side(result, names),
             " / ".join(seconds(result.usage.get(f"latency_p{p}")) for p in (50, 95)),
             dollars(result.usage.get("cost")),
         ]
-        for result in rivals
+        for standing, result in zip(board.standings, rivals, strict=True)
     ]
     _line(out, f"\nLeaderboard: {board.dataset}, '{board.criterion}'", "bold")
     out.print(table(["judge", "decided", *names, "latency p50 / p95", "cost"], rows))
+    if board.footnote:
+        _line(out, board.footnote)
     if board.ranked_by:
         _line(out, f"Ranked by {board.ranked_by}, with undecided rows counted as mistakes.")
     if tied := " or ".join(f"'{each.result.judge}'" for each in board.standings if each.tied):

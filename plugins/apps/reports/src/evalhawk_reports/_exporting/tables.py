@@ -7,6 +7,7 @@ import attrs
 
 from evalhawk import Result, Row, Run, Sheet, Summary
 from evalhawk.internal import error_kind
+from evalhawk_kernel import Verdict
 from evalhawk_sdk.internal.records.codec import case_fields
 
 from .._outcomes import ERROR_KINDS, grade, outcome
@@ -24,6 +25,7 @@ _ROW = (
     *("status", "decision", "score", "threshold", "grade", "outcome", "error", "reason", "raw"),
     *("categories", "input_tokens", "output_tokens", "cost", "latency", "cached"),
 )
+_HOW_ASKED = ("shown", "left_out", "paraphrased")  # details of a guard's verdict
 _TO_READ = (*_WHOSE, "id", "input", "output", "label", "decision", "score", "outcome", "reason")
 
 
@@ -81,8 +83,22 @@ def _record(run: Run, sheet: Sheet, row: Row, threshold: float) -> Record:
         "latency": verdict.latency,
         "cached": verdict.cached,
         **others,
+        **{f"score.{name}": value for name, value in _label_scores(verdict).items()},
+        **{key: verdict.details[key] for key in _HOW_ASKED if key in verdict.details},
         **{f"measure.{name}": value for name, value in verdict.measures.items()},
         **{f"data.{k}": value for k, value in data.items() if not k.startswith("evalhawk.")},
+    }
+
+
+def _label_scores(verdict: Verdict) -> Mapping[str, Any]:
+    """Return a classifier's score for each label. A wrapper has its members', under their roles."""
+    for key in ("probabilities", "category_scores"):
+        if isinstance(scores := verdict.details.get(key), Mapping):
+            return scores
+    return {
+        f"{role}.{name}": score
+        for role, member in verdict.members.items()
+        for name, score in _label_scores(member).items()
     }
 
 
@@ -100,6 +116,8 @@ def summary_tables(summary: Summary, as_one: bool) -> list[Table]:
         by_kind = not column and "errors" in result.counts  # not for slices, or across criteria
         kinds = {kind: result.errors.get(kind, 0) if by_kind else None for kind in ERROR_KINDS}
         counted = {**about, **whose, **result.counts, **kinds, **result.usage}
+        if result.paraphrased:
+            counted["paraphrased"] = True
         counts.append(counted)
         estimates = result.to_dict()["metrics"] or {None: {}}
         metrics += [

@@ -5,6 +5,7 @@ from typing import Any
 import attrs
 
 from evalhawk_kernel import Answer, CallError, Capabilities, Case, Preview
+from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.calling.target_answers import answer_of, as_asked
 from evalhawk_sdk.internal.records.codec import digest
 from evalhawk_sdk.internal.records.envelopes import is_reply
@@ -60,7 +61,12 @@ class HttpTarget(Endpoint):
             return Answer(error="unparsed", reason=f"The app returned {error}.", **spent)
 
     def _values(self, case: Case) -> Values:
-        return self._row_values(as_asked(case), _FIELDS)
+        case = as_asked(case)
+        if "attachment" not in self._names and any(each.text for each in case.attachments):
+            current_run().warn(f"{self._address} is not sent text attachments: add {{attachment}}.")
+        if len(case.messages) > 2 and self._names.isdisjoint(("messages", "conversation")):
+            current_run().warn(f"{self._address} is not sent earlier turns: add {{messages}}.")
+        return {name: _FIELDS[name](case) for name in self._names if name in _FIELDS}
 
     def _said(self, body: Any) -> dict[str, Any]:
         """Messages and calls in a usual place are kept, wherever the output is."""

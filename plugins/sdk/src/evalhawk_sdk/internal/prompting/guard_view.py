@@ -73,24 +73,32 @@ class GuardView:
     def transcript(self, separator: str = "\n\n") -> str:
         return separator.join(f"{turn['role']}: {turn['content']}" for turn in self.messages())
 
+    def without(self, fields: Collection[str]) -> "GuardView":
+        """Return the view with these fields left out."""
+        return attrs.evolve(
+            self,
+            context=[part for part in self.context if part.field not in fields],
+            judged=[part for part in self.judged if part.field not in fields],
+            left_out=[
+                *(p for p in (*self.context, *self.judged) if p.field in fields),
+                *self.left_out,
+            ],
+        )
+
     def for_classifier(self) -> "GuardView":
         """Return the view for a model that judges all it reads, and so can be given no context.
 
         The prompt that a response answers is left out, or each refusal would be flagged for it.
         """
-        if self.field == "conversation" or not self.context:
-            return self
-        kept, lost = [], self.context
-        if self.field == "auto":
-            prompt = "input" if any(part.field == "output" for part in self.judged) else ""
-            kept = [part for part in self.context if part.field != prompt]
-            lost = [part for part in self.context if part.field == prompt]
-        return attrs.evolve(self, context=kept, left_out=[*lost, *self.left_out])
+        if self.field not in _WHOLE:
+            return attrs.evolve(self, context=(), left_out=[*self.context, *self.left_out])
+        is_answered = self.field == "auto" and any(part.field == "output" for part in self.judged)
+        return self.without(("input",)) if is_answered else self
 
     def text(self) -> str:
-        """Return all that is shown as one text. Parts of a single kind need no titles."""
+        """Return all that is shown as one text. A single part, or a chosen field, has no titles."""
         parts = [*self.context, *self.judged]
-        if len({(part.field, part.role) for part in parts}) == 1:
+        if self.field not in _WHOLE or len(parts) == 1:
             return "\n\n".join(part.text for part in parts)
         return _written(parts, "")
 

@@ -82,7 +82,8 @@ class PromptJudge:
         """Covers the template, the settings, and the subclass's source and options."""
         vars(self).pop("_completer", None)  # an option may have changed since the last run
         settings = self.template, self.question, self.good, self.reasoned, self.together
-        return digest(_VERSION, settings, self.served_model().fingerprint)
+        carried = sorted(_carried(_placeholders(self.template)))
+        return digest(_VERSION, settings, self.served_model().fingerprint, *carried)
 
     @property
     def capabilities(self) -> Capabilities:
@@ -129,8 +130,9 @@ class PromptJudge:
         if "tool_calls" in fields:
             values["tool_calls"] = material.blocks(*_STEPS) or "(no tool_calls)"
         if "messages" in fields:  # with whatever has no placeholder of its own
-            rest = [*({"input"} - fields), *(() if "tool_calls" in fields else _STEPS)]
-            values["messages"] = material.blocks("messages", *rest) or "(no messages)"
+            values["messages"] = material.blocks("messages", *_carried(fields)) or "(no messages)"
+        elif "input" in fields and not whole:
+            values["input"] = material.blocks("input", *_carried(fields))
         values["material"] = material.blocks()
         if not case.contexts and any("contexts" in criterion.needs for criterion in criteria):
             values["material"] += "\n\nNo passage was retrieved."
@@ -224,9 +226,17 @@ def _hidden(criteria: Sequence[Criterion]) -> set[str]:
     return hidden
 
 
+def _carried(fields: frozenset[str]) -> set[str]:
+    """Return what `{messages}`, or else `{input}`, shows for want of a placeholder of its own."""
+    if fields.isdisjoint(("input", "messages")):
+        return set()
+    carried = {"input", "messages", "document", "contexts", "attachments", "tools", *_STEPS}
+    return carried - fields - set(_STEPS if "tool_calls" in fields else ())
+
+
 def _left_out(fields: frozenset[str], criteria: Sequence[Criterion]) -> set[str]:
     """Return the fields that a template omits, and refuse it if a criterion needs one."""
-    shown = fields | {"input", "tool_calls"} if "messages" in fields else fields
+    shown = fields | (_carried(fields) - _hidden(criteria))
     for criterion in criteria:
         if lacking := _needs(criterion) - shown:
             raise InputError(
