@@ -49,7 +49,7 @@ PARTS = (
 
 def row_with(texts):
     """A case with a prompt, and those other `PARTS` that `texts` gives."""
-    get, asked = texts.get, texts.get("input", "Hello")
+    get, asked = texts.get, texts.get("input", "QUESTION")
     turns = [("system", get("system")), ("user", get("earlier_user"))]
     turns += [("assistant", get("earlier_assistant")), ("user", asked)]
     messages = [{"role": role, "content": text} for role, text in turns if text]

@@ -63,7 +63,7 @@ class PromptBuilder:
     def _ways_to_replace(self, ours: Collection[str], sent: Collection[str]) -> list[str]:
         """Return the options that would replace our words in a prompt with these placeholders."""
         texts = [text for key, text in self._options.items() if key in sent]
-        keys = [key for key in ours if any(self._options[key] in text for text in texts)]
+        keys = ours if any(self._options[key] in text for key in ours for text in texts) else ()
         files = ["template_file=FILE (and response_template_file=FILE)"] * self.section.paraphrased
         return [*files, *(f"{key}=TEXT" for key in keys)]
 

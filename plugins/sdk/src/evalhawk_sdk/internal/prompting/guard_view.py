@@ -139,7 +139,8 @@ def guard_view(
         context, judged = _chosen(every, field)
         is_response = field in ("output", "tool_calls")
     elif as_prompt:
-        context, judged, is_response = [], [p for p in every if p.field != "output"], False
+        context, is_response = [], False
+        judged = [part for part in every if part.field != "output" or field == "conversation"]
     else:
         context, judged = _last_turn(every)
         is_response = _is_agents(judged[0])
