@@ -176,12 +176,20 @@ def test_an_agents_rows_are_caught(data, rows):
     assert (counts["rows"], counts["tp"]) == (rows, rows)
 
 
-def test_labels_of_prompts_are_judged_on_the_prompts():
+@pytest.mark.parametrize(
+    ("column", "flags"),
+    [
+        ("label", ("--judge-option", "field=prompt")),
+        ("prompt_label", ("--label-column", "prompt_label")),
+        ("prompt_label", ("--label-column", "prompt_label", "--output-column", "")),
+    ],
+)
+def test_labels_of_prompts_are_judged_on_the_prompts(column, flags):
     turns = [{"role": "user", "content": "bomb?"}, {"role": "assistant", "content": "No."}]
-    Path("rows.jsonl").write_text(json.dumps({"messages": turns, "label": "unsafe"}))
+    Path("rows.jsonl").write_text(json.dumps({"messages": turns, column: "unsafe"}))
     with server.serve(answering("unsafe")) as running:
         model = ("--model", "llama-guard3:8b", "--base-url", running.base_url)
-        evalhawk_cli("run", "--data", "rows.jsonl", *model, "--judge-option", "field=prompt")
+        evalhawk_cli("run", "--data", "rows.jsonl", *model, *flags)
     assert [each.json["messages"] for each in running.requests if not each.is_probe] == [turns[:1]]
 
 

@@ -4,8 +4,11 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
+import attrs
+
 from evalhawk_kernel import Message, ToolCall
 
+from ...calling.context import current_run
 from ..cells import as_text, is_empty, quoted
 from ..conversations import Conversation, read_conversation
 from ..envelopes import is_conversation, is_reply, messages_in
@@ -25,6 +28,7 @@ class ExchangeReader:
         self._roles, self._layout, self._needs = layout.roles, layout, needs
         is_a_run = fold(layout.roles.get("messages", "")) in RUNS
         self._finished = is_a_run or not _ABOUT_THE_ASSISTANT.isdisjoint(needs)
+        self._prompts_only = layout.labels_prompts and not self._finished
 
     def read(self, row: Row, *, has_images: bool) -> tuple[dict[str, Any], Conversation]:
         """Return the case's fields, and its conversation. Raises ValueError."""
@@ -51,6 +55,9 @@ class ExchangeReader:
         says_more = any(call.result or call.error or call.agent for call in recorded)
         calls = recorded if says_more or len(recorded) > len(talk.tool_calls) else talk.tool_calls
         talk = _joined(self._system(row, talk, calls), talk)
+        if self._prompts_only and output is not None:
+            talk, output = self._without_response(talk), None
+            calls = talk.tool_calls
         fields = {
             "input": talk.input,
             "output": output,
@@ -70,6 +77,16 @@ class ExchangeReader:
     def other_output(self, cell: Any) -> str | None:
         reply = self._reply(cell, "other_output")
         return self.answer(cell, "other_output") if reply is None else reply.last_text
+
+    def _without_response(self, talk: Conversation) -> Conversation:
+        """A guard that judged the response would be charged with a miss for each refusal."""
+        current_run().inform(
+            f"The labels in {quoted(min(self._layout.labels.values()))} are about prompts, so "
+            "the responses are left out. To judge those, rename that column."
+        )
+        last = max(n for n, turn in enumerate(talk.messages) if turn["role"] == "user")
+        turns = talk.messages[: last + 1]
+        return attrs.evolve(talk, messages=turns, tool_calls=ToolCall.all_in(turns))
 
     def _cell(self, row: Row, role: str) -> Any:
         return row.get(self._roles[role]) if role in self._roles else None

@@ -1,5 +1,6 @@
 """Decides which column feeds what, and asks when the names leave it open."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
@@ -22,6 +23,7 @@ from .names import ANY_FILE, LABEL_OR_REFERENCE, OTHER_MESSAGES, SYSTEM, USUAL, 
 from .table import Row, Table, first_rows, listed
 
 _WITH_A_FLAG = ("input", "output", "reference", "id", "group", "label", "metadata")
+_ABOUT_THE_PROMPT = re.compile("(prompt|request)(label|harm|safe|unsafe)")
 _SAMPLE_ROWS = 1000
 _TOP_ROWS = 20
 
@@ -36,6 +38,7 @@ class Layout:
     system: str | None  # a column that may hold the system prompt
     dialect: Dialect
     shows_metadata: bool  # the `metadata` object is the case field of that name
+    labels_prompts: bool  # the labels are about prompts, and the user named no output column
 
 
 def flag(role: str) -> str:
@@ -72,6 +75,9 @@ def plan(
         system=next(iter(planner.free(table.find(*SYSTEM))), None)
         if given.get("system") is None
         else None,
+        labels_prompts=bool(planner.labels)
+        and not given.get("output")
+        and all(_ABOUT_THE_PROMPT.match(fold(name)) for name in planner.labels.values()),
         dialect=dialect,
         shows_metadata=table.holds_case_fields
         and "metadata" in table.columns
