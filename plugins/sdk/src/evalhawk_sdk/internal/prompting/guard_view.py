@@ -1,6 +1,6 @@
 """Lays a whole row out for a guard, which knows only a user and an assistant, or only one text."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import groupby
 from typing import Any, Literal, TypeAlias, get_args
 
@@ -102,7 +102,7 @@ class GuardView:
             return "\n\n".join(part.text for part in parts)
         return _written(parts, "")
 
-    def record(self, shown: str | Sequence[Message]) -> dict[str, Any]:
+    def record(self, shown: str | Sequence[Mapping[str, Any]]) -> dict[str, Any]:
         """Return a verdict's details: what was shown, unless the row already reads that way."""
         case = self.case
         is_verbatim = shown in (case.input, case.output) or list(shown) == list(case.messages)
