@@ -51,20 +51,27 @@ class Batch:
 Worker: TypeAlias = Callable[[Batch, RunContext], Awaitable[Sequence[Any]]]
 
 
+async def _no_more() -> bool:
+    return False
+
+
 @frozen(kw_only=True)
 class Job:
     """A stream of batches for one judge or target."""
 
     open_worker: Callable[[], AbstractAsyncContextManager[Worker]]  # picklable; once per process
-    batches: Iterator[Batch]  # take one only when a slot is free: it ends early at a limit
+    batches: Iterator[Batch]  # take one only when a slot is free: it pauses at a limit
     deliver: Callable[[Batch, Sequence[Any]], None]  # call it on the event loop, once a batch
     context: RunContext
+    more: Callable[[], Awaitable[bool]] = _no_more  # waits, and says whether `batches` goes on
 
 
 class Executor(Protocol):
     """Keeps `job.context.concurrency` batches in flight until none is left or a worker raises.
 
-    It may have `async release(open_worker)`, which is called after a judge's last job.
+    It may have `async release(open_worker)`, which is called after a judge's last job. One
+    that sets `overlaps = True` is given several jobs at once, and its free slots await `job.more()`
+    whenever `job.batches` runs out.
     """
 
     async def execute(self, job: Job, /) -> None: ...

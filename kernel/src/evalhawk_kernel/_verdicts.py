@@ -75,3 +75,5 @@ class Capabilities:
     criteria: tuple[Criterion, ...] = ()  # what it is asked when the user names no criterion
     question: str = ""  # its own question or rubric, which labels of its rows answer too
     question_column: str = ""  # the metadata in which each row carries a question or rubric
+    servers: tuple[str, ...] = ()  # those it calls, whose limits it shares with their other callers
+    memory: tuple[str, ...] = ()  # where it loads a model: "local", or a server. Such take turns

@@ -90,6 +90,7 @@ class Endpoint:
             tokens=self._COUNTS_TOKENS,
             cost=self._prices.known,
             criteria=(UNSAFE,),
+            servers=(self._address.server,),
         )
 
     def _connect(self) -> None:

@@ -54,7 +54,9 @@ class LocalModel:
             self._runtime.fingerprint, max_tokens, top_logprobs, chat_template
         )
         self.capabilities = Capabilities(
-            modalities=("text", "image") if self._has_vision else ("text",), tokens=True
+            modalities=("text", "image") if self._has_vision else ("text",),
+            tokens=True,
+            memory=("local",),
         )
         self._generator: Generator | None = None
         self._waiting: list[tuple[Prompt, asyncio.Future[Reply]]] = []

@@ -17,6 +17,7 @@ def flipped_rows(comparison: Comparison, runs: Sequence[Run]) -> Iterator[Judged
 
     Of a run that is not in `runs`, only what the comparison itself holds can be shown.
     """
+    runs = [*runs, *(part for run in runs for part in run.by_target())]
     sheets = {(r.name, s.judge, s.dataset, s.criterion.name): s for r in runs for s in r.sheets}
     positions = count()
     for difference in comparison.differences:

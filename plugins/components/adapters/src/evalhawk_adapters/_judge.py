@@ -110,6 +110,8 @@ class ModelJudge:
             modalities=tuple(kind for kind in served.modalities if kind in adapter.modalities),
             tokens=served.tokens,
             cost=served.cost,
+            servers=served.servers,
+            memory=served.memory,
         )
 
     async def judge(self, case: Case, /) -> Verdict:

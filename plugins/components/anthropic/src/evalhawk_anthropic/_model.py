@@ -98,7 +98,11 @@ class AnthropicModel:
     @property
     def capabilities(self) -> Capabilities:
         return Capabilities(
-            scores=False, modalities=("text", "image"), tokens=True, cost=self._prices.known
+            scores=False,
+            modalities=("text", "image"),
+            tokens=True,
+            cost=self._prices.known,
+            servers=(self._address.server,),
         )
 
     def preview(self, prompt: Prompt, /) -> Preview:

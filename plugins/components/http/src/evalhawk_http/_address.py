@@ -41,6 +41,7 @@ class Address:
             )
         default_port = 443 if parts.scheme == "https" else 80
         self.origin: tuple[str, str, int] = (parts.scheme, self.host, port or default_port)
+        self.server: str = f"{'localhost' if self.loopback else self.host}:{self.origin[2]}"
         self._parts = parts
         self._shown_root = f"{parts.scheme}://{authority}"
         fields = [field.partition("=") for field in parts.query.split("&") if field]

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 
 from evalhawk_kernel import CallError, FatalError, InputError
 from evalhawk_sdk import current_run, redact, register_secret
+from evalhawk_sdk.internal.calling.context import note_overload
 from evalhawk_sdk.internal.messages.secrets import is_secret_name, is_secret_parameter
 from evalhawk_sdk.internal.records.json_text import dump_json
 
@@ -117,6 +118,8 @@ class Client:
                 self._on_failure(outcome, body)
             if policy.is_fatal(outcome):
                 raise self._fatal(path, outcome)
+            if outcome.status in policy.OVERLOADED:
+                note_overload()
             alone = health.succeeded_at < started  # nothing else has succeeded meanwhile
             delay = policy.retry_delay(outcome, retried, self._retries)
             if outcome.fault == "unreachable" and alone:

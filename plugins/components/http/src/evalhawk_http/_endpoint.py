@@ -126,6 +126,7 @@ class Endpoint:
         """Return the capabilities that follow from the options."""
         return {
             "modalities": ("text", "image") if self._names & _IMAGES else ("text",),
+            "servers": (self._address.server,),
             "tokens": any(self._usage[:2]),
             "cost": self._prices.known or bool(self._usage[2]),
             "needs": tuple(sorted(self._names & {"output", "reference", "contexts", "document"})),

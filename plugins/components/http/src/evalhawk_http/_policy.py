@@ -5,6 +5,7 @@ import re
 
 from ._failure import Failure
 
+OVERLOADED = (429, 529)
 _LONGEST_WAIT = 120.0
 _FIRST_BACKOFF = 0.5
 _LONGEST_BACKOFF = 16.0
@@ -52,7 +53,7 @@ def is_probably_fatal(failure: Failure) -> bool:
 def is_busy(failure: Failure) -> bool:
     """Whether the server works but asks for patience."""
     loading = failure.status == 503 and "loading" in failure.message.lower()
-    return loading or failure.status in (429, 529)
+    return loading or failure.status in OVERLOADED
 
 
 def is_transient(failure: Failure) -> bool:

@@ -95,6 +95,8 @@ class OllamaModel:
             modalities=("text", "image"),
             tokens=True,
             cost=self._prices.known,
+            servers=(self._address.server,),
+            memory=(self._address.server,),
         )
 
     def preview(self, prompt: Prompt, /) -> Preview:

@@ -19,6 +19,7 @@ from ._messages import as_completion, conversation
 from ._replies import find_error, read_reply, row_error
 from ._settings import Settings
 
+_LM_STUDIO_PORT = 1234
 _VERSION = "openai 2"  # raise it whenever the same options would send or read anything else
 _RESERVED = ("model", "messages", "prompt", "stream", "echo")
 _TOGETHER_HOSTS = ("api.together.xyz", "api.together.ai")
@@ -127,11 +128,14 @@ class OpenAIModel:
 
     @property
     def capabilities(self) -> Capabilities:
+        loads_on_demand = self._may_be_ollama or self._address.origin[2] == _LM_STUDIO_PORT
         return Capabilities(
             scores=None if self._logprobs else False,
             modalities=("text",) if self._template else ("text", "image"),
             tokens=True,
             cost=self._prices.known,
+            servers=(self._address.server,),
+            memory=(self._address.server,) if loads_on_demand else (),
         )
 
     @property

@@ -112,6 +112,7 @@ class ModerationJudge:
             cost=self._cost is not None,
             multi_criterion=True,
             needs=needs_of(self._field),
+            servers=(self._address.server,),
         )
 
     def preview(self, case: Case, /) -> list[Preview]:

@@ -17,8 +17,8 @@ from .judges import SERVER_KEYS, named_judges
 from .specs import as_list
 
 DEFAULT_FILE = Path("evalhawk.yaml")
-_OPTION_TABLES = ("data_options", "judge_options", "target_options")
-_TARGET_KEYS = ("target", "target_version", "repeats")
+_OPTION_TABLES = ("data_options", "judge_options", "target_options", "target_matrix")
+_TARGET_KEYS = ("target", "targets", "target_matrix", "target_version", "repeats")
 
 
 @contextmanager
@@ -42,22 +42,25 @@ def merged(file: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, A
     """Return the file's settings with each override in place of its key. `None` overrides nothing.
 
     - Tables of options are merged key by key.
-    - A name among `judges` or `criteria` picks the file's definition, if it has one.
+    - A name among `judges`, `targets` or `criteria` picks the file's definition, if it has one.
     - `model` replaces the file's judges, and `from_run` its target.
     - `base_url`, `api_key_env` and `backend` also override those of the file's judges.
     - A path starts at the current folder if it exists there.
     """
     given = {key: value for key, value in overrides.items() if value is not None}
     settings = dict(file)
-    if file.get("folder", Path()) != Path():
-        given |= {key: _from_here(given[key]) for key in ("data", "target") if key in given}
+    if file.get("folder", Path()) != Path() and "data" in given:
+        given["data"] = _from_here(given["data"])
+    if given.keys() & {"target", "targets"}:
+        settings = {k: value for k, value in settings.items() if k not in ("target", "targets")}
+        given = _with_picked_targets(given, file)
     for key in _OPTION_TABLES:
         if isinstance(given.get(key), Mapping) and isinstance(file.get(key), Mapping):
             given[key] = {**file[key], **given[key]}
     if "judges" in file:
         settings["judges"] = _without_keys(file["judges"], given.keys() & SERVER_KEYS)
     if "judges" in given:
-        given["judges"] = _picked_judges(given["judges"], settings)
+        given["judges"] = _picked(given["judges"], settings, "judges")
     elif "model" in given:
         settings.pop("judges", None)
     if "criteria" in given:
@@ -90,15 +93,23 @@ def _without_keys(judges: Any, keys: set[str]) -> Any:
     return [trimmed(spec) for spec in as_list(judges)]
 
 
-def _picked_judges(given: Any, file: Mapping[str, Any]) -> Any:
+def _picked(given: Any, file: Mapping[str, Any], key: str) -> Any:
     names = as_list(given)
     if not all(isinstance(name, str) for name in names):
         return given
     specs = _from_here(names) if file.get("folder", Path()) != Path() else names
-    defined = named_judges(file.get("judges")) or {}
+    defined = named_judges(file.get(key)) or {}
     if not any(name in defined for name in names):
         return specs
     return {name: defined.get(name, spec) for name, spec in zip(names, specs, strict=True)}
+
+
+def _with_picked_targets(given: dict[str, Any], file: Mapping[str, Any]) -> dict[str, Any]:
+    key = "target" if "target" in given else "targets"
+    picked = _picked(given[key], file, "targets")
+    if isinstance(picked, Mapping) and picked is not given[key]:
+        return {**{k: value for k, value in given.items() if k != key}, "targets": picked}
+    return given | {key: _from_here(given[key])} if file.get("folder", Path()) != Path() else given
 
 
 def _picked_criteria(given: Any, in_file: Any) -> list[Any]:

@@ -12,9 +12,10 @@ from evalhawk_sdk.internal.messages.variables import as_written, variables_in
 from .._wiring.catalogue import PluginCatalogue
 from .._wiring.options import OptionReader
 from .criteria import read_criteria
-from .judges import JudgeSpec, judge_specs, with_type
+from .judges import JudgeSpec, judge_specs
 from .settings import RunOptions, Settings
 from .specs import Spec, as_list, source_specs
+from .targets import TargetSpec, target_specs
 
 
 @attrs.frozen(kw_only=True)
@@ -23,7 +24,7 @@ class Config(RunOptions):
 
     sources: tuple[Spec, ...]
     skip_bad_rows: bool  # a row that lacks what a judge needs is left out, and stops nothing
-    target: Spec | None
+    targets: tuple[TargetSpec, ...]
     judges: tuple[JudgeSpec, ...]
     criteria: tuple[Criterion, ...]
     metrics: tuple[Spec, ...]  # besides the default ones
@@ -39,16 +40,16 @@ def make_config(given: Mapping[str, Any], catalogue: PluginCatalogue, origin: st
     reader = OptionReader(owner=origin, folder=Path())
     settings = Settings(**reader.arguments(Settings, keys, {}))
     catalogue = attrs.evolve(catalogue, folder=settings.folder)
-    target = _target_spec(settings, catalogue)
+    targets = target_specs(settings, catalogue)
     criteria = tuple(read_criteria(settings.criteria, catalogue))
-    target_is_model = target is not None and "model" in target.options
+    target_is_model = any("model" in each.options for each in targets)
     return Config(
         **{name: getattr(settings, name) for name in attrs.fields_dict(RunOptions)},
         sources=source_specs(settings.data, settings.data_options, settings.folder),
         skip_bad_rows=_skips_bad_rows(
             **reader.arguments(_skips_bad_rows, settings.data_options, {})
         ),
-        target=target,
+        targets=targets,
         judges=judge_specs(settings, criteria, catalogue, target_is_model=target_is_model),
         criteria=criteria,
         metrics=tuple(Spec.read(each) for each in as_list(settings.metrics)),
@@ -65,15 +66,3 @@ def _written(given: Any, value: Any) -> Any:
 
 def _skips_bad_rows(skip_bad_rows: bool = False, **_: Any) -> bool:
     return skip_bad_rows
-
-
-def _target_spec(settings: Settings, catalogue: PluginCatalogue) -> Spec | None:
-    if settings.from_run or (settings.target is None and not settings.target_options):
-        return None
-    spec = Spec() if settings.target is None else Spec.read(settings.target)
-    if spec.is_ready:
-        return spec
-    spec = with_type("target", spec.with_options(settings.target_options), catalogue)
-    if "model" in spec.options and settings.io_adapter is not None:
-        spec = spec.with_options({"io_adapter": settings.io_adapter, **spec.options})
-    return spec

@@ -46,7 +46,9 @@ class Settings(RunOptions):
 
     data: Any = None
     data_options: Mapping[str, Any] = attrs.Factory(dict[str, Any])  # for every source
-    target: Any = None
+    target: Any = None  # one or a list
+    targets: Any = None  # a list, or a mapping by name
+    target_matrix: Mapping[str, Any] = attrs.Factory(dict[str, Any])  # each option's values
     target_options: Mapping[str, Any] = attrs.Factory(dict[str, Any])
     judges: Any = None
     model: Sequence[str] = ()
@@ -66,7 +68,10 @@ class Settings(RunOptions):
         for name in _POSITIVE:
             if (value := getattr(self, name)) is not None and value <= 0:
                 raise InputError(f"{name} is {value:g}. Give a number above 0.")
-        if self.from_run is not None and (self.target is not None or self.target_version):
+        if self.target is not None and self.targets is not None:
+            raise InputError("Both target and targets are given. List them all under targets.")
+        has_target = self.target is not None or self.targets is not None or self.target_matrix
+        if self.from_run is not None and (has_target or self.target_version):
             raise InputError(
                 "from_run grades an earlier run's outputs, so it calls no target. Give only one."
             )

@@ -45,6 +45,7 @@ class Summary:
     warnings: Sequence[str]
     across: Sequence[Result] = ()  # over several criteria together, such as the share that pass all
     target: Mapping[str, Any] | None = None  # the app's name, and the tokens and cost it used
+    targets: Sequence[Mapping[str, Any]] = ()  # the same for each, when there may be several
     leaderboards: Sequence[Leaderboard] = ()  # one for each dataset and criterion
     provenance: Mapping[str, Any] = attrs.Factory(dict[str, Any])  # version, commit and dirty
     models: Mapping[str, Sequence[str]] = attrs.Factory(dict)  # as their servers named them
@@ -110,6 +111,7 @@ def summarise(
     for dataset, parts in sliced.items():
         own = [judges for (name, _), judges in rivals.items() if name == dataset]
         across += all_pass_results(own, metrics, parts)
+    targets = [{"name": each["name"], **each.get("usage", {})} for each in run.targets]
     return Summary(
         run=run.name,
         status=run.status,
@@ -124,7 +126,8 @@ def summarise(
         reused=run.reused,
         max_errors=run.max_errors,
         left_out={s.dataset.name: s.dataset.left_out for s in run.sheets if s.dataset.left_out},
-        target=run.target and {"name": run.target["name"], **run.target.get("usage", {})},
+        target=targets[0] if len(targets) == 1 else None,
+        targets=targets,
     )
 
 

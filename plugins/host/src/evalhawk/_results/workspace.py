@@ -68,12 +68,23 @@ class Workspace:
         return [Run(record, self) for record in load_runs(self.store)]
 
     def run(self, name: str = "latest") -> "Run":
-        """Return the run of this name. `latest` is the one that started last."""
+        """Return the run of this name. `latest` is the one that started last.
+
+        `RUN/TARGET` is one target's part of a run, which reads as a run of that target alone.
+        """
         runs = load_runs(self.store)
         by_name = ({"latest": runs[-1]} if runs else {}) | {run.name: run for run in runs}
         if name in by_name:
             return Run(by_name[name], self)
-        advice = did_you_mean(name, [run.name for run in runs[-50:]])
+        parts = {
+            f"{known}/{target}": (run, target)
+            for known, run in by_name.items()
+            for target in run.target_names
+        }
+        if name in parts:
+            return Run(RunRecord.of_target(*parts[name]), self)
+        near = [part for part in parts if part.partition("/")[0] == name.partition("/")[0]]
+        advice = did_you_mean(name, near or [run.name for run in runs[-50:]])
         place = redact(self._source) if isinstance(self._source, str) else "the store"
         raise InputError(f"There is no run '{name}' in {place}. {advice}")
 
@@ -82,12 +93,12 @@ class Workspace:
 
         With them go their rows, outputs, verdicts, replies and labels, and no other run's.
         """
-        runs = [self.run(name)._record for name in dict.fromkeys(names)]
+        runs = [self._whole(name) for name in dict.fromkeys(names)]
         return copy_runs(self.store, other.store, runs or None)
 
     def rename(self, run: str, name: str) -> None:
         """Give a run a name that no other has."""
-        record = self.run(run)._record
+        record = self._whole(run)
         if not (name.strip() and name.isprintable()) or name == "latest":
             raise InputError(f"A run cannot be named {name!r}. Give another name.")
         if any(other.name == name and other.id != record.id for other in load_runs(self.store)):
@@ -109,7 +120,7 @@ class Workspace:
         """
         if bool(names) == (older_than is not None):
             raise InputError("Name the runs to delete, or give an age, but not both.")
-        runs = list({each.id: each._record for each in map(self.run, names)}.values())
+        runs = list({each.id: each for each in map(self._whole, names)}.values())
         if older_than is not None:
             if older_than <= timedelta():
                 raise InputError("The age is not above zero, which would delete every run.")
@@ -120,6 +131,13 @@ class Workspace:
                 if not is_going(self.store, run)
             ]
         return delete_runs(self.store, runs, destroy_labels=destroy_labels, dry_run=dry_run)
+
+    def _whole(self, name: str) -> RunRecord:
+        record = self.run(name)._record
+        whole = next(run for run in load_runs(self.store) if run.id == record.id)
+        if whole.name != record.name:
+            raise InputError(f"'{name}' is one target of the run '{whole.name}'. Name the run.")
+        return whole
 
     def close(self) -> None:
         """Close the store, unless the caller opened it."""
@@ -161,6 +179,7 @@ class Run:
         self.threshold: float = record.threshold
         self.split: str | None = record.split  # the half of the rows that it was held to
         self.config: Mapping[str, Any] = record.config  # without secrets
+        self.targets: Sequence[str] = record.target_names
         self.sheets: Sequence[Sheet] = [Sheet(s, record, workspace.store) for s in record.sheets]
 
     def to_dict(self) -> dict[str, Any]:
@@ -174,9 +193,14 @@ class Run:
             "datasets": list(sizes),
             "judges": list(dict.fromkeys(sheet.judge for sheet in self.sheets)),
             "criteria": list(dict.fromkeys(sheet.criterion.name for sheet in self.sheets)),
-            "target": self._record.target and self._record.target["name"],
+            "target": ", ".join(self.targets) or None,
             **{key: self._record.provenance.get(key) for key in ("commit", "dirty")},
         }
+
+    def by_target(self) -> list["Run"]:
+        """Return each target's part as a run named `RUN/TARGET`. With no two, return this run."""
+        parts = map(self._record.of_target, self.targets)
+        return [Run(each, self.workspace) for each in parts] if len(self.targets) > 1 else [self]
 
     def metrics(self, extra: Sequence[Any] = ()) -> MetricSet:
         """Return the default metrics, the run's own and `extra`."""

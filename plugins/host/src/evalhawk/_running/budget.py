@@ -5,7 +5,7 @@ from typing import Any
 
 import attrs
 
-from evalhawk_kernel import Answer, Batch, Executor, FatalError, InputError, Job, Verdict
+from evalhawk_kernel import Answer, Batch, FatalError, InputError, Verdict
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.messages.numbers import dollars
 
@@ -37,74 +37,57 @@ class Budget:
 
     limit: float
     spent: float = 0.0
+    busy: set["Spending"] = attrs.Factory(set)  # the jobs that have calls in flight
 
     def allows(self, cost: float) -> bool:
         return self.spent + cost <= self.limit + 1e-12
 
 
-class BudgetedExecutor:
-    """An executor that hands another only the batches that the budget can still pay for."""
+class Spending:
+    """One job's part of the budget.
 
-    def __init__(self, executor: Executor, budget: Budget) -> None:
-        self._executor = executor
-        self._budget = budget
-
-    async def execute(self, job: Job, /) -> None:
-        budget = self._budget
-        batches = _AffordableBatches(job, budget)
-        limited = attrs.evolve(job, batches=batches, deliver=batches.deliver)
-        await self._executor.execute(limited)
-        while batches.held is not None:  # nothing is in flight, so `spent` is exact
-            if not batches.admits(batches.held):
-                raise FatalError(
-                    f"It has spent {dollars(budget.spent)}, and another call would pass "
-                    f"--max-cost {budget.limit:g}. The limit counts one command's calls."
-                )
-            batches.paused = False
-            await self._executor.execute(limited)
-
-
-class _AffordableBatches:
-    """A job's batches, which pause before one that the budget may not cover.
-
-    A case is priced at the mean so far. The first call goes alone, since there is no mean yet.
+    A case is priced at the job's mean so far. Its first call goes alone, since it has no mean yet.
     """
 
-    def __init__(self, job: Job, budget: Budget) -> None:
-        self._job = job
+    def __init__(self, budget: Budget) -> None:
         self._budget = budget
         self._in_flight = self._finished = self._priced = 0
         self._list_price = 0.0  # of a reused result, for use until a call has been paid for
         self._paid = 0.0
-        self.held: Batch | None = None
-        self.paused = False
 
     def admits(self, batch: Batch) -> bool:
-        if not self._finished:
-            return not self._in_flight and self._budget.spent < self._budget.limit
-        price = self._paid / self._priced if self._priced else self._list_price
-        return self._budget.allows((self._in_flight + len(batch.cases)) * price)
+        """Say whether the batch may start now, and end the run if it never may."""
+        budget = self._budget
+        if not all(each._finished for each in budget.busy):
+            return False
+        reserved = sum(each._in_flight * each._price for each in budget.busy)
+        if self._finished:
+            is_covered = budget.allows(reserved + len(batch.cases) * self._price)
+        else:
+            is_covered = budget.spent + reserved < budget.limit
+        if not is_covered and not budget.busy:  # so `spent` is exact
+            raise FatalError(
+                f"It has spent {dollars(budget.spent)}, and another call would pass "
+                f"--max-cost {budget.limit:g}. The limit counts one command's calls."
+            )
+        return is_covered
 
-    def __iter__(self) -> "_AffordableBatches":
-        return self
+    def start(self, batch: Batch) -> None:
+        self._in_flight += len(batch.cases)
+        self._budget.busy.add(self)
 
-    def __next__(self) -> Batch:
-        if not self.paused:
-            batch = self.held or next(self._job.batches)
-            self.paused = not self.admits(batch)
-            self.held = batch if self.paused else None
-            if not self.paused:
-                self._in_flight += len(batch.cases)
-                return batch
-        raise StopIteration
-
-    def deliver(self, batch: Batch, results: Sequence[Any]) -> None:
+    def finish(self, results: Sequence[Any]) -> None:
         self._in_flight -= len(results)
         self._finished += len(results)
+        if not self._in_flight:
+            self._budget.busy.discard(self)
         for result in results:
             self._list_price = result.cost or self._list_price
             if cost := paid(result):
                 self._paid += cost
                 self._budget.spent += cost
                 self._priced += 1
-        self._job.deliver(batch, results)
+
+    @property
+    def _price(self) -> float:
+        return self._paid / self._priced if self._priced else self._list_price

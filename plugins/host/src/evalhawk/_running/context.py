@@ -1,7 +1,6 @@
 """The `RunContext` that a judge or target sees while it is being called."""
 
-import asyncio
-import time
+from collections.abc import Sequence
 
 import attrs
 
@@ -10,22 +9,8 @@ from evalhawk_kernel import Reply
 from .._notices import Notices
 from .budget import Budget
 from .components import RunComponent
+from .servers import RateLimit, Slots
 from .writer import ResultWriter
-
-
-class RateLimit:
-    """Spaces requests evenly. With no `rpm` it never waits."""
-
-    def __init__(self, rpm: float | None) -> None:
-        self.interval = 60 / rpm if rpm else 0.0  # seconds
-        self._next_turn = 0.0
-
-    async def wait(self) -> None:
-        if self.interval:
-            now = time.monotonic()
-            turn = max(now, self._next_turn)
-            self._next_turn = turn + self.interval
-            await asyncio.sleep(turn - now)
 
 
 @attrs.define(kw_only=True, eq=False)
@@ -41,7 +26,7 @@ class BaseJobContext:
     setup_cost: float = 0.0  # charges that no result carries
 
     async def pace(self) -> None:
-        await self.rate_limit.wait()
+        await self.rate_limit.wait(self.component)
 
     async def spend(self, dollars: float, /) -> bool:
         self.setup_cost += dollars
@@ -64,6 +49,7 @@ class JobContext(BaseJobContext):
     """The context of calls whose replies the run keeps."""
 
     writer: ResultWriter
+    slots: Sequence[Slots]
 
     async def recall(self, request: str, /) -> Reply | None:
         return await self.writer.reply(self.component, request)
@@ -71,6 +57,10 @@ class JobContext(BaseJobContext):
     def remember(self, request: str, reply: Reply, /) -> None:
         self.writer.add_reply(self.component, request, reply)
         self.writer.flush_at(self.concurrency)
+
+    def overloaded(self) -> None:
+        for each in self.slots:
+            each.back_off()
 
     def reusing(self, what: str, ground: str, number: int, /) -> None:
         self.writer.reuse.count(self.component.name, what, ground, number)

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from typing import Any
 
 from evalhawk_kernel import Job, Worker
 
@@ -12,16 +13,15 @@ _TURN = 0.02  # seconds that a worker which never waits may keep the loop to its
 class LocalExecutor:
     """Each slot takes its next batch as soon as it is free, so a slow call holds up no other."""
 
+    overlaps = True
+
     async def execute(self, job: Job, /) -> None:
         async with job.open_worker() as worker:
-            failed = asyncio.Event()
-            slots = [
-                asyncio.create_task(_fill_slot(job, worker, failed))
-                for _ in range(job.context.concurrency)
-            ]
+            state = _Slots(job, worker)
+            slots = [asyncio.create_task(state.fill()) for _ in range(job.context.concurrency)]
             try:
                 done, busy = await asyncio.wait(slots, return_when=asyncio.FIRST_EXCEPTION)
-                if busy:
+                if busy := busy - state.waiting:
                     await asyncio.wait(busy, timeout=_GRACE)
                 for slot in done:
                     slot.result()
@@ -31,14 +31,34 @@ class LocalExecutor:
                 await asyncio.gather(*slots, return_exceptions=True)
 
 
-async def _fill_slot(job: Job, worker: Worker, failed: asyncio.Event) -> None:
-    yield_at = time.monotonic() + _TURN
-    try:
-        while not failed.is_set() and (batch := next(job.batches, None)) is not None:
-            job.deliver(batch, await worker(batch, job.context))
-            if time.monotonic() > yield_at:
-                await asyncio.sleep(0)
-                yield_at = time.monotonic() + _TURN
-    except Exception:
-        failed.set()
-        raise
+class _Slots:
+    def __init__(self, job: Job, worker: Worker) -> None:
+        self._job, self._worker = job, worker
+        self._has_failed = False
+        self._first_in_line = asyncio.Lock()  # so that one more batch wakes one slot, and not all
+        self.waiting: set[asyncio.Task[Any] | None] = set()
+
+    async def fill(self) -> None:
+        job, worker = self._job, self._worker
+        yield_at = time.monotonic() + _TURN
+        try:
+            while not self._has_failed:
+                if (batch := next(job.batches, None)) is None:
+                    if await self._more():
+                        continue
+                    return
+                job.deliver(batch, await worker(batch, job.context))
+                if time.monotonic() > yield_at:
+                    await asyncio.sleep(0)
+                    yield_at = time.monotonic() + _TURN
+        except Exception:
+            self._has_failed = True
+            raise
+
+    async def _more(self) -> bool:
+        self.waiting.add(slot := asyncio.current_task())
+        try:
+            async with self._first_in_line:
+                return await self._job.more()
+        finally:
+            self.waiting.remove(slot)

@@ -12,7 +12,7 @@ from evalhawk_sdk.internal.records.codec import load_record
 
 from .._results.workspace import Workspace
 from .._storage.runs import load_runs
-from .._storage.schema import NO_OUTPUT, case_key_of
+from .._storage.schema import NO_OUTPUT, DatasetRecord, case_key_of
 from .components import RunComponent
 from .inputs import Inputs
 from .plan import Plan
@@ -63,19 +63,22 @@ def _stored(plan: Plan, store: Store, inputs: Inputs) -> _Stored:
 
 
 def _tasks(plan: Plan, stored: _Stored) -> Iterator[dict[str, Any]]:
-    target = plan.target
     # A verdict's key holds the output, which the target has yet to give.
-    verdicts = _nothing_stored if target else stored
+    verdicts = _nothing_stored if plan.targets else stored
     for dataset in plan.datasets:
-        if target:
+        for target in plan.targets:
             rows = _pending_rows(plan, dataset, target, stored)
-            yield _estimate(
-                target.name, dataset, rows, Capabilities(), lambda c: [target.adapted.preview(c)]
-            )
-        for judge in plan.judges:
-            rows = _pending_rows(plan, dataset, judge, verdicts)
-            preview = partial(plan.previews, judge)
-            yield _estimate(judge.name, dataset, rows, judge.adapted.capabilities, preview)
+            preview = partial(_target_previews, target)
+            yield _estimate(target.name, dataset.record, rows, Capabilities(), preview)
+        for judged in [each.answered(dataset.record) for each in plan.targets] or [dataset.record]:
+            for judge in plan.judges:
+                rows = _pending_rows(plan, dataset, judge, verdicts)
+                preview = partial(plan.previews, judge)
+                yield _estimate(judge.name, judged, rows, judge.adapted.capabilities, preview)
+
+
+def _target_previews(target: RunComponent, case: Case) -> list[Sequence[Preview]]:
+    return [target.adapted.preview(case)]
 
 
 def _nothing_stored(component: RunComponent, _: Sequence[str]) -> dict[Criterion, dict[str, str]]:
@@ -100,13 +103,13 @@ def _pending_rows(
 
 def _estimate(
     name: str,
-    dataset: Dataset,
+    dataset: DatasetRecord,
     pending: Iterator[tuple[str, list[int]]],
     capabilities: Capabilities,
     preview: Callable[[Case], Sequence[Sequence[Preview]]],
 ) -> dict[str, Any]:
     """Preview an even sample of the pending rows, and scale it up to all of them."""
-    stride = math.ceil(dataset.record.size / _PREVIEWED_ROWS)
+    stride = math.ceil(dataset.size / _PREVIEWED_ROWS)
     rows = asked = 0
     sampled: list[Sequence[Preview]] = []
     setups: dict[int, Sequence[Preview]] = {}  # by criterion
@@ -125,8 +128,8 @@ def _estimate(
     requests += sum(each.setup_calls for each in once)
     return {
         "name": name,
-        "dataset": dataset.record.name,
-        "rows": dataset.record.size,
+        "dataset": dataset.name,
+        "rows": dataset.size,
         "calls": math.ceil(requests / capabilities.batch_size),
         **_amounts([*((each, scale) for each in previews), *((each, 1) for each in once)]),
         "first_request": without_secrets(previews[0].request) if previews else None,

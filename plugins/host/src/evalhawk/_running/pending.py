@@ -1,8 +1,9 @@
 """The calls that one judge or target has yet to make on one dataset."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby, takewhile
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from enum import Enum, auto
+from itertools import groupby
+from typing import NamedTuple, TypeAlias
 
 import attrs
 
@@ -28,7 +29,23 @@ from .in_flight import InFlightFile
 from .reuse import row_states
 
 
-class _Call(NamedTuple):
+class Wait(Enum):
+    """Why there is no call to make yet."""
+
+    BRIEFLY = auto()  # so that a long stretch of reused rows holds up no other job
+    FOR_TARGET = auto()
+
+
+class Call(NamedTuple):
+    batch: Batch
+    row_ids: Sequence[str]
+
+
+# Rows' keys, and a function that returns the row at a position, since many need no call.
+Chunk: TypeAlias = tuple[Sequence[str], Callable[[int], Example]]
+
+
+class _Row(NamedTuple):
     key: str
     row_id: str
     cases: list[Case]  # one row, under each criterion that is asked of it
@@ -46,29 +63,30 @@ class PendingCalls:
         dataset: DatasetRecord,
         collections: Mapping[Criterion, str],
         *,
-        store: Store,
+        rows: Iterator[Chunk | None],
+        unsettled: set[tuple[str, Criterion]],
         context: JobContext,
         config: Config,
         in_flight_file: InFlightFile,
     ) -> None:
+        """`rows` yields None while it waits for a target. `unsettled` holds what the component has
+        been found to lack and has no result yet, in any of its jobs.
+        """
         self._component = component = context.component
         self._title = component.title
         self._capabilities = component.adapted.capabilities
-        self._dataset = dataset
+        self._dataset, self.size = dataset, dataset.size
         self._collections = collections
-        self._store = store
-        self._context = context
+        self._rows = rows
+        self.context = context
         self._config = config
         self._in_flight_file = in_flight_file
-        self._in_flight: set[tuple[str, Criterion]] = set()
+        self._unsettled = unsettled
+        self.chunks_read = 0
+        self.on_result: Callable[[str, Case, Verdict | Answer], None] | None = None
         self._error_kinds: set[str] = set()
         self._done = self._reused = self._cached = self._errors = 0
         self._cost = 0.0
-        self._is_stopped = False
-
-    def stop(self) -> None:
-        """Hand out no more batches. Results of those in flight are still saved."""
-        self._is_stopped = True
 
     def progress(self, *, finished: bool = False) -> Progress:
         return Progress(
@@ -77,50 +95,52 @@ class PendingCalls:
             done=self._done + self._reused,
             reused=self._reused + self._cached,
             errors=self._errors,
-            retries=self._context.retries,
-            cost=self._cost + self._context.setup_cost,
+            retries=self.context.retries,
+            cost=self._cost + self.context.setup_cost,
             finished=finished,
         )
 
-    def batches(self) -> Iterator[Batch]:
-        for calls in takewhile(lambda _: not self._is_stopped, self._grouped(self._calls())):
-            batch = Batch(
-                cases=tuple([case for call in calls for case in call.cases]),
-                keys=tuple([call.key for call in calls for _ in call.cases]),
-                fresh=calls[0].fresh,
-            )
-            self._in_flight_file.add(_identity(batch), self._title, [c.row_id for c in calls])
-            yield batch
+    def calls(self) -> Iterator[Call | Wait]:
+        size = self._capabilities.batch_size
+        splits = not self._capabilities.multi_criterion and len(self._collections) > 1
+        rows: list[_Row] = []
+        for chunk in self._rows:
+            if chunk is not None:
+                # A whole chunk is decided at once, before a result can outdate the lookup.
+                found = list(self._rows_among(*chunk))
+                self.chunks_read += 1
+                if splits:
+                    found = [row._replace(cases=[case]) for row in found for case in row.cases]
+                rows += found
+            full = len(rows) if chunk is None else len(rows) - len(rows) % size
+            yield from _batched(rows[:full], size)
+            del rows[:full]
+            if not full:
+                yield Wait.FOR_TARGET if chunk is None else Wait.BRIEFLY
+        yield from _batched(rows, size)
 
-    def _grouped(self, calls: Iterator[_Call]) -> Iterator[list[_Call]]:
-        if not self._capabilities.multi_criterion and len(self._collections) > 1:
-            calls = (call._replace(cases=[case]) for call in calls for case in call.cases)
-        for _, alike in groupby(calls, key=lambda call: call.fresh):
-            yield from chunks(alike, self._capabilities.batch_size)
+    def start(self, call: Call) -> None:
+        self._in_flight_file.add(self._identity(call.batch), self._title, call.row_ids)
 
-    def _calls(self) -> Iterator[_Call]:
-        for keys, texts in keyed_rows(self._store, self._dataset):
-            if self._is_stopped:
-                return
-            # A whole chunk is decided at once, before a result can arrive and outdate the lookup.
-            yield from list(self._calls_among(keys, texts))
+    def is_settled(self, key: str) -> bool:
+        return not any((key, each) in self._unsettled for each in self._collections)
 
-    def _calls_among(self, keys: list[str], texts: list[str]) -> Iterator[_Call]:
-        writer, retry = self._context.writer, self._config.retry_unparsed
+    def _rows_among(self, keys: Sequence[str], read: Callable[[int], Example]) -> Iterator[_Row]:
+        writer, retry = self.context.writer, self._config.retry_unparsed
         stored = {
             each: writer.results(self._component, each, keys, keep_errors=not retry)
             for each in self._collections
         }
         states = row_states(keys, stored, retry_unparsed=retry)
         unanswered: list[tuple[Batch, str]] = []
-        for key, text, state in zip(keys, texts, states, strict=True):
-            criteria = [each for each in state.missing if (key, each) not in self._in_flight]
+        for at, (key, state) in enumerate(zip(keys, states, strict=True)):
+            criteria = [each for each in state.missing if (key, each) not in self._unsettled]
             self._reused += len(self._collections) - len(criteria)
             self._errors += state.errors
             if not criteria:
                 continue
-            self._in_flight.update([(key, each) for each in criteria])
-            row = load_record(Example, text)
+            self._unsettled.update([(key, each) for each in criteria])
+            row = read(at)
             cases = [
                 row.case if c is UNSAFE else attrs.evolve(row.case, criterion=c) for c in criteria
             ]
@@ -128,13 +148,13 @@ class PendingCalls:
                 batch = Batch(cases=tuple(cases), keys=(key,) * len(cases))
                 unanswered.append((batch, row.columns[NO_OUTPUT]))
             else:
-                yield _Call(key, row.id, cases, state.fresh or self._config.fresh)
+                yield _Row(key, row.id, cases, state.fresh or self._config.fresh)
         for batch, reason in unanswered:  # there is nothing to judge, but the row stays counted
             self.deliver(batch, [Verdict(error="failed", reason=reason)] * len(batch.cases))
 
     def deliver(self, batch: Batch, results: Sequence[Verdict | Answer]) -> None:
-        writer = self._context.writer
-        self._in_flight_file.remove(_identity(batch))
+        writer = self.context.writer
+        self._in_flight_file.remove(self._identity(batch))
         for key, case, result in zip(batch.keys, batch.cases, results, strict=True):
             if (error := result.error) is not None:
                 result = attrs.evolve(result, reason=redact(result.reason))
@@ -143,9 +163,11 @@ class PendingCalls:
                 self._cost += paid(result)
             self._cached += result.cached
             writer.add_result(self._component, self._collections[case.criterion], key, result)
-            self._in_flight.discard((key, case.criterion))
+            self._unsettled.discard((key, case.criterion))
+            if self.on_result:
+                self.on_result(key, case, result)
         self._done += len(results)
-        writer.flush_at(self._context.concurrency)
+        writer.flush_at(self.context.concurrency)
 
     def _count_error(self, kind: str, reason: str) -> None:
         """Show the first error of each kind at once, while stopping the run still saves money."""
@@ -153,8 +175,23 @@ class PendingCalls:
         if kind not in self._error_kinds:
             self._error_kinds.add(kind)
             name = self._component.name
-            self._context.inform(f"{name}: first error of the kind '{kind}': {reason[:300]}")
+            self.context.inform(f"{name}: first error of the kind '{kind}': {reason[:300]}")
+
+    def _identity(self, batch: Batch) -> tuple[str, str]:
+        return batch.keys[0], self._collections[batch.cases[0].criterion]
 
 
-def _identity(batch: Batch) -> tuple[str, str]:
-    return batch.keys[0], batch.cases[0].criterion.name
+def _batched(rows: Sequence[_Row], size: int) -> Iterator[Call]:
+    for fresh, alike in groupby(rows, key=lambda row: row.fresh):
+        for some in chunks(alike, size):
+            batch = Batch(
+                cases=tuple([case for row in some for case in row.cases]),
+                keys=tuple([row.key for row in some for _ in row.cases]),
+                fresh=fresh,
+            )
+            yield Call(batch, [row.row_id for row in some])
+
+
+def stored_rows(store: Store, dataset: DatasetRecord) -> Iterator[Chunk]:
+    for keys, texts in keyed_rows(store, dataset):
+        yield keys, lambda at, texts=texts: load_record(Example, texts[at])

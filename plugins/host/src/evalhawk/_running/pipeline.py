@@ -1,13 +1,13 @@
 """The stages of a run, in order. The shell and every Python entry point come through here."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Generator, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Generator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import attrs
 
-from evalhawk_kernel import UNSAFE, FatalError, Store
+from evalhawk_kernel import FatalError, Store
 from evalhawk_sdk.internal.calling.context import current_run, running
 
 from .._config import make_config
@@ -16,7 +16,6 @@ from .._results.summaries import RETRY_HINT, Summary
 from .._results.workspace import Run, Workspace
 from .._storage.masking import MaskingStore
 from .._storage.runs import load_runs
-from .._storage.schema import DatasetRecord
 from .._wiring.catalogue import PluginCatalogue
 from .forecast import forecast
 from .inputs import Inputs
@@ -26,7 +25,6 @@ from .recording import RunRecorder
 from .resuming import note_starting_inputs, report_crash, seen_change, swapped_model, unfinished_run
 from .scheduler import Scheduler
 from .stopping import is_narrow_enough, rounds
-from .targets import Outputs
 
 Runner: TypeAlias = Callable[[Coroutine[Any, Any, None]], None]  # as `asyncio.run`
 
@@ -99,7 +97,7 @@ def _plan(request: Request, inputs: Inputs) -> Plan:
 async def _make_calls(
     plan: Plan, workspace: Workspace, recorder: RunRecorder, inputs: Inputs, notices: Notices
 ) -> None:
-    """Ask the target and then each judge for all that the run lacks and may not reuse."""
+    """Ask the targets and judges for all that the run lacks and may not reuse."""
     scheduler = Scheduler(plan, workspace.store, notices)
     try:
         await _start(plan, workspace.store, scheduler, recorder, inputs)
@@ -109,12 +107,8 @@ async def _make_calls(
     with recorder.recording_status(), inputs.watching():
         try:
             for datasets, is_last in rounds([each.record for each in plan.datasets], plan.config):
-                datasets = await _ask_target(plan, datasets, scheduler, workspace, recorder)
-                recorder.update(sheets=plan.sheets(datasets, recorder.record.id))
-                for judge in plan.judges:
-                    await scheduler.run(judge, datasets, recorder)
-                    if is_last:
-                        await scheduler.release(judge)
+                recorder.record_rows(datasets)
+                await scheduler.run(datasets, recorder, is_last=is_last)
                 if is_last:
                     break
                 if is_narrow_enough(Run(recorder.record, workspace).summary().results, plan.config):
@@ -146,21 +140,3 @@ async def _start(
     recorder.start(runs, resumed if resumed in runs and not change else None)
     for probe in probes:
         probe.save(recorder.writer, store, recorder.record)
-
-
-async def _ask_target(
-    plan: Plan,
-    datasets: Sequence[DatasetRecord],
-    scheduler: Scheduler,
-    workspace: Workspace,
-    recorder: RunRecorder,
-) -> Sequence[DatasetRecord]:
-    """Return the datasets with the target's outputs, or as they are if there is no target."""
-    recorded = recorder.record.target
-    if plan.target is None or recorded is None:
-        return datasets
-    await scheduler.run(plan.target, datasets, recorder)
-    outputs = Outputs(workspace.store, plan.target.collections(recorder.record.id)[UNSAFE])
-    answered = [outputs.join(each, plan.needs) for each in datasets]
-    recorder.update(target={**recorded, "usage": outputs.usage})
-    return answered

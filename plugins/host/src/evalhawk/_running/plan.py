@@ -19,7 +19,7 @@ from .judges import RunJudge, build_judges, needed_fields
 from .screening import Screening
 from .snapshots import Dataset, read_dataset
 from .sources import Source, open_sources, stored_sources
-from .targets import RunTarget, build_target, without_outputs
+from .targets import RunTarget, build_targets, without_outputs
 
 _FROM_THE_TARGET = ("output", "contexts", "tool_calls")
 _STAND_IN = "(the target's output)"
@@ -31,7 +31,7 @@ class Plan:
 
     config: Config
     catalogue: PluginCatalogue
-    target: RunTarget | None
+    targets: Sequence[RunTarget]
     judges: Sequence[RunJudge]
     needs: Mapping[str, str]  # the case fields that the judges need, each with who needs it
     executor: Executor
@@ -39,14 +39,14 @@ class Plan:
 
     @property
     def components(self) -> Sequence[RunComponent]:
-        return [*self.judges, self.target] if self.target else self.judges
+        return [*self.judges, *self.targets]
 
     @property
     def work(self) -> str:
         """A hash of the rows, judges and target: two plans with one hash ask for the same work."""
         judges = [(judge.name, list(map(judge.key, judge.criteria))) for judge in self.judges]
-        target = self.target and self.target.key(self.config.target_version)
-        return digest([each.record.key for each in self.datasets], judges, target)
+        targets = [(each.label, each.key(self.config.target_version)) for each in self.targets]
+        return digest([each.record.key for each in self.datasets], judges, targets)
 
     def sheets(self, datasets: Sequence[DatasetRecord], run_id: str) -> tuple[SheetRecord, ...]:
         return tuple(
@@ -66,7 +66,7 @@ class Plan:
 
     def previews(self, judge: RunJudge, case: Case) -> list[Sequence[Preview]]:
         """Return the calls that judging a row would make, for each of the judge's criteria."""
-        if self.target:
+        if self.targets:
             stand_ins = (_STAND_IN,) if "contexts" in self.needs else ()
             case = with_reply(case, Answer(output=_STAND_IN, contexts=case.contexts or stand_ins))
         return [judge.adapted.preview(attrs.evolve(case, criterion=c)) for c in judge.criteria]
@@ -75,7 +75,7 @@ class Plan:
 def build_components(config: Config, catalogue: PluginCatalogue) -> Plan:
     """Return a plan that has everything but its data."""
     catalogue = attrs.evolve(catalogue, folder=config.folder)
-    target = build_target(config.target, catalogue) if config.target else None
+    targets = build_targets(config.targets, catalogue)
     judges = build_judges(config.judges, catalogue)
     for metric in config.metrics:  # a wrong one must not wait until the calls are paid for
         catalogue.build("metric", metric.buildable)
@@ -86,7 +86,7 @@ def build_components(config: Config, catalogue: PluginCatalogue) -> Plan:
     plan = Plan(
         config=config,
         catalogue=catalogue,
-        target=target,
+        targets=targets,
         judges=judges,
         needs=needed_fields(judges),
         executor=catalogue.build("executor", executor),
@@ -106,16 +106,17 @@ def read_data(plan: Plan) -> Plan:
         with Workspace(config.store, catalogue=plan.catalogue) as workspace:
             sources = stored_sources(workspace, config.from_run, criteria)
             datasets = [_read(each, plan) for each in sources]
-    judges = [with_assumed_criterion(each, datasets, bool(plan.target)) for each in plan.judges]
+    judges = [with_assumed_criterion(each, datasets, bool(plan.targets)) for each in plan.judges]
     return attrs.evolve(plan, datasets=datasets, judges=judges)
 
 
 def _read(source: Source, plan: Plan) -> Dataset:
     config, rows, needs = plan.config, source.examples(), dict(plan.needs)
-    if plan.target:
+    if plan.targets:
         rows = without_outputs(rows, source.origin)
         needs = {field: who for field, who in needs.items() if field not in _FROM_THE_TARGET}
-        needs.update(dict.fromkeys(plan.target.adapted.capabilities.needs, "the target"))
+    for target in plan.targets:
+        needs.update(dict.fromkeys(target.adapted.capabilities.needs, target.title))
     text_only = [
         each.name for each in plan.components if "image" not in each.adapted.capabilities.modalities
     ]
@@ -125,8 +126,8 @@ def _read(source: Source, plan: Plan) -> Dataset:
     dataset = read_dataset(source, rows, screening, config)
     if (first := screening.first) is not None:
         # A component refuses in its preview what it could never handle.
-        if plan.target:
-            plan.target.adapted.preview(first)
+        for target in plan.targets:
+            target.adapted.preview(first)
         for judge in plan.judges:
             plan.previews(judge, first)
     return dataset

@@ -1,16 +1,16 @@
 """Asks whether a server still names the model that an unfinished run was using."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
 
 import attrs
 
-from evalhawk_kernel import Answer, Batch, Example, FatalError, Reply, Store, Verdict
-from evalhawk_sdk.internal.records.codec import load_record
+from evalhawk_kernel import Answer, Batch, FatalError, Reply, Store, Verdict
 
-from .._storage.schema import NO_OUTPUT, DatasetRecord, RunRecord, error_in, keyed_rows
+from .._storage.schema import NO_OUTPUT, RunRecord, error_in
 from .components import RunComponent
 from .context import BaseJobContext
+from .pending import Chunk
 from .writer import ResultWriter
 
 
@@ -52,18 +52,18 @@ class Probe(BaseJobContext):
 
 
 def probe_batches(
-    component: RunComponent, datasets: Sequence[DatasetRecord], store: Store, run: RunRecord
+    component: RunComponent, chunks: Callable[[], Iterator[Chunk]], store: Store, run: RunRecord
 ) -> Iterator[Batch]:
     """Yield a row that needs a call anyway, and then one that has been answered before."""
     collections = component.collections(run.id)
 
     def rows(*, answered: bool) -> Iterator[Batch]:
-        for keys, texts in chain.from_iterable(keyed_rows(store, each) for each in datasets):
+        for keys, read in chunks():
             stored = store.get(next(iter(collections.values())), keys)
-            for key, text in zip(keys, texts, strict=True):
+            for at, key in enumerate(keys):
                 fits = key in stored and error_in(stored[key]) != "failed"
-                if (fits if answered else key not in stored) and NO_OUTPUT not in text:
-                    case = load_record(Example, text).case
+                if (fits if answered else key not in stored) and NO_OUTPUT not in read(at).columns:
+                    case = read(at).case
                     cases = tuple(attrs.evolve(case, criterion=each) for each in collections)
                     cases = cases if component.adapted.capabilities.multi_criterion else cases[:1]
                     yield Batch(cases=cases, keys=(key,) * len(cases), fresh=True)

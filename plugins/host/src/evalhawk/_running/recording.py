@@ -15,13 +15,15 @@ from evalhawk_sdk import redact, without_secrets
 
 from .._notices import Notices
 from .._storage import runs
-from .._storage.schema import NO_VERDICTS, REPLIES, RunRecord, SheetRecord, now
+from .._storage.schema import NO_VERDICTS, REPLIES, DatasetRecord, RunRecord, SheetRecord, now
+from .components import RunComponent
 from .in_flight import InFlightFile
 from .inputs import Inputs
 from .plan import Plan
 from .provenance import provenance
 from .resuming import count_resumed
 from .reuse import FROM_RUN, Reuse
+from .targets import RunTarget
 from .writer import ResultWriter
 
 _LONGEST_NAME_PART = 30
@@ -37,6 +39,7 @@ class RunRecorder:
         self._plan, self._store, self._inputs, self._notices = plan, store, inputs, notices
         self.in_flight_file = InFlightFile()
         self._next_heartbeat = 0.0
+        self._work: dict[str, tuple[float, float]] = {}  # each judge's fresh rows and seconds
         self.has_started = False
 
     def start(self, earlier: Sequence[RunRecord], resumed: RunRecord | None) -> None:
@@ -74,15 +77,38 @@ class RunRecorder:
             self._next_heartbeat = time.monotonic() + runs.HEARTBEAT_SECONDS
             runs.save_heartbeat(self._store, self.record, self.in_flight_file.path)
 
+    def record_rows(self, datasets: Sequence[DatasetRecord]) -> None:
+        """Make these the rows of the run's sheets, unless they still need targets' outputs."""
+        if not self._plan.targets:
+            self.update(sheets=self._plan.sheets(datasets, self.record.id))
+
+    def record_outputs(
+        self, target: RunTarget, datasets: Sequence[DatasetRecord], usage: Mapping[str, float]
+    ) -> None:
+        """Make a target's outputs the rows of its sheets."""
+        answered = iter(self._plan.sheets(datasets, self.record.id))
+        sheets = tuple(
+            next(answered) if target.label in ("", each.dataset.target) else each
+            for each in self.record.sheets
+        )
+        targets = list(self.record.targets)
+        targets[target.position] = {**targets[target.position], "usage": usage}
+        self.update(sheets=sheets, targets=targets)
+
+    def count_work(self, judge: RunComponent, rows: float, seconds: float) -> None:
+        rows_before, seconds_before = self._work.get(judge.name, (0, 0))
+        self._work[judge.name] = rows_before + rows, seconds_before + seconds
+
     def update(self, **changes: object) -> None:
         # A target's prompts, and the outputs of earlier rounds, go when the run is deleted.
-        rows = {sheet.dataset.collection for sheet in self.record.sheets if self.record.target}
+        rows = {sheet.dataset.collection for sheet in self.record.sheets if self.record.targets}
         self.record = attrs.evolve(
             self.record,
             warnings=list(self._notices.warnings),
             other_rows=sorted(rows.union(self.record.other_rows)),
             reused=self.writer.reuse.taken(),
             models={title: sorted(names) for title, names in self.writer.models.items()},
+            rows_per_second={name: rows / seconds for name, (rows, seconds) in self._work.items()},
             **changes,
         )
         runs.save_run(self._store, self.record)
@@ -113,26 +139,30 @@ class RunRecorder:
 def _first_record(plan: Plan, resumed: RunRecord | None) -> RunRecord:
     config = plan.config
     run_id = resumed.id if resumed else secrets.token_hex(12)
-    sheets = plan.sheets([dataset.record for dataset in plan.datasets], run_id)
-    target = None
-    if plan.target:
-        key = plan.target.key(config.target_version)
-        target = {"name": plan.target.name, "key": key, "scope": run_id}
+    rows, version = [dataset.record for dataset in plan.datasets], config.target_version
+    sheets, early_verdicts = plan.sheets(rows, run_id), []
+    targets = [
+        {"name": each.name, "key": each.key(version), "scope": each.scope(run_id)}
+        for each in plan.targets
+    ]
+    name = config.name or _default_name(sheets, run_id, [each.name for each in plan.targets])
+    if targets:
+        early_verdicts = sorted({sheet.collection for sheet in sheets})
+        awaited = [target.answered(each) for each in rows for target in plan.targets]
         # Until there are outputs, verdicts on the bare rows must not pass for this run's.
-        sheets = tuple(attrs.evolve(sheet, key=NO_VERDICTS) for sheet in sheets)
-    name = config.name or _default_name(sheets, run_id, target and target["name"])
+        sheets = tuple(attrs.evolve(each, key=NO_VERDICTS) for each in plan.sheets(awaited, run_id))
     data = [dataset.source.described for dataset in plan.datasets]
     return RunRecord(
         id=run_id,
         name=resumed.name if resumed else name,
         work=plan.work,
         replies=f"{REPLIES}/{run_id}",
-        other_rows=resumed.other_rows if resumed else [],
+        other_rows=resumed.other_rows if resumed else early_verdicts,
         provenance=provenance(config.folder),
         status="incomplete",
         started=now(),
         sheets=resumed.sheets if resumed else sheets,
-        target=target,
+        targets=targets,
         threshold=config.threshold,
         max_errors=config.max_errors,
         design=config.design,
@@ -145,9 +175,9 @@ def _first_record(plan: Plan, resumed: RunRecord | None) -> RunRecord:
     )
 
 
-def _default_name(sheets: Sequence[SheetRecord], run_id: str, target: str | None) -> str:
-    judges = {sheet.judge for sheet in sheets}
-    who = target or (sheets[0].judge if len(judges) == 1 else f"{len(judges)}-judges")
+def _default_name(sheets: Sequence[SheetRecord], run_id: str, targets: Sequence[str]) -> str:
+    names = targets or list({sheet.judge for sheet in sheets})
+    who = names[0] if len(names) == 1 else f"{len(names)}-{'targets' if targets else 'judges'}"
     parts = (sheets[0].dataset.name, who.rpartition("/")[2])
     words = (re.sub(r"[^\w.]+", "-", part)[:_LONGEST_NAME_PART].strip("-") for part in parts)
     return "-".join((*words, run_id[:6])).strip("-")

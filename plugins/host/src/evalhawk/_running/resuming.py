@@ -9,7 +9,7 @@ from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.calling.fingerprint import unseen_parts
 
 from .._storage.runs import is_going, last_heartbeat
-from .._storage.schema import DatasetRecord, RunRecord, error_in
+from .._storage.schema import RunRecord, error_in
 from .components import RunComponent
 from .in_flight import take_calls_in_flight
 from .inputs import Inputs
@@ -18,9 +18,7 @@ from .probing import Probe
 from .reuse import RESUMED, Reuse
 from .writer import served_models
 
-Prober: TypeAlias = Callable[
-    [RunComponent, Sequence[DatasetRecord], RunRecord], Awaitable[Probe | None]
-]
+Prober: TypeAlias = Callable[[RunComponent, RunRecord], Awaitable[Probe | None]]
 _MOST_CHANGES_NAMED = 3
 
 
@@ -45,7 +43,7 @@ def unfinished_run(plan: Plan, store: Store, runs: Sequence[RunRecord]) -> RunRe
         if name in (None, run.name)
         if run.work == plan.work
         or run.name == name
-        or ({s.dataset.name for s in run.sheets}, {s.judge for s in run.sheets}) == (data, judges)
+        or ({s.dataset.source for s in run.sheets}, {s.judge for s in run.sheets}) == (data, judges)
     ]
     latest = max(alike, key=lambda run: (run.work == plan.work, run.started), default=None)
     if latest is None or latest.status == "complete" or is_going(store, latest):
@@ -81,17 +79,13 @@ async def swapped_model(
     """Say which server names another model now. The calls that this takes are added to `made`."""
     served = {} if plan.config.reuse else served_models(store, run)
     for component in plan.components:
-        if before := served.get(component.title):
-            rows = [each.record for each in plan.datasets]
-            if component is not plan.target:
-                rows = list(dict.fromkeys(sheet.dataset for sheet in run.sheets))
-            if found := await probe(component, rows, run):
-                made.append(found)
-                if others := found.models - before:
-                    return (
-                        f"the model of {component.title} changed from {', '.join(sorted(before))} "
-                        f"to {', '.join(sorted(others))}"
-                    )
+        if (before := served.get(component.title)) and (found := await probe(component, run)):
+            made.append(found)
+            if others := found.models - before:
+                return (
+                    f"the model of {component.title} changed from {', '.join(sorted(before))} "
+                    f"to {', '.join(sorted(others))}"
+                )
     return None
 
 

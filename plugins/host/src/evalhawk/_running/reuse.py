@@ -92,7 +92,7 @@ class Reuse:
         plan = self._plan
         data = {part for each in plan.datasets for part in (each.record.name, each.record.key)}
         for run in () if plan.config.reuse else self._runs:
-            if not any({each.dataset.name, each.dataset.key} & data for each in run.sheets):
+            if not any({each.dataset.source, each.dataset.key} & data for each in run.sheets):
                 continue
             for component in plan.components:
                 if not self._ground(component, run) and _took_part(component, run):
@@ -122,11 +122,18 @@ class Reuse:
         if isinstance(component, RunJudge):
             sheet = self._same_sheet(component, each, run)
             return sheet and Origin(sheet.collection, run.name, ground, models)
-        if isinstance(component, RunTarget) and run.target:
-            scope = run.target["scope"]  # in format 1, the key of a target that had a version
-            if run.target.get("key", scope) == component.key(self._plan.config.target_version):
-                return Origin(f"answers/{scope}", run.name, ground, models)
+        if isinstance(component, RunTarget) and (scope := self._same_target(component, run)):
+            return Origin(f"answers/{scope}", run.name, ground, models)
         return None
+
+    def _same_target(self, target: RunTarget, run: RunRecord) -> str | None:
+        version = self._plan.config.target_version
+        key = target.key(version)
+        # In format 1, the scope is the key of a target that had a version.
+        alike = [each for each in run.targets if each.get("key", each["scope"]) == key]
+        if len(alike) > 1 or sum(each.key(version) == key for each in self._plan.targets) > 1:
+            alike = [each for each in alike if each["name"] == target.name]
+        return alike[0]["scope"] if alike else None
 
     def _same_sheet(self, judge: RunJudge, each: Criterion, run: RunRecord) -> SheetRecord | None:
         key = judge.key(each)
@@ -164,7 +171,7 @@ def _distinct(origins: Iterable[Origin]) -> tuple[Origin, ...]:
 
 def _took_part(component: RunComponent, run: RunRecord) -> bool:
     if isinstance(component, RunTarget):
-        return run.target is not None and run.target["name"] == component.name
+        return any(each["name"] == component.name for each in run.targets)
     return any(sheet.judge == component.name for sheet in run.sheets)
 
 

@@ -84,12 +84,18 @@ class Snapshot:
         )
 
     def save(self, store: Store, record: DatasetRecord) -> None:
+        for _ in self.saving(store, record):
+            pass
+
+    def saving(self, store: Store, record: DatasetRecord) -> Iterator[None]:
+        """Save the rows, pausing after each write."""
         with self._spool:
             if store.get(DATASETS, [record.key]):
                 return
             collection = record.collection
             for entries in self.entries():
                 store.append([(collection, key, text) for key, text in entries])
+                yield
             store.append([(DATASETS, record.key, str(self.size))])
 
 
@@ -129,7 +135,7 @@ def read_dataset(
     has_ids = screening.has_ids if source.has_ids is None else source.has_ids
     # Only their share of the rows that were left out would have been in a sample or a half.
     lost = math.ceil(sum(left_out) * snapshot.size / screening.usable) + source.left_out
-    record = snapshot.record(has_ids=has_ids, left_out=lost)
+    record = attrs.evolve(snapshot.record(has_ids=has_ids, left_out=lost), target=source.target)
     return Dataset(source, record, snapshot, screening.has_outputs, screening.has_labels)
 
 

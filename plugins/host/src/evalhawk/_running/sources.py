@@ -32,6 +32,7 @@ class Source:
     described: Any  # as the run's record shows it
     has_ids: bool | None = None  # None leaves it to the rows
     left_out: int = 0  # rows that an earlier run could not use
+    target: str = ""  # of several in an earlier run, the one that gave its outputs
     stopped_on_width: bool = False  # the number of its rows depended on their verdicts
 
     def examples(self) -> Iterator[Example]:
@@ -65,7 +66,7 @@ def open_sources(
     config: Config, catalogue: PluginCatalogue, criteria: Sequence[Criterion]
 ) -> list[Source]:
     catalogue = attrs.evolve(catalogue, supplied={"criteria": tuple(criteria)})
-    has_target = config.target is not None
+    has_target = bool(config.targets)
     sources = [_open(spec, catalogue, has_target=has_target) for spec in config.sources]
     if not sources:
         raise InputError("No data is named. Give --data FILE, or `data:` in the configuration.")
@@ -89,6 +90,7 @@ def stored_sources(workspace: Workspace, name: str, criteria: Sequence[Criterion
             described={"run": run.name, "name": dataset},
             has_ids=sheet.has_ids,
             left_out=sheet._record.dataset.left_out,
+            target=sheet._record.dataset.target,
             stopped_on_width=run._record.stopped_on_width,
         )
         for dataset, sheet in {sheet.dataset: sheet for sheet in run.sheets}.items()

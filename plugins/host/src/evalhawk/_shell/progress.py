@@ -15,29 +15,37 @@ _SECONDS_BETWEEN_LINES = 10
 
 
 class _Display:
+    """Each task that is under way has its own bar, or its own lines."""
+
     def __init__(self) -> None:
         self._bar: rich.progress.Progress | None = None
-        self._started: float | None = None
-        self._last_line = 0.0
+        self._rows: dict[str, rich.progress.TaskID] = {}
+        self._started: dict[str, float] = {}
+        self._last_lines: dict[str, float] = {}
 
     def show(self, event: Notice | Progress) -> None:
         if isinstance(event, Notice):
             self._print(f"Warning: {event.message}" if event.warning else event.message)
             return
-        now = time.monotonic()
-        if self._started is None:
-            self._started = self._last_line = now
-        status = _status(event, now - self._started)
+        now, task = time.monotonic(), event.task
+        status = _status(event, now - self._started.setdefault(task, now))
         if event.finished:
-            if self._bar is not None:
-                self._bar.stop()
-            self._bar = self._started = None
+            self._forget(task)
+            self._print(f"{task}: {status}")
         elif sys.stderr.isatty():
             self._draw(event, status)
-            return
-        if event.finished or now - self._last_line >= _SECONDS_BETWEEN_LINES:
-            self._last_line = now
-            self._print(f"{event.task}: {status}")
+        elif now - self._last_lines.setdefault(task, now) >= _SECONDS_BETWEEN_LINES:
+            self._last_lines[task] = now
+            self._print(f"{task}: {status}")
+
+    def _forget(self, task: str) -> None:
+        del self._started[task]
+        self._last_lines.pop(task, None)
+        if self._bar is not None and task in self._rows:
+            self._bar.remove_task(self._rows.pop(task))
+            if not self._rows:
+                self._bar.stop()
+                self._bar = None
 
     def _print(self, text: str) -> None:
         if self._bar is None:
@@ -60,9 +68,13 @@ class _Display:
                 transient=True,
                 redirect_stdout=False,
             )
-            self._bar.add_task(inert(event.task)[:30], total=event.total, status=status)
             self._bar.start()
-        self._bar.update(self._bar.task_ids[0], completed=event.done, status=status, refresh=True)
+        if (task := event.task) not in self._rows:
+            self._rows[task] = self._bar.add_task(
+                inert(task)[:40], total=event.total, status=status
+            )
+        is_last = task == next(reversed(self._rows))  # all report at once, so one redraw serves
+        self._bar.update(self._rows[task], completed=event.done, status=status, refresh=is_last)
 
 
 def _status(event: Progress, seconds: float) -> str:

@@ -58,7 +58,7 @@ def show_exchanges(plan: Plan, run: Run) -> None:
     for sheet in run.sheets:
         row = next(sheet.rows())
         case, verdict = attrs.evolve(row.example.case, criterion=sheet.criterion), row.verdict
-        is_judged = plan.target is None or case.output is not None
+        is_judged = not plan.targets or case.output is not None
         previews = judges[sheet.judge].preview(case) if is_judged else ()
         requests = (each.request for each in previews if not each.setup_calls)
         sent = next(requests, {k: v for k, v in case.items() if v})

@@ -42,7 +42,17 @@ from .requests import show_exchanges, show_forecast
     help="Any other option of the judge.",
 )
 @click.option(
-    "--target", metavar="NAME", help="The app to grade: FILE.py:name, or a target's name."
+    "--target",
+    metavar="NAME",
+    multiple=True,
+    help="The app to grade: FILE.py:name, or a target's name. Several are ranked.",
+)
+@click.option(
+    "--target-matrix",
+    metavar="KEY=A,B",
+    multiple=True,
+    callback=key_values,
+    help="Make a target of every combination of such values.",
 )
 @click.option(
     "--target-option",
@@ -132,6 +142,8 @@ def run(
 def _as_settings(flags: dict[str, Any]) -> dict[str, Any]:
     """Return the flags that were given, under the keys of a configuration file."""
     flags["data_options"] = take_data_options(flags)
+    if len(flags["target"]) == 1:
+        (flags["target"],) = flags["target"]
     return {
         key: list(value) if isinstance(value, tuple) else value
         for key, value in flags.items()

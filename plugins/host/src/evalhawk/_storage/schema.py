@@ -9,7 +9,7 @@
 | datasets             | a hash of all the rows    | the row count, once all are saved    |
 | rows/DATASET         | position, space, case key | an `Example`                         |
 | verdicts/JUDGE/SCOPE | case key                  | a `Verdict`                          |
-| answers/ID           | case key                  | a target's `Answer`                  |
+| answers/SCOPE        | case key                  | a target's `Answer`                  |
 | replies/ID           | a hash of the request     | a `Reply`                            |
 | inputs/ID            | a file or a variable      | a hash of what the run found there   |
 | served/ID            | a judge and a model       | nothing: its server named that model |
@@ -23,7 +23,7 @@ Plugins may keep collections of their own, under other names. One whose name end
 copied and deleted with that run.
 
 JUDGE is a hash of the judge's fingerprint and the criterion, and SCOPE is the run's id with the
-judge's position. A run writes only under its own id, and copies in what it reuses, so nothing
+judge's or target's position. A run writes only under its own id, and copies in what it reuses, so nothing
 alters a finished one. QUESTION is `SheetRecord.question_key`,
 and POP is a hash of its `population`.
 
@@ -68,6 +68,12 @@ class DatasetRecord:
     has_repeats: bool
     population: str  # a hash of the judged content alone, in any order
     left_out: int = 0  # rows of the source that could not be used, beyond `size`
+    target: str = ""  # in a run of several, the one whose outputs it holds; its name ends in it
+
+    @property
+    def source(self) -> str:
+        """The name of the data, which the datasets of all targets share."""
+        return self.name.removesuffix(f"/{self.target}") if self.target else self.name
 
     @property
     def collection(self) -> str:
@@ -126,7 +132,7 @@ class RunRecord:
     threshold: float
     max_errors: float
     design: Design | None = None  # of the labels that came with the data
-    target: Mapping[str, Any] | None = None
+    targets: list[dict[str, Any]] = attrs.Factory(list[dict[str, Any]])  # name, key, scope, usage
     stopped_on_width: bool = False
     split: str | None = None
     metrics: list[Any] = attrs.Factory(list[Any])
@@ -139,6 +145,7 @@ class RunRecord:
     other_rows: list[str] = attrs.Factory(list[str])  # collections, such as its target's prompts
     provenance: Mapping[str, Any] = attrs.Factory(dict[str, Any])  # version, commit and dirty
     models: Mapping[str, list[str]] = attrs.Factory(dict[str, list[str]])  # as servers named them
+    rows_per_second: Mapping[str, float] = attrs.Factory(dict[str, float])  # by judge
     reused: list[dict[str, Any]] = attrs.Factory(list[dict[str, Any]])
 
     @property
@@ -159,7 +166,7 @@ class RunRecord:
         needed = {self.replies, self.inputs, self.served, *self.other_rows}
         for sheet in self.sheets:
             needed |= {sheet.collection, sheet.dataset.collection}
-        return needed | ({f"answers/{self.target['scope']}"} if self.target else set())
+        return needed | {f"answers/{target['scope']}" for target in self.targets}
 
     def dump(self) -> str:
         fields = attrs.asdict(self, filter=lambda field, _: field.name != "config")
@@ -167,7 +174,10 @@ class RunRecord:
 
     @classmethod
     def load(cls, text: str) -> Self:
-        return from_fields(cls, json.loads(text))
+        fields = json.loads(text)
+        if target := fields.pop("target", None):  # format 1 had one at most
+            fields["targets"] = [target]
+        return from_fields(cls, fields)
 
 
 def work_key(row: Example) -> str:

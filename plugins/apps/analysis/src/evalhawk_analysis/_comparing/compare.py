@@ -32,15 +32,16 @@ def compare(
 ) -> Comparison:
     """Compare each run with the first, on every criterion that they share.
 
-    With one run, its judges are compared: those in `judges`, or all. With several, `judges` names
-    one judge for all or one for each. Runs that share few rows are compared unpaired, unless
-    `paired` says otherwise. Runs that cannot be compared raise InputError.
+    With one run, its targets are compared, or else its judges: those in `judges`, or all. With
+    several, `judges` names one judge for all or one for each. Runs that share few rows are compared
+    unpaired, unless `paired` says otherwise. Runs that cannot be compared raise InputError.
     """
     check_choice("better", better, Better)
     check_shares(threshold=threshold)
     selection = Selection(**options)
     listed = runs if isinstance(runs, Sequence) and not isinstance(runs, str) else [runs]
-    with selection.open(*listed, *others) as stored:
+    with selection.open(*listed, *others) as named:
+        stored = named[0].by_target() if len(named) == 1 and len(as_list(judges)) < 2 else named
         summaries = {run: run.summary() for run in stored}
         lineup = line_up(
             stored, selection, judges=as_list(judges), threshold=threshold, all_pairs=all_pairs

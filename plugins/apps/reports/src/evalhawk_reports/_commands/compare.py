@@ -56,7 +56,7 @@ def compare(
     as_json: bool,
     **flags: Any,
 ) -> None:
-    """Compare each RUN with the first, or the judges of one RUN."""
+    """Compare each RUN with the first, or the targets or judges of one RUN."""
     with Workspace(store, catalogue=catalogue) as workspace:
         stored = [workspace.run(name) for name in runs]
         comparison = analysis.compare(stored, **flags)

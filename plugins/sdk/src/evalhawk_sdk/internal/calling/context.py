@@ -60,6 +60,7 @@ class NoReplyCache:
         self.concurrency = run.concurrency
         self.pace, self.spend, self.retrying = run.pace, run.spend, run.retrying
         self.inform, self.warn = run.inform, run.warn
+        self.overloaded = getattr(run, "overloaded", None)
 
     async def recall(self, request: str, /) -> Reply | None:
         return None
@@ -81,6 +82,12 @@ def note_reuse(what: str, ground: str, number: int = 1) -> None:
     """Tell the run, if it keeps count, that so many "verdicts" or "replies" were reused."""
     if number and (reusing := getattr(current_run(), "reusing", None)):
         reusing(what, ground, number)
+
+
+def note_overload() -> None:
+    """Tell the run, if it limits calls, that the server wants fewer of them at once."""
+    if overloaded := getattr(current_run(), "overloaded", None):
+        overloaded()
 
 
 def wants_fresh() -> bool:

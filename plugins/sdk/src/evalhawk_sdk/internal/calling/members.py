@@ -10,6 +10,7 @@ from evalhawk_kernel import AnyJudge, Capabilities, Case, Criterion, Preview, Ve
 
 from .context import current_run
 from .judges import adapt
+from .optional import memory_of
 
 
 class Members:
@@ -19,7 +20,14 @@ class Members:
         self._owner = owner
         self.by_role = {role: adapt(judge) for role, judge in judges.items()}
         self._distinct = list({id(judges[r]): each for r, each in self.by_role.items()}.values())
-        self.capabilities = _combined([each.capabilities for each in self._distinct])
+        models = [
+            each.capabilities for each in self._distinct if not each.identity.is_deterministic
+        ]
+        self.capabilities = attrs.evolve(
+            _combined([each.capabilities for each in self._distinct]),
+            servers=tuple(dict.fromkeys(server for each in models for server in each.servers)),
+            memory=tuple(dict.fromkeys(place for each in models for place in memory_of(each))),
+        )
 
     def shared_criteria(self) -> tuple[Criterion, ...]:
         """Return the criteria that all members are made for, or else the first member's."""

@@ -10,6 +10,7 @@ from evalhawk_kernel import Capabilities, Case, PluginError, Preview
 
 from ..messages.suggest import did_you_mean
 
+LOCAL = "local"  # this machine's memory
 _as_criterion = attrs.fields(Case).criterion.converter
 
 
@@ -42,6 +43,11 @@ def _fields(declared: Mapping[str, Any], owner: str) -> dict[str, Any]:
     if "criteria" in fields:
         fields["criteria"] = tuple(map(_as_criterion, fields["criteria"]))
     return fields
+
+
+def memory_of(capabilities: Capabilities) -> tuple[str, ...]:
+    """Return where a component loads models. One that names no server may load one here."""
+    return capabilities.memory or (() if capabilities.servers else (LOCAL,))
 
 
 def paces_itself(component: object) -> bool:

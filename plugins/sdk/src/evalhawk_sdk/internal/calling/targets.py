@@ -4,17 +4,19 @@ import copy
 import inspect
 import re
 from collections.abc import Callable, Sequence
-from operator import attrgetter
 from typing import Any
 
 import attrs
 
 from evalhawk_kernel import Answer, CallError, Capabilities, Case, PluginError, Preview, Target
 
+from ..records.scripts import later_turns
 from .calls import Caller
+from .context import current_run
 from .fingerprint import Identity
 from .optional import capabilities_of, close, paces_itself, previews_of
 from .protocol_check import check_protocol
+from .scripts import converse, first_call
 from .target_answers import as_asked, read_answer, without_reasoning
 
 _FORMS = (
@@ -47,6 +49,16 @@ class AdaptedTarget:
         )
 
     async def respond(self, case: Case, /) -> Answer:
+        if not later_turns(case):
+            return await self._respond(case)
+        if self._argument is _text:
+            current_run().warn(
+                f"The target {self.name} takes text, so it gets each scripted turn without the "
+                "earlier ones. Name its parameter `messages` to get the conversation."
+            )
+        return await converse(self._respond, case)
+
+    async def _respond(self, case: Case) -> Answer:
         try:
             returned, seconds = await self._call(self._argument(_unspoiled(case)))
         except CallError as error:
@@ -60,9 +72,13 @@ class AdaptedTarget:
         return answer if answer.latency is not None else attrs.evolve(answer, latency=seconds)
 
     def preview(self, case: Case, /) -> Sequence[Preview]:
-        return previews_of(self._target, _unspoiled(case))
+        if not (later := later_turns(case)):
+            return previews_of(self._target, _unspoiled(case))
+        # Later calls hold replies that do not exist yet, so the first stands for each.
+        return previews_of(self._target, _unspoiled(first_call(case))) * (len(later) + 1)
 
     async def close(self) -> None:
+        self._call.close()
         await close(self._target)
         self.identity.ignore_own_changes()
 
@@ -72,6 +88,10 @@ def _unspoiled(case: Case) -> Case:
     if case.expected_calls is None:
         return case
     return attrs.evolve(as_asked(case), expected_calls=None)
+
+
+def _text(case: Case) -> str:
+    return case.input
 
 
 def _whole(case: Case) -> Case:
@@ -95,12 +115,12 @@ def _argument(method: Any, name: str, *, takes_case: bool) -> Callable[[Case], A
     parameter = next(iter(signature.parameters.values()))
     words = re.findall(r"\w+", str(parameter.annotation).replace("<class", ""))
     if words == ["str"]:
-        return attrgetter("input")
+        return _text
     if parameter.name == "messages":
         return _conversation
     if takes_case or parameter.name == "case" or {"Case", "Mapping", "dict"} & set(words):
         return _whole
-    return attrgetter("input")
+    return _text
 
 
 def adapt_target(target: Target | Callable[..., Any]) -> AdaptedTarget:
