@@ -23,9 +23,9 @@ Plugins may keep collections of their own, under other names. One whose name end
 copied and deleted with that run.
 
 JUDGE is a hash of the judge's fingerprint and the criterion, and SCOPE is the run's id with the
-judge's or target's position. A run writes only under its own id, and copies in what it reuses, so nothing
-alters a finished one. QUESTION is `SheetRecord.question_key`,
-and POP is a hash of its `population`.
+judge's or target's position. A run writes only under its own id, and copies in what it reuses, so
+nothing alters a finished one. QUESTION is `SheetRecord.question_key`, and POP is a hash of its
+`population`.
 
 In format 1 a run's key is its name, and runs share `verdicts/JUDGE`, `replies` and, with one
 target version, `answers/SCOPE`. Those collections are only read.
