@@ -82,7 +82,7 @@ def test_a_keyword_that_nothing_knows_is_refused():
 @pytest.mark.parametrize(
     "line",
     [
-        "run --data here.csv --judge pii --target a.py:one --target a.py:two",
+        "run --data here.csv --judge pii --name one --name two",
         "run --data here.csv --judge pii --limit=1 --limit 2",
         "data here.csv --input-column first --input-column label",
         "labels import latest here.csv --store a.db --store b.db",

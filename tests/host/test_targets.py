@@ -114,7 +114,8 @@ def test_an_unfinished_run_is_finished_with_its_own_outputs():
     summary = evalhawk.evaluate(ROWS, [Polite()], target=app)
 
     assert (app.calls, rate(summary).n) == (10, 10)
-    assert [(each["what"], each["count"]) for each in summary.reused] == [("outputs", 6)]
+    reused = {each["what"]: each["count"] for each in summary.reused}
+    assert reused["outputs"] == 6 >= reused.get("verdicts", 0)  # as many as were judged in time
 
 
 def test_a_row_without_an_output_stays_in_the_count_as_an_error():

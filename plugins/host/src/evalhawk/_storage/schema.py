@@ -168,6 +168,22 @@ class RunRecord:
             needed |= {sheet.collection, sheet.dataset.collection}
         return needed | {f"answers/{target['scope']}" for target in self.targets}
 
+    @property
+    def target_names(self) -> list[str]:
+        """Its targets, or those of the run whose outputs it graded again."""
+        graded = filter(None, (sheet.dataset.target for sheet in self.sheets))
+        return [each["name"] for each in self.targets] or list(dict.fromkeys(graded))
+
+    def of_target(self, name: str) -> Self:
+        """Return one target's part, as a run of that target alone would be. It is never saved."""
+        sheets = tuple(
+            attrs.evolve(each, dataset=attrs.evolve(rows, name=rows.source, target=""))
+            for each in self.sheets
+            if (rows := each.dataset).target in ("", name)
+        )
+        targets = [each for each in self.targets if each["name"] == name]
+        return attrs.evolve(self, name=f"{self.name}/{name}", sheets=sheets, targets=targets)
+
     def dump(self) -> str:
         fields = attrs.asdict(self, filter=lambda field, _: field.name != "config")
         return json.dumps({**fields, "config": self.config}, default=str)

@@ -54,7 +54,7 @@ class LoadedSheet:
     def is_benchmark(self) -> bool:
         """Whether it holds labelled data on which a judge is tested, and no app's answers."""
         labels = self.observations.labels
-        return not self.run.config.get("target") and 2 * labels.count(None) < len(labels)
+        return not self.run.targets and 2 * labels.count(None) < len(labels)
 
 
 def subject_of(sheet: Sheet | Result) -> str:

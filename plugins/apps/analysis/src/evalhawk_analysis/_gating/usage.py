@@ -26,12 +26,14 @@ def is_of_usage(limit: Limit, results: Sequence[Result]) -> bool:
 
 
 def check_usage(limit: Limit, summary: Summary, results: Sequence[Result]) -> Iterator[Check]:
-    """A bare name is about the app when the run has one, and otherwise about each judge."""
+    """A bare name is about each app when the run has any, and otherwise about each judge."""
     ((whose, figure),) = _NAME.findall(limit.metric)
-    if whose == "target" or (summary.target and not whose):
-        target = summary.target or {"name": "no target"}
+    if whose == "target" or (summary.targets and not whose):
+        targets = summary.targets or [{"name": "no target"}]
         rows = sum({each.dataset: each.counts["rows"] for each in summary.results}.values())
-        yield _check(target["name"], limit, figure, target, rows)
+        for target in targets:  # all were given the same rows
+            if len(targets) == 1 or any(r.dataset.endswith(f"/{target['name']}") for r in results):
+                yield _check(target["name"], limit, figure, target, rows // len(targets))
         return
     # A check in code uses no tokens, so it does not make the cost of the judges beside it unknown.
     paid = [r for r in results if r.usage["input_tokens"] or r.usage["cost"] is not None]
