@@ -13,10 +13,10 @@ from evalhawk_sdk.internal.records.scripts import with_answer
 
 from .._results.summaries import latency_percentiles
 from .._storage.schema import NO_OUTPUT, DatasetRecord, keyed_rows, work_key
-from .apps import RunTarget
 from .pending import Chunk, PendingCalls, stored_rows
 from .screening import MAY_BE_EMPTY, has_field
 from .snapshots import Snapshot
+from .targets import RunTarget
 from .writer import ResultWriter
 
 _USAGE = ("input_tokens", "output_tokens", "cost")

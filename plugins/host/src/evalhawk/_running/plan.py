@@ -12,7 +12,6 @@ from .._config import Config
 from .._results.workspace import Workspace
 from .._storage.schema import DatasetRecord, SheetRecord
 from .._wiring.catalogue import PluginCatalogue, full_name
-from .apps import RunTarget, build_targets
 from .assumed_criteria import with_assumed_criterion
 from .budget import check_prices
 from .components import RunComponent
@@ -20,7 +19,7 @@ from .judges import RunJudge, build_judges, needed_fields
 from .screening import Screening
 from .snapshots import Dataset, read_dataset
 from .sources import Source, open_sources, stored_sources
-from .targets import without_outputs
+from .targets import RunTarget, build_targets, without_outputs
 
 _FROM_THE_TARGET = ("output", "contexts", "tool_calls")
 _STAND_IN = "(the target's output)"

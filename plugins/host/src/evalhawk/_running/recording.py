@@ -16,7 +16,6 @@ from evalhawk_sdk import redact, without_secrets
 from .._notices import Notices
 from .._storage import runs
 from .._storage.schema import NO_VERDICTS, REPLIES, DatasetRecord, RunRecord, SheetRecord, now
-from .apps import RunTarget
 from .components import RunComponent
 from .in_flight import InFlightFile
 from .inputs import Inputs
@@ -24,6 +23,7 @@ from .plan import Plan
 from .provenance import provenance
 from .resuming import count_resumed
 from .reuse import FROM_RUN, Reuse
+from .targets import RunTarget
 from .writer import ResultWriter
 
 _LONGEST_NAME_PART = 30

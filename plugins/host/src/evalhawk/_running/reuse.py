@@ -12,11 +12,11 @@ from evalhawk_kernel import Criterion, Store
 from evalhawk_sdk.internal.calling.ask import HOSTED
 
 from .._storage.schema import RunRecord, SheetRecord, error_in
-from .apps import RunTarget
 from .components import RunComponent
 from .judges import RunJudge
 from .plan import Plan
 from .provenance import VERSION
+from .targets import RunTarget
 
 ASKED = "--reuse"
 FROM_RUN = "--from-run"
