@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import pytest
 
 import evalhawk
-from evalhawk_kernel import FatalError, InputError
+from evalhawk_kernel import FatalError, InputError, Verdict
 from support.server import error, guard_reply, serve
 
 ROWS = [{"id": f"q{n}", "input": f"question {n}"} for n in range(12)]
@@ -169,7 +169,7 @@ def test_one_failure_stops_the_others_and_finishing_repeats_no_call():
 def test_judges_that_run_at_once_share_one_budget():
     class Paid(Part):
         async def judge(self, case):
-            return {"holds": await super().judge(case), "cost": 0.1}
+            return Verdict(score=float(await super().judge(case)), cost=0.1)
 
     log = Log()
     judges = [Paid(name, log, servers=[name], cost=True) for name in "abc"]
