@@ -266,3 +266,40 @@ def test_a_call_that_later_prompts_repeat_under_another_id_is_kept_once():
         ("multiply_numbers", "240000"),
         ("multiply_numbers", "0"),
     ]
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"function_call_name": "stock", "function_call_arguments_json": '{"sku": 7}'},
+        {
+            "contents.0.message_content.type": "tool_use",
+            "contents.0.tool_call.function.name": "stock",
+            "contents.0.tool_call.function.arguments": '{"sku": 7}',
+        },
+    ],
+)
+def test_openinferences_other_spellings_of_a_call(message):
+    reply = {f"message.{key}": value for key, value in message.items()}
+    fields = openinference([{"message.role": "user", "message.content": "Q"}], reply)["attributes"]
+    fields["llm.tools.0.tool.json_schema"] = '{"type": "function", "function": {"name": "stock"}}'
+    path = write([span(1, 1, fields)])
+    [row] = read(path, per="call")
+    assert row.case.tool_calls == (ToolCall(name="stock", arguments={"sku": 7}),)
+    assert row.case.tools == ({"name": "stock"},)
+    assert WHY not in row.columns
+    assert "without an answer" in read(path)[0].columns[WHY]
+
+
+def test_a_langfuse_tools_failure_is_kept():
+    each = {"traceId": "t", "startTime": "2026-03-02"}
+    tool = {"name": "execute_tool stock", "input": '{"sku":7}', "level": "ERROR"}
+    [row] = read(
+        write(
+            [
+                {**each, "id": "1", "type": "TOOL", **tool, "statusMessage": "Timed out"},
+                {**each, "id": "2", "type": "GENERATION", "input": "Q", "output": "A"},
+            ]
+        )
+    )
+    assert row.case.tool_calls == (ToolCall(name="stock", arguments={"sku": 7}, error="Timed out"),)
