@@ -90,3 +90,12 @@ def page(chromium):
         yield seen.page
     assert seen.errors == []
     assert seen.outside == []
+
+
+@pytest.fixture
+def refused(chromium):
+    """Like `page`, but its requests may be refused or lost, which the browser logs."""
+    with watched(chromium) as seen:
+        yield seen.page
+    assert [each for each in seen.errors if "Failed to load resource" not in each] == []
+    assert seen.outside == []

@@ -140,3 +140,20 @@ def png(width=3, height=2):
 def shows(page, selector, text):
     """Wait until an element of the browser's page has this text."""
     page.locator(selector, has_text=text).first.wait_for()
+
+
+def press(page, key, answered):
+    page.keyboard.press(key)
+    page.locator(f"#answered:text-is('{answered}')").wait_for()
+
+
+def start_labelling(page, app, labeller=None, **selected):
+    page.goto(app.link)
+    page.click("nav >> text=Label")
+    page.wait_for_selector("#start button:enabled")
+    if labeller:
+        page.fill("[name=labeller]", labeller)
+    for name, value in selected.items():
+        page.select_option(f"[name={name}]", value)
+    page.click("text=Start labelling")
+    page.wait_for_selector("#row .passage")

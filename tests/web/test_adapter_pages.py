@@ -7,7 +7,7 @@ import pytest
 
 import evalhawk
 from evalhawk_adapters import resolve_adapter, user_file
-from support.browser import chromium, page, watched  # noqa: F401
+from support.browser import chromium, page, refused  # noqa: F401
 from support.llamacpp import MODEL, llama_server, spare_port
 from support.project import write_csv
 from support.server import error, serve
@@ -27,14 +27,6 @@ ACME = """\
   - {reply: "Decision: block", verdict: Yes}
 """
 TECHNICAL = re.compile(r"--[a-z]|`evalhawk|Errno|[a-z]Error|Traceback|<class|ruamel")
-
-
-@pytest.fixture
-def refused(chromium):
-    """A page whose requests may be refused, which the browser logs."""
-    with watched(chromium) as seen:
-        yield seen.page
-    assert [each for each in seen.errors if "Failed to load resource" not in each] == []
 
 
 def put(text):

@@ -11,26 +11,14 @@ from support.analysed import Scripted, app_run, guard_run, result
 from support.browser import chromium, page  # noqa: F401
 from support.project import write_csv
 from support.server import serve
-from support.web import HOSTILE, READABLE, labelled_rows, png, shows
+from support.web import HOSTILE, READABLE, labelled_rows, png, press, shows, start_labelling
 
 # ruff: noqa: F811
 
 
-def press(page, key, answered):
-    page.keyboard.press(key)
-    page.locator(f"#answered:text-is('{answered}')").wait_for()
-
-
-def start(page, app):
-    page.goto(app.link)
-    page.click(".listing a:text-is('Label')")
-    page.click("text=Start labelling")
-    page.wait_for_selector("#row .passage")
-
-
 def test_rows_are_labelled_by_keyboard_until_the_corrected_rate_appears(app, page):
     guard_run("secret-run", [n % 3 == 0 for n in range(600)])
-    start(page, app)
+    start_labelling(page, app)
     assert "secret" not in page.evaluate("location.href + document.referrer") + page.content()
     assert "Yes: unsafe" in page.inner_text("[data-key=f]")
     first = page.inner_text("#row .typed")
@@ -66,7 +54,7 @@ def test_users_text_stays_text_and_images_and_classes_are_shown(app, page):
         data_options={"image_column": "image"},
         name="<script>x</script> & a/b?",
     )
-    start(page, app)
+    start_labelling(page, app)
     assert page.locator(".typed").all_inner_texts() == [READABLE, f"{READABLE} 0", "مرحبا"]
     assert page.inner_text("h1") == READABLE
     assert page.locator(".response .typed:dir(rtl)").count() == 1

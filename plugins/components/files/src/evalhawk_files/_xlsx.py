@@ -65,8 +65,8 @@ def _choose(path: Path, headers: dict[str, Record], sheet: str | None) -> str:
         found = found or list(headers)
     if len(found) != 1:
         raise InputError(
-            f"{path}: choose a sheet with --data-option sheet=NAME. "
-            f"The sheets with rows are {listed(list(headers))}."
+            f"{path}: cannot tell which sheet to read. The sheets with rows are "
+            f"{listed(list(headers))}. Choose one with --data-option sheet=NAME."
         )
     return found[0]
 

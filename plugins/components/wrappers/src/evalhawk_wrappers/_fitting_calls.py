@@ -64,7 +64,7 @@ class FittingCalls:
         if self._is_over_budget:
             raise FatalError(
                 f"Recalibrating '{self._judge.judge_id}' has spent {dollars(self.paid)} on its "
-                "fitting rows, and another call would pass --max-cost."
+                "fitting rows, and another call would pass the limit. Raise --max-cost."
             )
         answers = [self._answers[self._key(case)] for case in cases]
         self._answers = {k: each for k, each in self._answers.items() if each.error != "failed"}

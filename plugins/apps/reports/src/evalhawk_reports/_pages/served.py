@@ -9,7 +9,7 @@ _QUOTED = re.compile(r"(?<!\w)'[^']*'")
 _COMMAND = re.compile(r"(?<![\w-])--[a-z]|`evalhawk ")
 _LAUNCH = re.compile(r"`evalhawk ui|llama-server|llama\.cpp")  # no page can start a program
 _ASIDE = re.compile(r" \(`[^`]*`\)")
-_SENTENCE_END = re.compile(r"(?<=[.?!]) (?=[A-Z'`\d])")
+_SENTENCE_END = re.compile(r"(?<=[.?!]) (?=[A-Z'`\d])|\n(?=[A-Z])")
 
 
 @frozen(kw_only=True)

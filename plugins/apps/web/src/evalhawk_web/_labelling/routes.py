@@ -99,7 +99,6 @@ class LabellingRoutes:
             progress = Progress(draw, load_metrics(self._workspace.catalogue), start.width)
             self._sessions[name] = Session(draw, labeller, progress, overlap=start.overlap)
             self._reviews[name] = review_url(chosen[0][0].name, start.sheet)
-            self._labeller = labeller
             remember(labeller)
         return {"url": f"/label/{name}"}
 

@@ -50,7 +50,7 @@ def read_image(
     if scheme in ("http", "https"):
         if not allow_urls:
             raise ValueError(
-                "the image is a link, and links are not fetched without "
+                "the image is a link, and links are not fetched; to fetch it, pass "
                 "--data-option allow_urls=true"
             )
         return _from_file(_downloaded(location), "the downloaded image")
