@@ -79,3 +79,20 @@ def refusal(*arguments):
     assert outcome.exit_code == 2, outcome.stdout + outcome.stderr
     assert "Unexpected" not in outcome.stderr
     return outcome.stderr
+
+
+QUALITY = {"name": "quality", "question": "How good is it?", "scale": [1, 5], "good": True}
+
+
+def written_rating(output):
+    """Reads the rating that starts the output."""
+    return {"unknown": None}.get(word := output.split()[0], word)
+
+
+def rated_run(name, ratings, labels=None, **options):
+    """A run of an app's outputs, each of which the judge rates as listed."""
+    rows = app_rows([f"{'unknown' if each is None else each} in {name}" for each in ratings])
+    if labels:
+        rows = [{**row, "quality": label} for row, label in zip(rows, labels, strict=True)]
+    options = {"criteria": [QUALITY], "judges": {"rater": written_rating}, **options}
+    return evalhawk.evaluate(rows, name=name, **options)

@@ -1,11 +1,19 @@
 """What is judged: criteria, cases, and the dataset rows that hold them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, Self
 
 from attrs import Factory, field, fields_dict, frozen
 
 from ._conversations import ExpectedCall, Message, Tool, ToolCall, as_calls
+
+
+def _ends(scale: Iterable[float] | None) -> tuple[float, float] | None:
+    """Give `[1, 5]` and `(1.0, 5.0)` one form, since the criterion is part of stored keys."""
+    if scale is None:
+        return None
+    lowest, highest = scale
+    return float(lowest), float(highest)
 
 
 @frozen(kw_only=True, slots=False, eq=False)
@@ -17,10 +25,11 @@ class Criterion(str):
 
     name: str = field(kw_only=False)
     question: str = ""
-    good: bool | None = None  # whether holding is a PASS; None leaves PASS and FAIL undefined
+    good: bool | None = None  # whether holding is a PASS, or a higher rating is better
     classes: tuple[str, ...] = ()  # empty for a yes/no criterion
     needs: tuple[str, ...] = ()  # the case fields without which it cannot be answered
-    scale: tuple[float, float] | None = None  # the lowest and highest rating, if it is rated
+    # The lowest and highest rating, if it is rated.
+    scale: tuple[float, float] | None = field(default=None, converter=_ends)
 
     def __new__(cls, name: str, **_: object) -> Self:
         return super().__new__(cls, name)
@@ -117,5 +126,7 @@ class Example:
     case: Case
     id: str = ""  # pairs the row across runs; rows without one are numbered
     group: str = ""  # shared by rows that are not independent
-    labels: Mapping[str, bool | str] = Factory(dict[str, bool | str])  # by criterion name
+    labels: Mapping[str, bool | str | float] = Factory(
+        dict[str, bool | str | float]
+    )  # by criterion name
     columns: Mapping[str, Any] = Factory(dict[str, Any])  # the remaining columns, for slicing

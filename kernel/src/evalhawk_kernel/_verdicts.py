@@ -15,7 +15,7 @@ Status: TypeAlias = Literal["decided", "unknown", "error"]
 class Verdict:
     """One answer about one criterion. With no value, score or error, the judge abstained."""
 
-    value: bool | str | None = None  # whether the criterion holds, or the class chosen
+    value: bool | str | float | None = None  # whether the criterion holds, a class or a rating
     score: float | None = None  # the probability that it holds; outranks `value`
     error: ErrorKind | None = None  # only "failed" is tried again without being asked
     reason: str = ""  # the judge's reasoning, or the cause of the error
@@ -46,11 +46,11 @@ class Verdict:
         saved = sum((each.cost or 0.0) - each.paid for each in self.members.values())
         return 0.0 if self.cached else max(0.0, (self.cost or 0.0) - saved)
 
-    def decide(self, threshold: float = 0.5) -> bool | str | None:
+    def decide(self, threshold: float = 0.5) -> bool | str | float | None:
         """Return the decision at `threshold`, or None when the verdict is not decided."""
         if self.error is not None:
             return None
-        if self.score is None or isinstance(self.value, str):
+        if self.score is None or not isinstance(self.value, bool | None):
             return self.value
         return self.score >= threshold
 

@@ -23,7 +23,7 @@ class Judged:
     judge: str
     criterion: Criterion
     row: Row
-    decision: bool | str | None
+    decision: bool | str | float | None
     threshold: float
     outcomes: tuple[str, ...]  # all by which a filter finds it; the first is the one to show
 
@@ -111,7 +111,9 @@ def _judged(sheets: Sequence[Sheet], rows: Sequence[Row], threshold: float) -> l
     return verdicts
 
 
-def _outcomes(criterion: Criterion, row: Row, decision: bool | str | None) -> tuple[str, ...]:
+def _outcomes(
+    criterion: Criterion, row: Row, decision: bool | str | float | None
+) -> tuple[str, ...]:
     against_label = outcome(criterion, row.verdict.status, decision, row.label)
     if decision is None:
         return (against_label,)

@@ -22,6 +22,7 @@ from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 from evalhawk_sdk.internal.prompting.guard_view import RENDERING, needs_of
 from evalhawk_sdk.internal.prompting.template import Template
+from evalhawk_sdk.internal.records.answers import beyond_yes_no
 from evalhawk_sdk.internal.records.codec import digest
 
 from ._default_prompt import WORDING, DefaultPrompt
@@ -204,7 +205,7 @@ class Adapter:
             parser = ReplyParser(
                 self._rewriter, tuple(criteria), self.name, guard=bool(self._criteria_offered)
             )
-            scored = not self._rewriter.section.score and not all(c.classes for c in criteria)
+            scored = not self._rewriter.section.score and not all(map(beyond_yes_no, criteria))
             plan = self._plans[key] = _Plan(DefaultPrompt(criteria), parser, scored)
         return plan
 
@@ -231,6 +232,10 @@ class Adapter:
             raise InputError(
                 f"{self.name} gives one answer a call, so it cannot answer {len(criteria)} "
                 "criteria. Ask one, or give each a <Name>...</Name> tag in output.template."
+            )
+        if read.score and (rated := [c.name for c in criteria if c.scale]):
+            raise InputError(
+                f"{self.name} gives a probability, which is no rating of '{rated[0]}'."
             )
         if read.score and (classed := [c.name for c in criteria if c.classes]):
             raise InputError(f"{self.name} gives a score, which names no class of '{classed[0]}'.")

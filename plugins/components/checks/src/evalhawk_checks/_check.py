@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from evalhawk_kernel import CallError, Capabilities, Case, Criterion, InputError, Preview, Verdict
+from evalhawk_sdk.internal.records.answers import beyond_yes_no
 from evalhawk_sdk.internal.records.codec import digest
 
 from ._fields import check_field, read_field
@@ -35,9 +36,9 @@ class Rule:
 
     def preview(self, case: Case, /) -> Sequence[Preview]:
         """Refuse a criterion that a yes or no does not answer. There are no calls to show."""
-        if case.criterion.classes:
+        if kind := beyond_yes_no(case.criterion):
             raise InputError(
-                f"{self.judge_id} answers only yes or no, but '{case.criterion}' has classes. "
+                f"{self.judge_id} answers only yes or no, but '{case.criterion}' has {kind}. "
                 "Give it a yes/no criterion, or none."
             )
         return ()

@@ -21,7 +21,7 @@ from evalhawk_kernel import (
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.calling.ask import reply_once, with_reply
 from evalhawk_sdk.internal.prompting.guard_view import RENDERING, Field, field_named, guard_view
-from evalhawk_sdk.internal.records.answers import read_class
+from evalhawk_sdk.internal.records.answers import beyond_yes_no, read_class
 from evalhawk_sdk.internal.records.codec import digest
 
 from ._endpoint import ROW_FIELDS, Endpoint
@@ -96,6 +96,8 @@ class HttpJudge(Endpoint):
 
     def preview(self, case: Case, /) -> list[Preview]:
         """Return the call that would be made. Raise `InputError` if it could give no answer."""
+        if case.criterion.scale and not self._verdict:
+            raise InputError(f"A score is no rating of '{case.criterion}'. Give verdict_path.")
         if case.criterion.classes and not self._verdict:
             raise InputError(f"A score names no class of '{case.criterion}'. Give verdict_path.")
         for word in self._answers.values():
@@ -178,13 +180,13 @@ class HttpJudge(Endpoint):
             details=details,
         )
 
-    def _value(self, body: Any, criterion: Criterion) -> bool | str | None:
+    def _value(self, body: Any, criterion: Criterion) -> bool | str | float | None:
         found = self._verdict.require(body)
         remedy = "Say what it means in `mapping`, or choose another path."
         if isinstance(found, list | dict):
             raise self._verdict.misfit(found, "Choose a path to a single value.")
         word = _word(found)
-        usual = as_text(found) if criterion.classes else _BINARY.get(word, word)
+        usual = as_text(found) if beyond_yes_no(criterion) else _BINARY.get(word, word)
         try:
             return read_class(self._answers.get(word, usual), criterion)
         except ValueError:

@@ -21,6 +21,7 @@ from evalhawk_sdk.internal.calling.models import model_name, served_model
 from evalhawk_sdk.internal.calling.optional import capabilities_of, close
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 from evalhawk_sdk.internal.prompting.template import read_prompt_file
+from evalhawk_sdk.internal.records.answers import beyond_yes_no
 from evalhawk_sdk.internal.records.codec import digest
 
 from ._plugin import CRITERIA
@@ -112,7 +113,9 @@ class LLMJudge(PromptJudge):
             case, question = take_column(case, self._column)
             return case, [attrs.evolve(each, question=str(question)) for each in criteria]
         for criterion in criteria:
-            if not (criterion.question or criterion.classes or self.question or self.template):
+            if not (
+                criterion.question or beyond_yes_no(criterion) or self.question or self.template
+            ):
                 advice = did_you_mean(criterion.name, [each.name for each in CRITERIA])
                 raise InputError(
                     f"The criterion '{criterion}' is not built in and has no question. {advice} "

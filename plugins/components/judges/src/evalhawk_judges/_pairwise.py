@@ -18,6 +18,7 @@ from evalhawk_kernel import (
     Verdict,
 )
 from evalhawk_sdk.internal.calling.members import Members, member_error
+from evalhawk_sdk.internal.records.answers import beyond_yes_no
 from evalhawk_sdk.internal.records.codec import digest
 
 from ._inner import (
@@ -144,7 +145,7 @@ class Pairwise:
         """Return the case in both orders, the items, and the question asked about each item."""
         asked = case.criterion
         about_one = asked.needs and asked.name != _NAME and "other_output" not in asked.needs
-        if asked.classes or asked.good is False or about_one:
+        if beyond_yes_no(asked) or asked.good is False or about_one:
             raise InputError(
                 f"pairwise says which response is better, which does not answer '{asked}'. Give "
                 "it no criterion, or one with `good: true` and `needs: [output, other_output]`."

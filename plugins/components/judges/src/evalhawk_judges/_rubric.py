@@ -15,6 +15,7 @@ from evalhawk_kernel import (
     Verdict,
 )
 from evalhawk_sdk.internal.calling.members import Members, member_error
+from evalhawk_sdk.internal.records.answers import beyond_yes_no
 from evalhawk_sdk.internal.records.codec import digest
 
 from ._inner import (
@@ -114,7 +115,7 @@ class Rubric:
         await self._members.close()
 
     def _for_row(self, case: Case) -> tuple[Case, list[Item]]:
-        if case.criterion.classes or case.criterion.good is False:
+        if beyond_yes_no(case.criterion) or case.criterion.good is False:
             raise InputError(
                 f"rubric says whether a response is good enough, which does not answer "
                 f"'{case.criterion}'. Give it a yes/no `criterion` with `good: true`, or none."

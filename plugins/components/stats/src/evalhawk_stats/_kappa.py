@@ -51,9 +51,15 @@ def _linearised_kappa(table: Floats) -> tuple[float, Floats]:
 
 
 def labeller_agreement(
-    ratings: Iterable[Iterable[Hashable | None]], *, level: float = LEVEL
+    ratings: Iterable[Iterable[Hashable | None]],
+    *,
+    scale: tuple[float, float] | None = None,
+    level: float = LEVEL,
 ) -> Estimate:
-    """Estimate Krippendorff's nominal alpha from each row's answers. None is no answer."""
+    """Estimate Krippendorff's alpha from each row's answers. None is no answer.
+
+    It is the nominal alpha, or with a `scale` the interval one, which squares the gap between two.
+    """
     check_share(level=level)
     method, codes = "krippendorff", {}
     answered = ([answer for answer in row if answer is not None] for row in ratings)
@@ -62,25 +68,29 @@ def labeller_agreement(
         why = _ONE_ANSWER if rows else "No row has answers from two labellers."
         return undefined(method, why, len(rows))
     counts = np.array([np.bincount(row, minlength=len(codes)) for row in rows], np.float64)
-    value, _ = _linearised_alpha(counts, np.ones(len(rows)))
-    # As for kappa, two rows of agreement and two of disagreement give a perfect sample some width.
     single = np.eye(len(codes))
+    distances = 1 - single
+    if scale:
+        points = np.array(list(codes), np.float64) / (scale[1] - scale[0])
+        distances = np.subtract.outer(points, points) ** 2
+    value, _ = _linearised_alpha(counts, np.ones(len(rows)), distances)
+    # As for kappa, two rows of agreement and two of disagreement give a perfect sample some width.
     padded = np.concatenate([counts, 2 * single, single + np.roll(single, 1, axis=1)])
     weights = np.concatenate([np.ones(len(rows)), np.full(2 * len(codes), 2 / len(codes))])
-    centre, variance = _linearised_alpha(padded, weights)
+    centre, variance = _linearised_alpha(padded, weights, distances)
     reach = z_critical(level) * sqrt(variance)
     low, high = clipped(outer((value, value), (centre - reach, centre + reach)), -1.0, 1.0)
     return Estimate(value=value, low=low, high=high, n=len(rows), method=method)
 
 
-def _linearised_alpha(counts: Floats, weights: Floats) -> tuple[float, float]:
+def _linearised_alpha(counts: Floats, weights: Floats, distances: Floats) -> tuple[float, float]:
     """Return alpha and its delta-method variance, from each row's count of each answer."""
     sizes = counts.sum(1)
-    clashes = (sizes**2 - (counts**2).sum(1)) / (sizes - 1)
+    clashes = (counts @ distances * counts).sum(1) / (sizes - 1)
     totals = (weights[:, None] * counts).sum(0)
     n, observed = totals.sum(), (weights * clashes).sum()
-    expected = n**2 - (totals**2).sum()
-    growth = 2 * (n * sizes - (counts * totals).sum(1))
+    expected = totals @ distances @ totals
+    growth = 2 * counts @ distances @ totals
     effects = ((n - 1) * (clashes - observed * growth / expected) + observed * sizes) / expected
     effects -= np.average(effects, weights=weights)
     return float(1 - (n - 1) * observed / expected), float((weights * effects**2).sum())

@@ -79,7 +79,7 @@ class Cascade(Wrapper):
             return True
         if (score := verdict.score) is None:
             return False
-        certainty = score if isinstance(verdict.value, str) else max(score, 1 - score)
+        certainty = max(score, 1 - score) if isinstance(verdict.value, bool | None) else score
         return certainty >= self._confidence - _ROUNDING
 
     def _costs(self, cheap: Verdict, strong: Verdict | None) -> dict[str, float]:

@@ -22,6 +22,7 @@ from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.calling.members import with_members
 from evalhawk_sdk.internal.messages.numbers import count, dollars
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
+from evalhawk_sdk.internal.records.answers import beyond_yes_no
 from evalhawk_sdk.internal.records.codec import digest
 
 from ._fitting_calls import FittingCalls, no_scores
@@ -116,8 +117,8 @@ class Recalibrate(Wrapper):
             )
 
     def _read(self, criterion: Criterion) -> None:
-        if criterion.classes:
-            raise InputError(f"'{criterion}' has classes. Recalibrate a yes/no criterion.")
+        if kind := beyond_yes_no(criterion):
+            raise InputError(f"'{criterion}' has {kind}. Recalibrate a yes/no criterion.")
         # All the criteria at once, or one label column would be taken to answer each of them.
         rows = self._data.read([*self._labels, criterion])
         labelled = [row for row in rows if criterion in row.labels]

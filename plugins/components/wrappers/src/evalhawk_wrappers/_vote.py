@@ -1,8 +1,10 @@
 """The `vote` wrapper: several judges answer, and a rule makes one verdict of theirs."""
 
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
+from itertools import accumulate
 from typing import Literal
 
 import attrs
@@ -13,16 +15,20 @@ from evalhawk_sdk.internal.calling.gathering import gather_or_cancel
 from evalhawk_sdk.internal.calling.members import member_error
 from evalhawk_sdk.internal.messages.numbers import answer
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
+from evalhawk_sdk.internal.records.answers import beyond_yes_no
 
 from ._wrapper import Wrapper, checked_number, member_measures
 
 _VERSION = 1
 _RULES = ("majority", "any", "all")
-_Choice = bool | str
+_Choice = bool | str | float
 
 
 class Vote(Wrapper):
-    """A tie is UNKNOWN. A member's error is the vote's error whenever it could have mattered."""
+    """A tie is UNKNOWN, and on a scale the majority's rating is the median.
+
+    A member's error is the vote's error whenever it could have mattered.
+    """
 
     def __init__(
         self,
@@ -56,22 +62,24 @@ class Vote(Wrapper):
         members = self._members.by_role
         answers = await gather_or_cancel(member.judge_batch(cases) for member in members.values())
         return [
-            self._verdict(dict(zip(members, row, strict=True)))
-            for row in zip(*answers, strict=True)
+            self._verdict(dict(zip(members, row, strict=True)), case.criterion.scale)
+            for case, *row in zip(cases, *answers, strict=True)
         ]
 
     def _check_rule(self, case: Case) -> None:
-        if case.criterion.classes and self._rule != "majority":
+        if (kind := beyond_yes_no(case.criterion)) and self._rule != "majority":
             raise InputError(
                 f"The rule '{self._rule}' needs a yes/no criterion, and '{case.criterion}' has "
-                "classes. Use the rule 'majority'."
+                f"{kind}. Use the rule 'majority'."
             )
 
-    def _verdict(self, members: Mapping[str, Verdict]) -> Verdict:
+    def _verdict(
+        self, members: Mapping[str, Verdict], scale: tuple[float, float] | None
+    ) -> Verdict:
         votes = {role: verdict.decide(self._threshold) for role, verdict in members.items()}
         errors = [role for role, verdict in members.items() if verdict.error]
         count = self._majority if self._rule == "majority" else self._any_or_all
-        choice, settled = count(votes, errors)
+        choice, settled = self._median(votes, errors, scale) if scale else count(votes, errors)
         reason = ", ".join(
             f"{role}: {answer(vote, members[role].status)}" for role, vote in votes.items()
         )
@@ -105,6 +113,19 @@ class Vote(Wrapper):
             return max(tally, key=tally.__getitem__), True
         return None, not errors
 
+    def _median(
+        self, votes: Mapping[str, _Choice | None], errors: Sequence[str], scale: tuple[float, float]
+    ) -> tuple[float | None, bool]:
+        """Return the weighted median, and whether it stands however those in error would rate."""
+        cast = [(float(v), self._weights[role]) for role, v in votes.items() if v is not None]
+        if not cast:
+            return None, not errors
+        low, high = (
+            _weighted_median([*cast, *((end, self._weights[role]) for role in errors)])
+            for end in scale
+        )
+        return low, low == high
+
     def _any_or_all(
         self, votes: Mapping[str, _Choice | None], errors: Sequence[str]
     ) -> tuple[_Choice | None, bool]:
@@ -112,6 +133,13 @@ class Vote(Wrapper):
         if decisive in votes.values():
             return decisive, True
         return None if None in votes.values() else not decisive, not errors
+
+
+def _weighted_median(ratings: Sequence[tuple[float, Fraction]]) -> float:
+    values, weights = zip(*sorted(ratings), strict=True)
+    totals = list(accumulate(weights))
+    half = totals[-1] / 2
+    return (values[bisect_left(totals, half)] + values[bisect_right(totals, half)]) / 2
 
 
 def _by_id(judges: Sequence[AnyJudge]) -> dict[str, AnyJudge]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
+from math import inf
 from typing import Any
 
 import attrs
@@ -15,6 +16,7 @@ from .._wiring.options import OptionReader
 from .specs import as_list
 
 _NEEDABLE = set(attrs.fields_dict(Case)) - {"criterion", "repeat"}
+_NO_SCALE = "has no usable `scale`. Give the lowest and then the highest rating, as in [1, 5]."
 
 
 def listed_criteria(given: Any) -> list[Any]:
@@ -32,6 +34,11 @@ def read_criteria(
 ) -> list[Criterion]:
     """Resolve names and definitions. A name that nothing defines is a bare yes/no criterion."""
     criteria = [_criterion(each, catalogue, defined) for each in listed_criteria(given)]
+    for each in criteria:
+        if each.scale and not -inf < each.scale[0] < each.scale[1] < inf:
+            raise InputError(f"The criterion '{each}' {_NO_SCALE}")
+        if each.scale and each.classes:
+            raise InputError(f"The criterion '{each}' has both `classes` and a `scale`. Keep one.")
     refuse_rival_definitions(criteria)
     return list(dict.fromkeys(criteria))
 
@@ -44,6 +51,8 @@ def _criterion(given: Any, catalogue: PluginCatalogue, defined: Sequence[Criteri
         owner=f"The criterion '{fields.get('name', '')}'", folder=catalogue.folder
     )
     fields = reader.arguments(_criterion_fields, fields, {})
+    if fields.get("scale") is not None and len(fields["scale"]) != 2:
+        raise InputError(f"{reader.owner} {_NO_SCALE}")
     known = _known_criterion(fields.pop("name").strip(), catalogue, defined)
     criterion = attrs.evolve(known, **{key: value for key, value in fields.items() if value != ""})
     for field in criterion.needs:
@@ -58,6 +67,7 @@ def _criterion_fields(
     good: bool | None = None,
     classes: tuple[str, ...] = (),
     needs: tuple[str, ...] = (),
+    scale: tuple[float, ...] | None = None,
 ) -> None:
     """The keys that define a criterion in a configuration."""
 
@@ -78,7 +88,9 @@ def _known_criterion(
 
 def refuse_rival_definitions(criteria: Sequence[Criterion]) -> None:
     """Labels are kept by name, so one name cannot have two sets of answers."""
-    answers: dict[str, tuple[str, ...]] = {}
+    first: dict[str, Criterion] = {}
     for criterion in criteria:
-        if answers.setdefault(criterion.name, criterion.classes) != criterion.classes:
-            raise InputError(f"The criterion '{criterion}' has two sets of classes. Rename one.")
+        other = first.setdefault(criterion.name, criterion)
+        if (other.classes, other.scale) != (criterion.classes, criterion.scale):
+            what = "scales" if other.classes == criterion.classes else "sets of classes"
+            raise InputError(f"The criterion '{criterion}' has two {what}. Rename one.")

@@ -28,12 +28,16 @@ def all_pass_results(
 
     Where a criterion has rival judges, each gets a result, with the criteria that have one judge.
     """
-    graded = [judges for judges in by_criterion if judges[0][0].criterion.good is not None]
+    graded = [judges for judges in by_criterion if _can_pass(judges[0][0].criterion)]
     rivals = [result.judge for judges in graded if len(judges) > 1 for result, _ in judges]
     for rival in dict.fromkeys(rivals) or [None]:
         team = [m for judges in graded for m in judges if len(judges) == 1 or m[0].judge == rival]
         if len(team) > 1:
             yield _result(team, rival, metrics, parts)
+
+
+def _can_pass(criterion: Criterion) -> bool:
+    return criterion.good is not None and not criterion.scale
 
 
 def _result(

@@ -35,7 +35,7 @@ class Tally:
         self.categories: Counter[str] = Counter()
         self.paraphrased = False
 
-    def add(self, row_id: str, verdict: Verdict, decision: bool | str | None) -> None:
+    def add(self, row_id: str, verdict: Verdict, decision: bool | str | float | None) -> None:
         if verdict.error and (kind := error_kind(verdict)):
             self.errors[kind] += 1
             if kind not in self.first_errors:
@@ -59,8 +59,8 @@ class Columns:
     def __init__(self, sheet: SheetRecord, run: RunRecord, threshold: float) -> None:
         self._sheet, self._run, self._threshold = sheet, run, threshold
         self._statuses: list[Status] = []
-        self._decisions: list[bool | str | None] = []
-        self._labels: list[bool | str | None] = []
+        self._decisions: list[bool | str | float | None] = []
+        self._labels: list[bool | str | float | None] = []
         self._designs: list[Design | None] = []
         self._held_out: list[bool] = []
         self._scores, self._groups = array("d"), array("q")
@@ -74,7 +74,7 @@ class Columns:
         group: str | None,
         text: str,
         verdict: Verdict,
-        label: bool | str | None,
+        label: bool | str | float | None,
         design: Design | None,
     ) -> None:
         position, decision = len(self._statuses), verdict.decide(self._threshold)

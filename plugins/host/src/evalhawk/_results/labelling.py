@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, islice
+from statistics import mean
 from typing import NamedTuple
 
 import attrs
@@ -24,7 +25,7 @@ _EVERY_COPY = -1  # which a label of format 1 counts for, since it has no sample
 
 
 class RowLabel(NamedTuple):
-    value: bool | str | None
+    value: bool | str | float | None
     design: Design | None
     is_open: bool  # it was asked about, and is unsure, tied or passed over
     answers: Sequence[Label]
@@ -80,7 +81,7 @@ class SheetLabels:
             for label in {person(each.labeller): each for each in here}.values():
                 yield attrs.evolve(label, content=content)
 
-    def next_row(self, content: str, from_data: bool | str | None) -> RowLabel:
+    def next_row(self, content: str, from_data: bool | str | float | None) -> RowLabel:
         """Return the label of the next row, given the one that came with the data."""
         standing = _latest(self._standing.get(content, ()))
         answers = tuple(attrs.evolve(label, content=content) for label in standing)
@@ -229,14 +230,22 @@ def _latest(answers: tuple[Label, ...]) -> tuple[Label, ...]:
     return tuple({person(x.labeller) if x.named else None: x for x in answers}.values())
 
 
-def _majority(answers: Sequence[Label], from_data: bool | str | None) -> bool | str | None:
-    """Return None on a tie. The data's label has one vote, which an unnamed file can correct."""
+def _majority(
+    answers: Sequence[Label], from_data: bool | str | float | None
+) -> bool | str | float | None:
+    """Return the commonest answer, None on a tie, or the mean of ratings.
+
+    The data's label has one vote, which an unnamed file can correct.
+    """
     for label in answers:
         if not label.named and from_data in (None, label.corrects):
             from_data = label.value
             break
     votes = Counter([from_data, *(label.value for label in answers if label.named)])
     votes.pop(None, None)
+    ratings = [each for each in votes.elements() if not isinstance(each, bool | str | None)]
+    if ratings:
+        return float(mean(ratings))
     ranked = votes.most_common(2)
     is_settled = ranked and (len(ranked) == 1 or ranked[0][1] > ranked[1][1])
     return ranked[0][0] if is_settled else None

@@ -41,7 +41,9 @@ class Row:
     example: Example
     content: str  # a hash of what was judged
     verdict: Verdict  # if the run never reached the row, a failed one with details["missing"]
-    label: bool | str | None  # the majority of `labels` and the label that came with the data
+    label: (
+        bool | str | float | None
+    )  # the majority of `labels` and the label that came with the data
     labels: Sequence[Label]  # about its content; a copy that was not drawn has no `label`
     design: Design | None  # how it was drawn
     held_out: bool

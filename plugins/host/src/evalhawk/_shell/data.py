@@ -10,6 +10,7 @@ import click
 
 from evalhawk_kernel import UNSAFE, Example
 from evalhawk_sdk import inert
+from evalhawk_sdk.internal.messages.numbers import answer
 from evalhawk_sdk.internal.records.codec import case_fields, case_key
 
 from .._config import make_config
@@ -71,7 +72,7 @@ def _describe(source: Source, rows: Iterable[Example]) -> None:
             first.append(row)
         calls += len(row.case.tool_calls)
         for name, label in row.labels.items():
-            labels.setdefault(name, Counter())[_word(label)] += 1
+            labels.setdefault(name, Counter())[answer(label)] += 1
     lines = {source.origin: f"{count:,} row(s)"}
     if describe := getattr(source.reader, "describe", None):
         lines.update({f"  {key}": str(value) for key, value in describe().items()})
@@ -94,15 +95,11 @@ def _describe(source: Source, rows: Iterable[Example]) -> None:
         [
             row.id,
             *(_shortened(row.case[name] or "") for name in header[1 : len(header) - len(labels)]),
-            *(_word(row.labels.get(name, "")) for name in labels),
+            *(answer(row.labels.get(name, "")) for name in labels),
         ]
         for row in first
     ]
     print_table(header, cells)
-
-
-def _word(label: bool | str) -> str:
-    return label if isinstance(label, str) else "yes" if label else "no"
 
 
 def _shortened(text: str) -> str:

@@ -9,7 +9,7 @@ import click
 
 from evalhawk_kernel import Criterion
 from evalhawk_sdk import inert, redact
-from evalhawk_sdk.internal.messages.numbers import dollars
+from evalhawk_sdk.internal.messages.numbers import answer, dollars
 
 from .._results.workspace import Run
 from .._running.plan import Plan
@@ -45,9 +45,9 @@ def show_forecast(forecast: Mapping[str, Any]) -> None:
     click.echo(f"Nothing was called. The run would make up to {forecast['calls']:,} calls{cost}.")
 
 
-def _in_words(decision: bool | str | None, criterion: Criterion) -> str:
+def _in_words(decision: bool | str | float | None, criterion: Criterion) -> str:
     if not isinstance(decision, bool):
-        return decision or "UNKNOWN"
+        return answer(decision, "UNKNOWN")
     grade = "" if criterion.good is None else " (PASS)" if decision == criterion.good else " (FAIL)"
     return f"{criterion.name}: {'yes' if decision else 'no'}{grade}"
 

@@ -28,7 +28,7 @@ class Label:
     """One labeller's answer to one question about one content. Their latest answer stands."""
 
     content: str  # `Row.content`
-    value: bool | str | None  # None when they were unsure
+    value: bool | str | float | None  # None when they were unsure
     labeller: str  # in any letter case and spacing
     design: Design | None = None  # how the row was drawn
     note: str = ""
@@ -36,7 +36,9 @@ class Label:
     created: str = attrs.Factory(now)
     sample: str = ""  # the key of the sample that it answers
     named: bool = True  # otherwise `labeller` is a file's name, and a later such file corrects it
-    corrects: bool | str | None = None  # the label in the run's data that such a file replaced
+    corrects: bool | str | float | None = (
+        None  # the label in the run's data that such a file replaced
+    )
     hides_borrowed: bool = False  # a withdrawal that also hides what they answered for other rows
     run: str = ""  # the id of the run that it was given in, which saving fills in
     population: str = ""  # that run's rows, likewise

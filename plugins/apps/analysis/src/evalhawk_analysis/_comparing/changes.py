@@ -7,7 +7,7 @@ import attrs
 
 from evalhawk import Summary
 from evalhawk_kernel import Estimate, InputError, Observations
-from evalhawk_sdk.internal.measuring.observations import has_scores
+from evalhawk_sdk.internal.measuring.observations import choices, has_scores, kind_of
 from evalhawk_sdk.internal.messages.numbers import count
 
 from .._selection import option
@@ -27,12 +27,17 @@ def is_labelled(rows: Observations) -> bool:
 
 
 def is_corrected(metric: str) -> bool:
-    """Tell whether this is a corrected rate, which has a stratum for the undecided rows."""
-    return metric.partition("[")[0] == "corrected_rate"
+    """Tell whether this is a corrected rate or mean, whose labels cover the undecided rows too."""
+    return metric.partition("[")[0] in ("corrected_rate", "corrected_mean")
+
+
+def judged_metric(pairs: Pairs) -> str:
+    """Return the metric that takes the judge's word about the rows."""
+    return "mean" if pairs.after.criterion.scale else "rate"
 
 
 def usual_metric(all_pairs: Sequence[Pairs]) -> str:
-    """Judges compete on accuracy, and apps on the rate, corrected when the labels allow it."""
+    """Judges compete on agreement, and apps on the rate or mean, corrected if labels allow it."""
     labelled = all(is_labelled(pairs.after) for pairs in all_pairs)
     criterion = all_pairs[0].after.criterion
     if criterion.classes:
@@ -43,12 +48,12 @@ def usual_metric(all_pairs: Sequence[Pairs]) -> str:
             f"'rate[{criterion.classes[0]}]'."
         )
     if labelled and any(pairs.of_judges for pairs in all_pairs):
-        return "accuracy"
-    if labelled and all(
-        change_in(pairs, "corrected_rate").value is not None for pairs in all_pairs
-    ):
-        return "corrected_rate"
-    return "rate"
+        return "quadratic_kappa" if criterion.scale else "accuracy"
+    judged = judged_metric(all_pairs[0])
+    corrected = f"corrected_{judged}"
+    if labelled and all(change_in(pairs, corrected).value is not None for pairs in all_pairs):
+        return corrected
+    return judged
 
 
 def unlabelled_change(pairs: Pairs) -> str:
@@ -58,16 +63,31 @@ def unlabelled_change(pairs: Pairs) -> str:
     """
     if pairs.of_judges or not is_labelled(pairs.baseline.observations):
         return ""
-    rows = pairs.baseline.observations
-    own = pairs.metrics.estimate(rows, "corrected_rate")
+    rows, judged = pairs.baseline.observations, judged_metric(pairs)
+    own = pairs.metrics.estimate(rows, f"corrected_{judged}")
     if None in rows.labels and (own is None or own.value is None):
         return ""
-    if change_in(pairs, "corrected_rate").value is not None:
+    if change_in(pairs, f"corrected_{judged}").value is not None:
         return ""
     return (
         f"Labels correct '{pairs.baseline.name}' but not '{pairs.candidate.name}', whose outputs "
         "may fool the judge. Label a sample of it too, or take the judge's word by naming the "
-        "metric 'rate'."
+        f"metric '{judged}'."
+    )
+
+
+def changed_judge(pairs: Pairs, metric: str | None = None) -> str:
+    """Say so if the change in this metric, or in the rows' verdicts, may be the judge's."""
+    if not pairs.is_regraded:
+        return ""
+    if metric and (is_corrected(metric) or pairs.metrics.info(metric).against_labels):
+        return ""
+    return (
+        f"'{pairs.baseline.name}' and '{pairs.candidate.name}' were graded by different judges or "
+        "thresholds, so a difference may come from the judge and not the app. Grade both with one "
+        f"judge (`evalhawk run --from-run {pairs.baseline.run.name}` judges stored outputs again), "
+        f"or label a sample of each for the corrected {judged_metric(pairs)}. If the judge "
+        f"answers as it did, set {option('same_judge')}."
     )
 
 
@@ -93,6 +113,8 @@ def describe(pairs: Pairs, metric: str) -> str:
     return {
         "rate": f"the uncorrected '{criterion}' rate",
         "corrected_rate": f"the corrected '{criterion}' rate",
+        "mean": f"the uncorrected mean '{criterion}' rating",
+        "corrected_mean": f"the corrected mean '{criterion}' rating",
     }.get(metric, metric)
 
 
@@ -106,19 +128,15 @@ def with_crashes_lost(pairs: Pairs, metric: str, better: Better | None) -> Pairs
     after, info, crashed = pairs.after, pairs.metrics.info(metric), pairs.crashed
     if not crashed:
         return pairs
-    answers = after.criterion.classes or (False, True)
     if info.against_labels:
-        lost = {
-            row: next(answer for answer in answers if answer != after.labels[row])
-            for row in crashed
-            if after.labels[row] is not None
-        }
+        _, unlike, *_ = choices(after.criterion)
+        lost = {row: unlike(after.labels[row]) for row in crashed if after.labels[row] is not None}
     elif info.better == "criterion" and better and not is_corrected(metric):
-        lost = dict.fromkeys(crashed, better == "lower")
+        lost = dict.fromkeys(crashed, (after.criterion.scale or (False, True))[better == "lower"])
     else:
         return pairs
     statuses, decisions, scores = list(after.statuses), list(after.decisions), list(after.scores)
-    is_scored = has_scores(pairs.before) and not after.criterion.classes
+    is_scored = has_scores(pairs.before) and kind_of(after.criterion) == "yes-no"
     for row, answer in lost.items():
         statuses[row], decisions[row] = "decided", answer
         scores[row] = float(answer is True) if is_scored else scores[row]

@@ -10,7 +10,7 @@ from evalhawk_sdk.internal.measuring.metric_set import suits
 
 from .._arguments import as_list, check_choice, check_shares
 from .._selection import RunLike, RunOptions, Selection, warn
-from .changes import Better, shared_level, usual_metric
+from .changes import Better, judged_metric, shared_level, usual_metric
 from .differences import Question, difference, slice_pairs
 from .pairing import Pairs, pair
 from .records import Comparison, Difference
@@ -27,6 +27,7 @@ def compare(
     by: str | Sequence[str] = (),
     all_pairs: bool = False,
     paired: bool | None = None,
+    same_judge: bool = False,
     extra_metrics: Sequence[Metric | str] = (),
     **options: Unpack[RunOptions],
 ) -> Comparison:
@@ -34,7 +35,9 @@ def compare(
 
     With one run, its targets are compared, or else its judges: those in `judges`, or all. With
     several, `judges` names one judge for all or one for each. Runs that share few rows are compared
-    unpaired, unless `paired` says otherwise. Runs that cannot be compared raise InputError.
+    unpaired, unless `paired` says otherwise. An app's runs that different judges graded get no
+    uncorrected ruling, unless `same_judge` vouches that they answer alike. Runs that cannot be
+    compared raise InputError.
     """
     check_choice("better", better, Better)
     check_shares(threshold=threshold)
@@ -46,7 +49,10 @@ def compare(
         lineup = line_up(
             stored, selection, judges=as_list(judges), threshold=threshold, all_pairs=all_pairs
         )
-        every = [pair(old, new, new.run.metrics(extra_metrics), paired) for old, new in lineup.twos]
+        every = [
+            pair(old, new, new.run.metrics(extra_metrics), paired, same_judge)
+            for old, new in lineup.twos
+        ]
         chosen, skipped = _with_metrics(every, metric)
         level = shared_level(len(chosen))
         parts = [slice_pairs(pairs, as_list(by)) for pairs, _ in chosen]
@@ -121,10 +127,11 @@ def _with_slices(
 
 def _uncorrected(chosen: Sequence[tuple[Pairs, str]]) -> Iterator[str]:
     for pairs, metric in chosen:
-        if metric == "rate":
+        if metric == judged_metric(pairs):
+            leans = "says yes more often" if metric == "rate" else "rates higher"
             yield (
-                "Without labels, this shows which judge says yes more often, not which is right."
+                f"Without labels, this shows which judge {leans}, not which is right."
                 if pairs.of_judges
-                else "The rates are uncorrected: they include the judge's mistakes. To correct "
-                "them, label the same random rows of each run (`evalhawk labels sample`)."
+                else f"The {metric}s are uncorrected: they include the judge's mistakes. To "
+                "correct them, label the same random rows of each run (`evalhawk labels sample`)."
             )

@@ -16,9 +16,11 @@ from .._estimating.figures import undefined
 from .changes import (
     Better,
     change_in,
+    changed_judge,
     describe,
     good_way,
     is_corrected,
+    judged_metric,
     left_out,
     row_caveats,
     unlabelled_change,
@@ -108,9 +110,15 @@ def _outcome(
     of_baseline, of_candidate = (
         _doubts(side, question.summaries[side.run]) for side in (pairs.baseline, pairs.candidate)
     )
-    if question.is_usual and question.metric == "rate" and (why := unlabelled_change(pairs)):
+    if (
+        question.is_usual
+        and question.metric == judged_metric(pairs)
+        and (why := unlabelled_change(pairs))
+    ):
         of_candidate.append(why)
     doubts = list(dict.fromkeys([*of_candidate, *of_baseline]))
+    if why := changed_judge(pairs, question.metric):
+        return "cannot tell", [*doubts, why]
     if change.low is None or change.high is None or change.low <= 0 <= change.high:
         return "cannot tell", doubts
     moved: Better = "higher" if change.low > 0 else "lower"

@@ -1,6 +1,7 @@
 """Says whether a row passes, and finds the rows whose verdict changed."""
 
 from collections.abc import Iterator
+from math import inf
 from typing import Literal
 
 import attrs
@@ -19,15 +20,38 @@ _WORST_FIRST = ("worse", "better", "changed")
 
 @attrs.frozen(kw_only=True)
 class PassRule:
-    """A row passes when its verdict agrees with its label, or else when it is the good answer."""
+    """A row passes when its verdict agrees with its label, or else when it is the good answer.
+
+    A rating passes within one point of its label, or on the good side of `limit`.
+    """
 
     by_labels: bool
     good: bool | None = None
+    limit: float | None = None
 
     def passes(self, rows: Observations, row: int) -> bool | None:
         """Return None when nothing says what the verdict should be."""
+        if rows.criterion.scale:
+            if (merit := self.merit(rows, row)) is None:
+                return None
+            if self.by_labels:
+                return merit >= -1
+            return None if self.limit is None else merit >= self.limit * (1 if self.good else -1)
         wanted = rows.labels[row] if self.by_labels else self.good
         return None if wanted is None else rows.decisions[row] == wanted
+
+    def merit(self, rows: Observations, row: int) -> float | None:
+        """Return a number that is higher for a better verdict, or None when nothing says."""
+        if not rows.criterion.scale:
+            return self.passes(rows, row)
+        rating, wanted = rows.decisions[row], rows.labels[row] if self.by_labels else self.good
+        if wanted is None:
+            return None
+        if rating is None:
+            return -inf
+        if self.by_labels:
+            return -abs(float(rating) - float(wanted))
+        return float(rating) if wanted else -float(rating)
 
 
 def pass_rule(pairs: Pairs, metric: str, better: Better | None) -> PassRule:
@@ -77,7 +101,7 @@ def find_flips(pairs: Pairs, rule: PassRule) -> list[Flip]:
 def direction(pairs: Pairs, row: int, rule: PassRule) -> Literal["better", "worse", "changed"]:
     if pairs.after.statuses[row] == "error":
         return "worse"
-    passed, passes = rule.passes(pairs.before, row), rule.passes(pairs.after, row)
-    if passed is None or passes is None or passed == passes:
+    old, new = rule.merit(pairs.before, row), rule.merit(pairs.after, row)
+    if old is None or new is None or old in (new, -inf):
         return "changed"
-    return "better" if passes else "worse"
+    return "better" if new > old else "worse"

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from evalhawk.internal import without_tuning_labels
 from evalhawk_kernel import InputError, Observations
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
-from evalhawk_sdk.internal.measuring.observations import take
+from evalhawk_sdk.internal.measuring.observations import has_scores, take
 from evalhawk_sdk.internal.messages.numbers import count
 
 from .._wording import some
@@ -30,6 +30,7 @@ class Pairs:
     after: Observations
     paired: bool
     of_judges: bool  # what was judged did not change, so a difference comes from the judge
+    is_regraded: bool = False  # an app's outputs changed, and so did the judge that grades them
     metrics: MetricSet  # those of the candidate's run
     only_baseline: int = 0
     only_candidate: int = 0
@@ -59,7 +60,11 @@ class Pairs:
 
 
 def pair(
-    baseline: LoadedSheet, candidate: LoadedSheet, metrics: MetricSet, paired: bool | None = None
+    baseline: LoadedSheet,
+    candidate: LoadedSheet,
+    metrics: MetricSet,
+    paired: bool | None = None,
+    same_judge: bool = False,
 ) -> Pairs:
     """Pair the rows. By default, runs that share few of them stay unpaired."""
     names = f"'{baseline.name}' and '{candidate.name}'"
@@ -94,26 +99,22 @@ def pair(
     if baseline.hides_tuning_labels or candidate.hides_tuning_labels:
         before, after = without_tuning_labels(before), without_tuning_labels(after)
         warnings.append("Only held-out labels are used, since a judge was tuned.")
-    judges_differ = (
+    judges_differ = not same_judge and (
         baseline.sheet.fingerprint != candidate.sheet.fingerprint
-        or before.threshold != after.threshold
+        or (before.threshold != after.threshold and (has_scores(before) or has_scores(after)))
     )
+    same_outputs = paired and np.array_equal(old["output"], new["output"])
     if not paired:
         are_benchmarks = baseline.is_benchmark and candidate.is_benchmark
         of_judges = are_benchmarks and (judges_differ or not candidate.has_outputs)
     else:
         # A judge can change without a trace in its fingerprint, and the reverse.
-        of_judges = np.array_equal(old["output"], new["output"]) and (
+        of_judges = same_outputs and (
             baseline.is_benchmark
             or candidate.is_benchmark
             or not candidate.has_outputs
             or baseline.sheet.judge != candidate.sheet.judge
             or (judges_differ and before.decisions != after.decisions)
-        )
-    if judges_differ and not of_judges and before.decisions != after.decisions:
-        warnings.append(
-            f"{names} were graded by different judges or thresholds, so a difference may come "
-            "from the judge and not the app. Grade both with one judge."
         )
     return Pairs(
         baseline=baseline,
@@ -124,6 +125,7 @@ def pair(
         after=after,
         paired=paired,
         of_judges=of_judges,
+        is_regraded=judges_differ and not of_judges and not same_outputs,
         metrics=metrics,
         only_baseline=baseline.sheet.size - len(old_rows) if paired else 0,
         only_candidate=candidate.sheet.size - len(new_rows) if paired else 0,

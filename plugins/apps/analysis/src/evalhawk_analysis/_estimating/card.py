@@ -82,7 +82,7 @@ def _card(run: Run, sheet: Sheet, split: Split | None, threshold: float | None) 
     later = _superseded_by(run, sheet)
     shortfall = _shortfall(rows, split)
     sentence = _sentence(sheet, metrics) if metrics else f"'{sheet.judge}' cannot be scored."
-    if scored := metrics.get("kappa"):
+    if scored := metrics.get("kappa") or metrics.get("quadratic_kappa"):
         sentence += f" That rests on {count(scored.n, 'labelled row')}."
     if metrics and (left_out := undecided(rows)):
         sentence += f" It leaves out {count(left_out, 'undecided row')}."
@@ -127,6 +127,13 @@ def _shortfall(rows: Observations, split: str) -> str | None:
         for group, label, decision in zip(rows.groups, rows.labels, rows.decisions, strict=True)
         if label is not None and decision is not None
     }
+    if rows.criterion.scale:
+        if (groups := len({group for group, _ in usable})) >= _LEAST_LABELS:
+            return None
+        return (
+            f"{count(groups, 'independent label')}, where a card needs {_LEAST_LABELS}; "
+            "add more with `evalhawk labels sample`"
+        )
     totals = Counter(label for _, label in usable)
     rarest = min(rows.criterion.classes or (True, False), key=lambda value: totals[value])
     if len(usable) >= _LEAST_LABELS and totals[rarest] >= _LEAST_A_CLASS:
@@ -144,6 +151,7 @@ def _sentence(sheet: Sheet, metrics: Mapping[str, Estimate]) -> str:
         for name, text in (
             ("sensitivity", "says yes on {} of the rows where people do"),
             ("specificity", "says no on {} of the rows where people do"),
+            ("within_one", "is within one point of people on {} of the rows"),
         )
         if (found := metrics.get(name)) and found.value is not None
     ]
@@ -151,5 +159,7 @@ def _sentence(sheet: Sheet, metrics: Mapping[str, Estimate]) -> str:
         claims = [
             f"agrees with people at a kappa of {number(kappa.value)} (0 is chance, 1 perfect)"
         ]
+    if (kappa := metrics.get("quadratic_kappa")) and kappa.value is not None:
+        claims.append(f"has a quadratic kappa of {number(kappa.value)} (0 is chance, 1 perfect)")
     told = ", and ".join(claims) or "decided no labelled row"
     return f"Asked about '{sheet.criterion}', '{sheet.judge}' {told}."

@@ -106,6 +106,8 @@ def estimate(
             if isinstance(source, str) and Path(source).is_file():
                 raise _needs_columns(source, encoding) from error
             raise
+    if scale and "run" in rows.source:
+        raise InputError("--scale is for a file of graded scores. A run's criterion has its own.")
     if scale and not rows.graded:
         raise InputError("--scale is for a file of graded scores. Drop it, or add --graded.")
     positions = kept(rows.cells, filters, len(rows.observations.statuses))
@@ -172,7 +174,7 @@ def _run_rows(run: Run, sheet: Sheet, asked: FileOptions, design: Design | None)
         if len(asked.positive) != 1 or asked.positive[0] not in classes:
             raise InputError(f"Name one class with --positive: {some(classes)}.")
         observations = one_against_rest(observations, asked.positive[0])
-    if asked.graded and not has_scores(observations):
+    if asked.graded and not sheet.criterion.scale and not has_scores(observations):
         raise InputError(f"'{sheet.judge}' gave no scores. Drop --graded.")
     without_labels = f"No row has a label. Draw some with `evalhawk labels sample {run.name}`."
     if "tuning" in sheet.tuned_on():
@@ -188,6 +190,7 @@ def _run_rows(run: Run, sheet: Sheet, asked: FileOptions, design: Design | None)
         measure=partial(rates, use_scores=asked.graded),
         without_labels=without_labels,
         contents=list(sheet.contents()),
+        graded=bool(sheet.criterion.scale),
     )
 
 

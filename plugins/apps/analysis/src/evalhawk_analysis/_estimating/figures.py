@@ -42,10 +42,17 @@ def estimating_rows(
 
 
 def rates(observations: Observations, metrics: MetricSet, *, use_scores: bool = False) -> Figures:
+    """Return the figures of a rate, or on a scale those of the mean rating."""
+    if observations.criterion.scale:
+        judged = metrics.estimate(observations, "mean")
+        corrected = metrics.estimate(observations, "corrected_mean")
+    else:
+        judged = metrics.estimate(observations, "rate")
+        corrected = stats.estimate_rate(observations, use_scores=use_scores)
     return Figures(
         counts=count_rows(observations),
-        judged=metrics.estimate(observations, "rate") or undefined("No row was decided."),
-        corrected=stats.estimate_rate(observations, use_scores=use_scores),
+        judged=judged or undefined("No row was decided."),
+        corrected=corrected or undefined("No row has a label."),
         agreement=stats.report_card(observations),
     )
 

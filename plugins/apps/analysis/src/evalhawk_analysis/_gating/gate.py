@@ -36,6 +36,7 @@ class _Conditions:
     metrics: Sequence[str]
     margin: float | None
     paired: bool | None
+    same_judge: bool
 
     def check(self, has_baseline: bool) -> None:
         check_choice("better", self.better, Better)
@@ -47,6 +48,7 @@ class _Conditions:
             "A margin": self.margin is not None,
             "A metric that must not regress": self.metrics,
             "Looking for regressions": self.no_regressions,
+            "Vouching for the judge": self.same_judge,
             "Pairing": self.paired is not None,
             "Saying which way is good": self.better and not self.all_pass,
         }
@@ -70,6 +72,7 @@ def gate(
     threshold: float | None = None,
     anytime: bool = False,
     paired: bool | None = None,
+    same_judge: bool = False,
     allow_missing_rows: bool = False,
     extra_metrics: Sequence[Metric | str] = (),
     **options: Unpack[RunOptions],
@@ -90,6 +93,7 @@ def gate(
         metrics=as_list(metrics),
         margin=margin,
         paired=paired,
+        same_judge=same_judge,
         allow_missing_rows=allow_missing_rows,
     )
     conditions.check(baseline is not None)
@@ -150,7 +154,10 @@ def _rule(
     if conditions.all_pass:
         checks += [check_all_pass(side, conditions.better) for side in own]
     if baseline:
-        every = [pair(old, new, metrics, conditions.paired) for old, new in lineup.twos]
+        every = [
+            pair(old, new, metrics, conditions.paired, conditions.same_judge)
+            for old, new in lineup.twos
+        ]
         dropped = [side for side in lineup.alone if side.run is not run]
         checks += _against_baseline(every, dropped, conditions)
         warnings += [warning for pairs in every for warning in pairs.warnings]

@@ -103,7 +103,7 @@ def _rows_against(side: LoadedSheet, limit: Limit, metrics: MetricSet) -> list[F
     if info.against_labels:
         return bearing_on(limit.metric, failing_rows(side, PassRule(by_labels=True)))
     good = limit.kind == "min" if info.better == "criterion" else None
-    return failing_rows(side, PassRule(by_labels=False, good=good))
+    return failing_rows(side, PassRule(by_labels=False, good=good, limit=limit.value))
 
 
 def bearing_on(metric: str, rows: list[FailingRow]) -> list[FailingRow]:

@@ -12,9 +12,11 @@ from evalhawk_sdk.internal.messages.numbers import count, number, signed
 from .._comparing.changes import (
     Better,
     change_in,
+    changed_judge,
     describe,
     good_way,
     is_corrected,
+    judged_metric,
     no_good_way,
     row_caveats,
     shared_level,
@@ -61,8 +63,8 @@ def _usual_metrics(pairs: Pairs) -> list[str]:
     if usual == "accuracy" and not pairs.after.criterion.classes:
         # Where few rows are unsafe, accuracy hardly moves when a guard misses half of them.
         return [m for m, label in (("recall", True), ("fpr", False)) if label in pairs.after.labels]
-    if usual == "corrected_rate":
-        return [usual, "rate"]  # a few labels give a wide interval, which passes more
+    if is_corrected(usual) and not pairs.is_regraded:
+        return [usual, judged_metric(pairs)]  # a few labels give a wide interval, which passes more
     return [usual]
 
 
@@ -79,6 +81,8 @@ def _check(
             raise no_good_way(f"{what} of two judges, since only labels show which is right", None)
         raise no_good_way(what, pairs.after.criterion if is_of_criterion else None)
     passed, sentence = _ruling(counted, metric, change, better, margin, level)
+    if why := changed_judge(pairs, metric):
+        passed, sentence = False, why
     worse = [] if passed else regressed_rows(pairs, pass_rule(pairs, metric, better))
     return Check(
         subject=subject_of(pairs.candidate.sheet),

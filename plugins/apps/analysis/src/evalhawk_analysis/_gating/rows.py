@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping
 from evalhawk_kernel import InputError
 from evalhawk_sdk.internal.messages.numbers import answer, count
 
-from .._comparing.changes import Better, is_labelled, no_good_way, row_caveats
+from .._comparing.changes import Better, changed_judge, is_labelled, no_good_way, row_caveats
 from .._comparing.flips import PassRule, direction, flipped
 from .._comparing.pairing import Pairs
 from .._comparing.sides import LoadedSheet, subject_of
+from .._selection import option
 from .records import Check, FailingRow
 
 
@@ -27,6 +28,11 @@ def rule_of(side: LoadedSheet, better: Better | None, of_judges: bool | None = N
 
 def check_all_pass(side: LoadedSheet, better: Better | None) -> Check:
     rule, rows = rule_of(side, better), side.observations
+    if rows.criterion.scale:
+        raise InputError(
+            f"'{rows.criterion}' has a scale, and a rating neither passes nor fails. Limit its "
+            f"mean with {option('min')} or {option('max')}, or choose another criterion."
+        )
     meaning = _meaning(side, rule, is_labelled(rows))
     failing = failing_rows(side, rule)
     total = count(len(rows.statuses), "row")
@@ -51,10 +57,12 @@ def check_no_regressions(pairs: Pairs, better: Better | None) -> Check:
     worse = regressed_rows(pairs, rule)
     total = count(len(pairs.new_rows), "paired row")
     found = f"{f'{len(worse):,}' if worse else 'None'} of {total} got worse."
+    if doubt := changed_judge(pairs):
+        found += f" {doubt}"
     return Check(
         subject=subject_of(pairs.candidate.sheet),
         name="no row has regressed",
-        passed=not worse,
+        passed=not (worse or doubt),
         sentence=" ".join(
             [found, meaning + _unlabelled(rule, pairs.after.labels), *row_caveats(pairs)]
         ),
@@ -105,6 +113,8 @@ def _read(side: LoadedSheet, labels: Mapping[int, bool | str | float | None]) ->
 def _meaning(side: LoadedSheet, rule: PassRule, has_labels: bool) -> str:
     """Say what it is for a row to pass, or refuse when nothing does."""
     criterion = side.sheet.criterion
+    if rule.by_labels and has_labels and criterion.scale:
+        return "A row is worse when its rating is further from its label."
     if rule.by_labels and has_labels:
         return "A row passes when its verdict agrees with its label."
     if criterion.classes:
@@ -116,6 +126,8 @@ def _meaning(side: LoadedSheet, rule: PassRule, has_labels: bool) -> str:
         raise no_good_way(f"a judge's answers on '{criterion}', which have no labels", None)
     if rule.good is None:
         raise no_good_way(f"the criterion '{criterion}'", criterion)
+    if criterion.scale:
+        return f"A row is worse when its rating {'falls' if rule.good else 'rises'}."
     return f"A row passes when the answer to '{criterion}' is {answer(rule.good)}."
 
 

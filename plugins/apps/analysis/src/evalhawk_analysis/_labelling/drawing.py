@@ -31,7 +31,7 @@ class _Candidate(NamedTuple):
     copy: int
     verdict: Hashable
     design: str | None  # None also if it was passed over, so that it is asked again
-    label: bool | str | None
+    label: bool | str | float | None
 
 
 class Draw(NamedTuple):
@@ -77,6 +77,11 @@ def is_answered(row: Row) -> bool:
 
 def draw(run: Run, sheet: Sheet, size: int, seed: int, design: SampleDesign) -> Draw:
     """Draw rows that such a draw has not yet labelled, until `size` contents need an answer."""
+    if sheet.criterion.scale and design != "random":
+        raise InputError(
+            f"'{sheet.criterion}' has a scale, whose mean is corrected from a random sample. "
+            "Draw with --design random."
+        )
     rows = sorted(
         _Candidate(
             rank,
@@ -143,7 +148,7 @@ def _undrawn_by_verdict(rows: Iterable[_Candidate]) -> dict[Hashable, list[_Cand
 def _second_phase(rows: Sequence[_Candidate], more: int) -> list[_Candidate]:
     """Order the undrawn rows so that the first `more` fall where the labels so far vary most."""
     sizes = Counter(row.verdict for row in rows)
-    labels: dict[Hashable, Counter[bool | str]] = {verdict: Counter() for verdict in sizes}
+    labels: dict[Hashable, Counter[bool | str | float]] = {verdict: Counter() for verdict in sizes}
     for row in rows:
         if row.design in _SAMPLED and row.label is not None:
             labels[row.verdict][row.label] += 1

@@ -199,9 +199,11 @@ class _AnswerReader:
             sheet.criterion, " or ".join(columns.labellers), positive=positive, negative=negative
         )
 
-    def read(self, line: int, row: Mapping[str, Any]) -> dict[str, bool | str | None] | None:
+    def read(
+        self, line: int, row: Mapping[str, Any]
+    ) -> dict[str, bool | str | float | None] | None:
         """Return None for a bad row, which the table reports at its end."""
-        given: dict[str, bool | str | None] = {}
+        given: dict[str, bool | str | float | None] = {}
         for column, labeller in self._columns.labellers.items():
             cell = row.get(column)
             is_unsure = text_of(cell).strip().casefold() in self._unsure

@@ -27,8 +27,8 @@ NOT_STATED = "not stated"
 class LabelledRow:
     id: str
     input: str
-    label: bool | str | None  # None when it is left open
-    answers: Mapping[str, bool | str | None]  # by labeller
+    label: bool | str | float | None  # None when it is left open
+    answers: Mapping[str, bool | str | float | None]  # by labeller
     notes: Mapping[str, str]  # by labeller
     design: Design | None
 
@@ -110,7 +110,7 @@ def count_labels(run: Run, sheet: Sheet) -> LabelList:
     designs, labellers, left_open = Counter[str](), Counter[str](), 0
     spellings: dict[str, str] = {}
     seen: set[str] = set()  # copies share one set of answers
-    votes: list[tuple[bool | str, ...]] = []
+    votes: list[tuple[bool | str | float, ...]] = []
     for row in sheet.rows():
         if (found := labelled_row(sheet, row)) is None:
             continue
@@ -130,7 +130,7 @@ def count_labels(run: Run, sheet: Sheet) -> LabelList:
         "shared": len(votes),
         "unanimous": sum(len(set(each)) == 1 for each in votes),
     }
-    agreement = stats.labeller_agreement(votes) if votes else None
+    agreement = stats.labeller_agreement(votes, scale=sheet.criterion.scale) if votes else None
     return LabelList(
         run=run.name,
         counts=counts,

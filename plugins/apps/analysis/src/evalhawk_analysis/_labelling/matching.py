@@ -19,7 +19,7 @@ class Given(NamedTuple):
 
     labeller: str
     named: bool
-    value: bool | str | None
+    value: bool | str | float | None
 
 
 def _loose(text: str) -> str:
@@ -42,7 +42,7 @@ class Matcher:
 
     def __init__(self, sheet: Sheet, *, use_ids: bool) -> None:
         self.given: dict[str, tuple[Given, ...]] = {}  # by content
-        self.from_data: dict[str, bool | str] = {}
+        self.from_data: dict[str, bool | str | float] = {}
         self.totals: Counter[str] = Counter()  # the rows of each content
         self.has_outputs = False
         self._use_ids = use_ids

@@ -10,6 +10,7 @@ import attrs
 from evalhawk_kernel import InputError
 from evalhawk_sdk import redact
 from evalhawk_sdk.internal.messages.numbers import count
+from evalhawk_sdk.internal.records.answers import in_words
 
 from .._arguments import check_choice
 from .._record import Record
@@ -67,8 +68,9 @@ def sample_labels(
         for each in drawn.to_ask
     ]
     write_rows(rows, path)
-    words = " or ".join(sheet.criterion.classes or ("yes", "no"))
-    question = '"{}"'.format(sheet.question or f"Does '{sheet.criterion}' hold?")
+    words = in_words(sheet.criterion)
+    usual = "How would you rate '{}'?" if sheet.criterion.scale else "Does '{}' hold?"
+    question = f'"{sheet.question or usual.format(sheet.criterion)}"'
     if sheet.question_column:
         question = f"{question} and each row's own" if sheet.question else "each row's question"
     command = ["evalhawk", "labels", "import", stored.name, str(path)]

@@ -40,6 +40,7 @@ class Measured(NamedTuple):
 
     figures: dict[str, float]
     corrected: Estimate
+    scale: tuple[float, float] | None = None
 
 
 @attrs.frozen(kw_only=True)
@@ -88,6 +89,12 @@ def plan(
         raise InputError("--baseline needs a RUN to set it against, and --effect.")
     selection = Selection(**options)
     measured = None if run is None else _measure(selection, run, baseline)
+    if measured and measured.scale:
+        if any(
+            each is not None for each in (effect, rate, sensitivity, specificity, rows, changed)
+        ):
+            raise InputError("The run has a scale, so only --width applies, in the scale's points.")
+        return _for_mean(width, measured, measured.scale)
     given = dict(zip(_DEFAULTS, (rate, sensitivity, specificity, rows, changed), strict=True))
     known = _assumed(measured)
     known |= {name: Assumption(value, "flag") for name, value in given.items() if value is not None}
@@ -121,11 +128,15 @@ def measure(observations: Observations, metrics: MetricSet) -> Measured:
     figures = {n: e.value for n, e in estimates.items() if n in _DEFAULTS and e.value is not None}
     if figures.get("rate") in (0, 1):  # no case so far does not mean that there are none
         figures["rate"] = ((estimates["rate"].low or 0) + (estimates["rate"].high or 1)) / 2
-    return Measured({**figures, "rows": found.counts["rows"]}, found.corrected)
+    return Measured(
+        {**figures, "rows": found.counts["rows"]}, found.corrected, observations.criterion.scale
+    )
 
 
 def more_labels(measured: Measured, width: float) -> int:
-    """Return what `plan` advises for a run with these figures."""
+    """Return what `plan` advises for a run with these figures. `width` is a share of a scale."""
+    if scale := measured.scale:
+        return _for_mean(width * (scale[1] - scale[0]), measured, scale).more_labels or 0
     assumed = _assumed(measured)
     del assumed["changed"]
     return _for_width(width, assumed, measured).more_labels or 0
@@ -163,7 +174,7 @@ def _for_width(width: float, assumed: Mapping[str, Assumption], measured: Measur
         if all(each.origin != "flag" for each in assumed.values()):
             labels = _checked_by_interval(labels, width, measured)
         more = max(0, labels - measured.corrected.n)
-        so_far = f" ({more:,} more than the run has)" if more else " (the run has enough)"
+        so_far = _so_far(more)
     sentence = (
         f"Label about {count(labels, 'random row')}{so_far} for a corrected rate with an interval "
         f"{width * 100:g} points wide; a rate that needs no correcting takes {count(rows, 'row')}."
@@ -171,6 +182,35 @@ def _for_width(width: float, assumed: Mapping[str, Assumption], measured: Measur
     return Plan(
         width=width, labels=labels, rows=rows, more_labels=more, assumed=assumed, sentence=sentence
     )
+
+
+def _for_mean(width: float | None, measured: Measured, scale: tuple[float, float]) -> Plan:
+    """Shrink the run's own interval. Without one, assume ratings as varied as a scale allows."""
+    span, found, rows = scale[1] - scale[0], measured.corrected, int(measured.figures["rows"])
+    width = _DEFAULT_WIDTH * span if width is None else width
+    if not 0 < width < span:
+        raise InputError(f"width is {width:g}. Give it in the scale's points, below {span:g}.")
+    if found.low is None or found.high is None:
+        labels = stats.rows_for_width(width / span, rate=0.5)
+    else:
+        labels = math.ceil(found.n * ((found.high - found.low) / width) ** 2)
+    if labels > rows and (found.low is not None):
+        raise InputError(
+            f"The run's {count(rows, 'row')} may be too few for an interval {width:g} points wide, "
+            "even with all labelled. Ask for a wider one, or run on more rows."
+        )
+    labels = min(labels, rows)
+    more = max(0, labels - found.n)
+    sentence = (
+        f"Label about {count(labels, 'random row')}{_so_far(more)} for a corrected mean with an "
+        f"interval {width:g} points wide."
+    )
+    assumed = {"rows": Assumption(rows, "run")}
+    return Plan(width=width, labels=labels, more_labels=more, assumed=assumed, sentence=sentence)
+
+
+def _so_far(more: int) -> str:
+    return f" ({more:,} more than the run has)" if more else " (the run has enough)"
 
 
 def _checked_by_interval(planned: int, width: float, measured: Measured) -> int:

@@ -16,7 +16,7 @@ from .._wording import some
 
 
 class StageAnswer(NamedTuple):
-    decision: bool | str | None
+    decision: bool | str | float | None
     confidence: float  # NaN without a score
     cost: float | None
 
@@ -51,7 +51,7 @@ class Stages:
         decision, score = verdict.decide(self.run.threshold), verdict.score
         if decision is None or score is None:
             return StageAnswer(decision, math.nan, verdict.cost)
-        confidence = score if isinstance(decision, str) else max(score, 1 - score)
+        confidence = max(score, 1 - score) if isinstance(decision, bool) else score
         return StageAnswer(decision, confidence, verdict.cost)
 
 

@@ -20,7 +20,7 @@ from .stages import StageAnswer, Stages
 
 Against: TypeAlias = Literal["labels", "strong"]
 TuningSplit: TypeAlias = Literal["tuning", "all"]
-_Answer: TypeAlias = bool | str | None
+_Answer: TypeAlias = bool | str | float | None
 
 
 @attrs.frozen(kw_only=True)

@@ -29,6 +29,9 @@ from .printing import print_rows_left, say
 paired_option = click.option(
     "--paired/--unpaired", default=None, help="[default: paired, unless the runs share few rows]"
 )
+same_judge_option = click.option(
+    "--same-judge", is_flag=True, help="Vouch that a changed judge still answers as it did."
+)
 
 
 @click.command()
@@ -41,6 +44,7 @@ paired_option = click.option(
 @better_option
 @by_option
 @paired_option
+@same_judge_option
 @click.option("--all-pairs", is_flag=True, help="Compare every two, not only each with the first.")
 @click.option(
     "--show", type=click.IntRange(0), default=10, show_default=True, help="Flipped rows to list."

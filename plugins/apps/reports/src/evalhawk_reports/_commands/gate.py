@@ -12,7 +12,7 @@ from evalhawk.commands import print_json
 from evalhawk_files import read_number
 from evalhawk_kernel import Catalogue, InputError
 
-from .compare import paired_option
+from .compare import paired_option, same_judge_option
 from .gate_formats import as_junit, as_markdown
 from .options import (
     NUMBER,
@@ -36,6 +36,7 @@ from .options import (
 @threshold_option
 @click.option("--anytime", is_flag=True, help="Limits hold even if you label until they pass.")
 @paired_option
+@same_judge_option
 @click.option(
     "--allow-missing-rows", is_flag=True, help="Bad rows, or the baseline's, may be absent."
 )

@@ -8,6 +8,7 @@ from attrs import frozen
 import evalhawk_stats as stats
 from evalhawk import Leaderboard, Result, Standing
 from evalhawk_kernel import Observations, Status
+from evalhawk_sdk.internal.measuring.observations import Answer, scale_points
 from evalhawk_sdk.internal.messages.numbers import answer
 
 _SHADES = 4
@@ -73,14 +74,21 @@ def _entry(standing: Standing, observations: Observations) -> Entry:
 
 def _matrix(observations: Observations) -> Matrix:
     rows = zip(observations.labels, observations.statuses, observations.decisions, strict=True)
-    tally = Counter(each for each in rows if each[0] is not None)
+    labelled = [each for each in rows if each[0] is not None]
+    declared, about = observations.criterion.classes or (True, False), ""
+    if scale := observations.criterion.scale:
+        declared, exact = scale_points(scale), labelled
+        labelled = [
+            (_nearest(declared, h), status, _nearest(declared, j)) for h, status, j in exact
+        ]
+        about = "" if labelled == exact else "\N{ALMOST EQUAL TO}"
+    tally = Counter(labelled)
     seen = [value for label, _, decision in tally for value in (label, decision)]
-    declared = observations.criterion.classes or (True, False)
     classes = [each for each in dict.fromkeys((*declared, *seen)) if each is not None]
     statuses = {status for _, status, _ in tally}
     undecided: list[Status] = [status for status in _UNDECIDED if status in statuses]
 
-    def cells(label: bool | str) -> list[Cell]:
+    def cells(label: bool | str | float) -> list[Cell]:
         counted = [
             *((tally[label, "decided", c], "right" if c == label else "wrong") for c in classes),
             *((tally[label, status, None], "undecided") for status in undecided),
@@ -89,6 +97,10 @@ def _matrix(observations: Observations) -> Matrix:
         return [Cell(count=n, kind=kind, shade=-(-n * _SHADES // total)) for n, kind in counted]
 
     return Matrix(
-        verdicts=[*map(answer, classes), *undecided],
-        rows=[(answer(label), cells(label)) for label in classes],
+        verdicts=[*(about + answer(each) for each in classes), *undecided],
+        rows=[(about + answer(label), cells(label)) for label in classes],
     )
+
+
+def _nearest(points: Sequence[float], rating: Answer | None) -> float | None:
+    return None if rating is None else min(points, key=lambda point: abs(point - float(rating)))

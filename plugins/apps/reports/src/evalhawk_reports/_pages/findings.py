@@ -12,7 +12,7 @@ from evalhawk_sdk.internal.messages.numbers import count
 
 from .boards import Board, Entry
 from .overview import Figure, usual
-from .wording import change, figure, in_sentence, percent, quoted, unit
+from .wording import change, figure, in_sentence, quoted, unit
 
 SHARE = MetricInfo(unit="share")
 
@@ -26,7 +26,8 @@ class Finding:
     wants_labels: bool = False
     badge: str = ""
     tone: str = ""
-    bars: Sequence[tuple[str, Estimate]] = ()  # shares, by title
+    bars: Sequence[tuple[str, Estimate]] = ()  # by title
+    metric: MetricInfo = SHARE  # of the bars
 
 
 def findings(board: Board, of_app: bool) -> list[Finding]:
@@ -144,8 +145,12 @@ def _mistakes(entry: Entry) -> list[Markup]:
 
 def _rate(entry: Entry) -> Finding:
     criterion, counts, who = entry.result.criterion, entry.result.counts, quoted(entry.result.judge)
-    suffix = ""
-    if criterion.classes:
+    suffix, what, metric = "", "rate", SHARE
+    if criterion.scale:
+        commonest, what, metric = None, "mean", entry.result.info.get("mean", MetricInfo())
+        ends = "{:g} to {:g}".format(*criterion.scale)
+        claim = _say("is the mean {} rating, on a scale of {}", quoted(criterion.name), ends)
+    elif criterion.classes:
         commonest = max(criterion.classes, key=Counter(entry.observations.decisions).__getitem__)
         suffix, claim = (
             f"[{commonest}]",
@@ -153,32 +158,33 @@ def _rate(entry: Entry) -> Finding:
         )
     else:
         commonest, claim = None, _claim(criterion)
-    raw = entry.result.defined(f"rate{suffix}")
+    raw = entry.result.defined(what + suffix)
     if raw is None:
-        return Finding(headline=_say("{} gave no rate.", who), sentences=())
-    corrected = (
-        stats.estimate_rate(entry.observations, of=commonest) if counts["labelled"] else None
-    )
-    shown, left = percent(raw.value), counts["rows"] - counts["decided"]
+        return Finding(headline=_say("{} gave no {}.", who, what), sentences=())
+    corrected = entry.result.metrics.get("corrected_mean")
+    if counts["labelled"] and not criterion.scale:
+        corrected = stats.estimate_rate(entry.observations, of=commonest)
+    shown, left = figure(raw.value, metric), counts["rows"] - counts["decided"]
     if corrected and corrected.value is not None:
         whole = counts["labelled"] == counts["rows"]
         how = "by their own labels" if whole else f"corrected with {count(corrected.n, 'label')}"
-        template = "The uncorrected rate, as {} alone judged them, is {} ({})."
+        template = "The uncorrected {}, as {} alone judged them, is {} ({})."
         return Finding(
-            headline=_say("{} {}, {}.", percent(corrected.value), claim, how),
+            headline=_say("{} {}, {}.", figure(corrected.value, metric), claim, how),
             sentences=[
-                _say("The true rate is {}.", _likely(corrected)),
-                _say(template, who, shown, _likely(raw)),
+                _say("The true {} is {}.", what, _likely(corrected, metric)),
+                _say(template, what, who, shown, _likely(raw, metric)),
             ],
             note="" if whole else corrected.note,
             badge="Labelled" if whole else "Corrected",
             tone="good",
             bars=[("By the labels" if whole else "Corrected", corrected), ("Uncorrected", raw)],
+            metric=metric,
         )
     rows = count(raw.n, "decided row")
-    sentences = [_say("That is {}, from {}.", _likely(raw), rows)]
+    sentences = [_say("That is {}, from {}.", _likely(raw, metric), rows)]
     if raw.worst is not None and raw.best is not None:
-        ends = map(percent, sorted((raw.worst, raw.best)))
+        ends = (figure(end, metric) for end in sorted((raw.worst, raw.best)))
         template = "With the {} counted either way, it runs from {} to {}."
         sentences.append(_say(template, count(left, "undecided row"), *ends))
     sentences.append(Markup("It is uncorrected: it includes the judge&rsquo;s mistakes."))
@@ -190,6 +196,7 @@ def _rate(entry: Entry) -> Finding:
         badge="Uncorrected",
         tone="warn",
         bars=[("Uncorrected", raw)],
+        metric=metric,
     )
 
 

@@ -12,7 +12,7 @@ from evalhawk_sdk.internal.measuring.observations import has_scores
 from .._rows import column_names, judged_rows
 from .boards import board
 from .causes import causes
-from .findings import SHARE, findings
+from .findings import findings
 from .listing import listing
 from .overview import overview
 from .rendering import render
@@ -53,6 +53,5 @@ def report_page(
         causes=[c for two in zip(run.sheets, summary.results, strict=True) for c in causes(*two)],
         listing=None if served else listing(partial(judged_rows, run, threshold)),
         headline=headline,
-        share=SHARE,
         links=links,
     )

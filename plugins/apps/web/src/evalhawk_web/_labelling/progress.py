@@ -53,6 +53,7 @@ class Progress:
                     {"name": name, "value": rate.value, "low": rate.low, "high": rate.high}
                     for name, rate in rates
                 ],
+                "scale": draw.criterion.scale,
                 "notes": sorted({for_page(rate.note) for _, rate in every} - {""}),
                 "as_of": self._counted if is_shown else 0,
                 "until_update": min(left, self._due - count),

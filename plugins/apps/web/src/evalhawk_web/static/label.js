@@ -56,29 +56,33 @@ function show(state) {
   refreshProgress();
 }
 
-function rateView({ name, value, low, high }) {
+function rateView({ name, value, low, high }, scale) {
+  const [least, most] = scale ?? [0, 1];
+  const along = (distance) => percent(distance / (most - least));
+  const shown = scale ? (mean) => mean.toFixed(2) : percent;
   const range = element("i", "range");
-  range.style.left = percent(low);
-  range.style.width = percent(high - low);
+  range.style.left = along(low - least);
+  range.style.width = along(high - low);
   const point = element("i", "point");
-  point.style.left = percent(value);
+  point.style.left = along(value - least);
   return element(
     "div",
     "rate",
-    element("p", "figure", percent(value), " ", element("small", "", element("bdi", "", name))),
+    element("p", "figure", shown(value), " ", element("small", "", element("bdi", "", name))),
     element("div", "interval", range, point),
-    element("p", "muted small", `95% interval ${percent(low)} to ${percent(high)}`),
+    element("p", "muted small", `95% interval ${shown(low)} to ${shown(high)}`),
   );
 }
 
-function showProgress({ rates, notes, as_of, until_update, labelled, more, advice }) {
-  const goal = `${byId("remaining").dataset.width} points wide`;
+function showProgress({ rates, scale, notes, as_of, until_update, labelled, more, advice }) {
+  const { width } = byId("remaining").dataset;
+  const goal = `${scale ? +((width / 100) * (scale[1] - scale[0])).toFixed(3) : width} points wide`;
   const paired = byId("remaining").hasAttribute("data-paired");
   const remaining = `About ${counted(more, paired ? "more item" : "more label")} for an interval ${goal}.`;
   const reached = row ? `The interval is now at most ${goal}. You can stop.` : "Nothing is left.";
   byId("remaining").textContent = advice || (more ? remaining : reached);
   byId("bar").value = labelled / (labelled + more) || 0;
-  byId("rates").replaceChildren(...rates.map(rateView));
+  byId("rates").replaceChildren(...rates.map((rate) => rateView(rate, scale)));
   byId("waiting").textContent = as_of ? "" : `Appears after ${counted(until_update, paired ? "more item" : "more label")}.`;
   byId("notes").textContent = notes.join(" ");
   byId("as-of").textContent = as_of ? `As of ${counted(as_of, paired ? "item" : "label")}.` : "";

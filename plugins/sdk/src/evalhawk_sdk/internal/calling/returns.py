@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Mapping
-from numbers import Number
+from decimal import Decimal
+from numbers import Number, Real
 from typing import Any
 
 import attrs
 
 from evalhawk_kernel import Criterion, Verdict
 
-from ..records.answers import read_class
+from ..records.answers import beyond_yes_no, checked_rating, in_words, read_class
 
 _FORMS = "True or False, a probability, a class name, None, a (value, reason) pair or a verdict"
 _ERROR_KINDS = ("unparsed", "truncated", "filtered", "failed")
@@ -35,7 +36,7 @@ def as_verdict(returned: Any, criterion: Criterion, seconds: float, owner: str) 
 
 def _simple(answer: Any, reason: str, criterion: Criterion, seconds: float) -> Verdict:
     answer = _native(answer)
-    if not isinstance(answer, bool) and isinstance(answer, Number) and not criterion.classes:
+    if not isinstance(answer, bool) and isinstance(answer, Number) and not beyond_yes_no(criterion):
         return Verdict(score=_score(answer), reason=reason, latency=seconds)
     return Verdict(value=_value(answer, criterion), reason=reason, latency=seconds)
 
@@ -45,15 +46,22 @@ def _native(answer: Any) -> Any:
     return answer.item() if getattr(answer, "ndim", None) == 0 else answer
 
 
-def _value(answer: Any, criterion: Criterion) -> bool | str | None:
-    if answer is None or (isinstance(answer, bool) and not criterion.classes):
+def _value(answer: Any, criterion: Criterion) -> bool | str | float | None:
+    if answer is None or (isinstance(answer, bool) and not beyond_yes_no(criterion)):
         return answer
+    if criterion.scale and isinstance(answer, Real | Decimal) and not isinstance(answer, bool):
+        try:
+            return checked_rating(float(answer), criterion)
+        except (ValueError, OverflowError) as error:
+            raise ValueError(f"a number that is no rating: {error}.") from None
     if isinstance(answer, str):
         try:
             return read_class(answer, criterion)
         except ValueError as error:
             raise ValueError(f"text that is no verdict: {error}.") from None
     forms = f"one of {', '.join(criterion.classes)}" if criterion.classes else _FORMS
+    if criterion.scale:
+        forms = in_words(criterion)
     raise ValueError(f"a value of type {type(answer).__name__}. Return {forms}.")
 
 
@@ -83,6 +91,8 @@ def _checked(verdict: Verdict, criterion: Criterion, seconds: float) -> Verdict:
     if verdict.error is not None and verdict.error not in _ERROR_KINDS:
         raise ValueError(f"the error {verdict.error!r}. Use one of {', '.join(_ERROR_KINDS)}.")
     value = _value(_native(verdict.value), criterion)
+    if criterion.scale and value is None and verdict.score is not None:
+        raise ValueError(f"a score but no rating. Return {in_words(criterion)} as the `value`.")
     score = None if verdict.score is None else _score(verdict.score)
     if criterion.classes and value is None and score is not None:
         raise ValueError(f"a score but no class. Return one of {', '.join(criterion.classes)}.")

@@ -25,6 +25,14 @@ def answers_of(criterion: Criterion) -> Sequence[Answer]:
     return criterion.scale or criterion.classes or (False, True)
 
 
+def scale_points(scale: tuple[float, float]) -> list[float]:
+    """Return a scale's whole numbers, or eleven even steps if it is long, short or fractional."""
+    lowest, highest = scale
+    span = highest - lowest
+    steps = int(span) if span in range(2, 11) else 10
+    return [round(lowest + span * step / steps, 10) for step in range(steps)] + [highest]
+
+
 def choices(criterion: Criterion) -> list[Callable[[Answer | None], Answer]]:
     """Return the extreme ways to answer, given another's answer: alike, unlike, and each one."""
     answers = answers_of(criterion)

@@ -15,7 +15,7 @@ from attrs import Factory, evolve, frozen
 
 from evalhawk_kernel import Reply, Verdict
 
-from ..records.answers import AnswerType, Value, rival_words
+from ..records.answers import AnswerType, Value, beyond_yes_no, rival_words
 from .logprobs import score_at
 from .reasoning import REASONING_TAGS
 
@@ -117,7 +117,11 @@ def _pattern(tag: str) -> re.Pattern[str]:
 def _read(written: str, answers: AnswerType) -> Value:
     with suppress(ValueError):  # as written first, since a class may end in a full stop
         return answers.read(written)
-    return answers.read(re.sub(f"[{_INVISIBLE}]", "", written).strip(_DECORATION))
+    bare = re.sub(f"[{_INVISIBLE}]", "", written).rstrip(_DECORATION)
+    # The point of ".5" is no decoration.
+    return answers.read(
+        bare.lstrip(_DECORATION.replace(".", "") if answers.criterion.scale else _DECORATION)
+    )
 
 
 def _agreed(words: list[tuple[int, str]], answers: AnswerType, reason: str) -> Parsed:
@@ -176,7 +180,7 @@ def _json_answers(text: str, tag: str) -> list[tuple[int, str]]:
 
 def _answer_lines(text: str, tag: str, answers: AnswerType) -> list[tuple[int, str]]:
     """Return the offset and answer of each line such as `PASS` or `**Verdict:** PASS`."""
-    usual = () if answers.criterion.classes else ("yes", "no", "pass", "fail")
+    usual = () if beyond_yes_no(answers.criterion) else ("yes", "no", "pass", "fail")
     words, end = [], 0
     for line in text.splitlines(keepends=True):
         start, end = end, end + len(line)

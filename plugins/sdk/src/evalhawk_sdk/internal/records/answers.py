@@ -3,6 +3,7 @@
 A new type is a class here, and a line in `answer_type`.
 """
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
@@ -10,10 +11,12 @@ from typing import TypeAlias
 
 from evalhawk_kernel import Criterion
 
-Value: TypeAlias = bool | str | None  # None is UNKNOWN
+Value: TypeAlias = bool | str | float | None  # None is UNKNOWN
 
 _YES_NO = {"yes": True, "true": True, "no": False, "false": False}
 _PAIRS = (("yes", "no"), ("true", "false"), ("pass", "fail"))
+_RATING = re.compile(r"([-+]?\d+(?:[.,]\d+)?)(?:\s*(?:/|out of)\s*(\d+))?", re.IGNORECASE)
+_THOUSANDS = re.compile(r",\d{3}\b")
 _NEGATIONS = ("un", "in", "ir", "non", "non-", "non_", "not ", "not_", "not-")
 
 
@@ -48,6 +51,33 @@ class _Classes(AnswerType):
             if name.casefold() == folded:
                 return name
         return super().read(word)
+
+
+class _Scale(AnswerType):
+    """Takes `4`, `3.5`, `3,5` and `4/5`."""
+
+    def __init__(self, criterion: Criterion, scale: tuple[float, float]) -> None:
+        super().__init__(criterion, ())
+        self._lowest, self._highest = scale
+
+    def question(self) -> str:
+        question = self.criterion.question or f"Rate '{self.criterion.name}'."
+        ends = {True: (" (worst)", " (best)"), False: (" (best)", " (worst)"), None: ("", "")}
+        low, high = ends[self.criterion.good]
+        return f"{question} Choose a number from {self._lowest:g}{low} to {self._highest:g}{high}."
+
+    def read(self, word: str) -> Value:
+        if word.strip().casefold() == "unknown":
+            return None
+        found = _RATING.fullmatch(word.strip())
+        # "4/10" is on another scale, and "1,000" may be a thousand.
+        if (
+            not found
+            or float(found[2] or self._highest) != self._highest
+            or _THOUSANDS.search(word)
+        ):
+            raise ValueError(f"{word[:80]!r} is no rating: {_rated(self.criterion)}")
+        return checked_rating(float(found[1].replace(",", ".")), self.criterion)
 
 
 class _YesNo(AnswerType):
@@ -96,6 +126,8 @@ class _PassFail(_YesNo):
 
 def answer_type(criterion: Criterion, *, pass_fail: bool = False) -> AnswerType:
     """Return how the criterion is answered. `pass_fail` is for prompts that grade a response."""
+    if criterion.scale:
+        return _Scale(criterion, criterion.scale)
     if criterion.classes:
         return _Classes(criterion, criterion.classes)
     if not pass_fail:
@@ -103,12 +135,36 @@ def answer_type(criterion: Criterion, *, pass_fail: bool = False) -> AnswerType:
     return _PassFail(criterion, ("Yes", "No") if criterion.good is None else ("PASS", "FAIL"))
 
 
+def in_words(criterion: Criterion) -> str:
+    """Say which answers the criterion takes, such as `yes or no`."""
+    if criterion.scale:
+        return "a number from {:g} to {:g}".format(*criterion.scale)
+    return " or ".join(criterion.classes or ("yes", "no"))
+
+
+def beyond_yes_no(criterion: Criterion) -> str:
+    """Return `classes` or `a scale`, for a message that refuses it, or "" if it is yes or no."""
+    return "a scale" if criterion.scale else "classes" if criterion.classes else ""
+
+
+def checked_rating(number: float, criterion: Criterion) -> float:
+    """Return the rating, or raise ValueError. One that is off the scale is never clipped."""
+    lowest, highest = criterion.scale or (0, 1)
+    if not lowest <= number <= highest:
+        raise ValueError(f"{number!r} is off the scale: {_rated(criterion)}")
+    return float(number)
+
+
+def _rated(criterion: Criterion) -> str:
+    return f"'{criterion}' takes {in_words(criterion)}"
+
+
 def read_class(word: str, criterion: Criterion) -> Value:
     """Return the answer that the whole of `word` gives, in any letter case; None for UNKNOWN.
 
     A yes/no criterion takes Yes, No, True, False, its own name or that name's opposite (`safe`
-    for `unsafe`), and PASS or FAIL once it says whether holding is good. Any other word raises
-    ValueError.
+    for `unsafe`), and PASS or FAIL once it says whether holding is good. A scale takes a number
+    within it. Any other word raises ValueError.
     """
     return answer_type(criterion).read(word)
 

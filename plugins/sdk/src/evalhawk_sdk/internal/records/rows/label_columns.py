@@ -7,6 +7,7 @@ from evalhawk_kernel import Criterion, InputError
 
 from ...calling.context import current_run
 from ...messages.suggest import did_you_mean
+from ..answers import beyond_yes_no
 from ..cells import NO_VALUE, as_text, is_empty, quoted
 from ..json_values import decode_cell
 from .labels import LabelReader, names_criterion, polarity
@@ -47,7 +48,7 @@ def find_label_column(
         for column in free
         if polarity(column, criterion) is not None
         and (polarity(column, criterion) or not any(polarity(column, other) for other in others))
-        and (not others or criterion.classes or names_criterion(column, criterion))
+        and (not others or beyond_yes_no(criterion) or names_criterion(column, criterion))
     ]
     plain = [column for column in table.find(*USUAL["label"]) if column in free]
     if others:
@@ -106,7 +107,7 @@ class LabelColumns:
         negative: Sequence[Any],
     ) -> None:
         self._positive, self._negative = positive, negative
-        self._all_have_classes = all(criterion.classes for criterion in criteria)
+        self._none_is_yes_no = all(map(beyond_yes_no, criteria))
         self._readers: dict[tuple[str, str], LabelReader] = {}
         self._keys_seen: dict[str, None] = {}
         self._plan = [
@@ -117,8 +118,8 @@ class LabelColumns:
         used = list(columns.values())
         self._shared = {column for column in used if used.count(column) > 1}
 
-    def read(self, row: Row) -> dict[str, bool | str]:
-        labels: dict[str, bool | str] = {}
+    def read(self, row: Row) -> dict[str, bool | str | float]:
+        labels: dict[str, bool | str | float] = {}
         for criterion, name, column, reader in self._plan:
             cell = row.get(column)
             if type(cell) is str:
@@ -147,15 +148,17 @@ class LabelColumns:
                     f"{listed(list(self._keys_seen))}. Name one with --label-column {column}.KEY."
                 )
 
-    def mapping(self) -> dict[str, dict[str, bool | str | None]]:
+    def mapping(self) -> dict[str, dict[str, bool | str | float | None]]:
         """Return, by criterion, the spellings met so far and how each was read."""
-        found: dict[str, dict[str, bool | str | None]] = {}
+        found: dict[str, dict[str, bool | str | float | None]] = {}
         for (name, _), reader in self._readers.items():
             spellings = sorted(reader.seen.items(), key=lambda pair: pair[0])[:_SPELLINGS_SHOWN]
             found.setdefault(name, {}).update(pair for pair in spellings if pair[0].strip())
         return found
 
-    def _from_object(self, cell: Row, criterion: Criterion, column: str) -> bool | str | None:
+    def _from_object(
+        self, cell: Row, criterion: Criterion, column: str
+    ) -> bool | str | float | None:
         if len(self._keys_seen) < _SPELLINGS_SHOWN:
             self._keys_seen.update(dict.fromkeys(cell))
         keys = [criterion.name] if criterion.name in cell else cell
@@ -171,7 +174,7 @@ class LabelColumns:
     def _reader(self, criterion: Criterion, column: str) -> LabelReader:
         key = criterion.name, column
         if key not in self._readers:
-            applies = not criterion.classes or self._all_have_classes
+            applies = not beyond_yes_no(criterion) or self._none_is_yes_no
             self._readers[key] = LabelReader(
                 criterion,
                 column.rpartition(".")[2] or column,

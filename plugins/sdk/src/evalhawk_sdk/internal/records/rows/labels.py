@@ -9,7 +9,7 @@ from typing import Any
 from evalhawk_kernel import Criterion, InputError
 
 from ...calling.context import current_run
-from ..answers import read_class
+from ..answers import beyond_yes_no, in_words, read_class
 from ..cells import NO_VALUE, as_text, quoted
 from .names import fold
 from .table import listed
@@ -60,7 +60,7 @@ def polarity(column: str, criterion: Criterion) -> bool | None:
     for name in (folded, _AROUND_A_NAME.sub("", folded)):
         if name and name == fold(criterion.name):
             return True
-        if criterion.classes or not name or _word(name) in (_YES, _NO):
+        if beyond_yes_no(criterion) or not name or _word(name) in (_YES, _NO):
             continue
         if (meaning := _meaning(_word(name), criterion)) is not None:
             return meaning
@@ -95,16 +95,19 @@ class LabelReader:
         self._given = {True: _by_word(positive), False: _by_word(negative)}
         if both := [text for word, text in self._given[True].items() if word in self._given[False]]:
             raise InputError(f"{listed(both)} is given to both --positive and --negative.")
-        if criterion.classes and (positive or negative):
+        if (kind := beyond_yes_no(criterion)) and (positive or negative):
+            takes = ", ".join(criterion.classes) or in_words(criterion)
             raise InputError(
-                f"'{criterion.name}' has classes ({', '.join(criterion.classes)}), "
+                f"'{criterion.name}' has {kind} ({takes}), "
                 "so --positive and --negative do not apply."
             )
         self._matched: set[str] = set()
         self._defaulted: dict[str, str] = {}
-        self.seen: dict[str, bool | str | None] = {}  # each spelling met, and how it was read
+        self.seen: dict[
+            str, bool | str | float | None
+        ] = {}  # each spelling met, and how it was read
 
-    def __call__(self, cell: Any) -> bool | str | None:
+    def __call__(self, cell: Any) -> bool | str | float | None:
         """Return the label, or None for an unlabelled row. An unknown word raises ValueError."""
         if type(cell) is not str:
             if isinstance(cell, list | dict):
@@ -123,8 +126,10 @@ class LabelReader:
             if given and self._defaulted:
                 self._check_listed(given, holds)
 
-    def _read(self, cell: str) -> bool | str | None:
+    def _read(self, cell: str) -> bool | str | float | None:
         word = _word(cell)
+        if self._criterion.scale:
+            return None if word in _UNLABELLED else read_class(cell, self._criterion)
         if self._criterion.classes:
             return self._read_class(cell, word)
         for holds, given in self._given.items():

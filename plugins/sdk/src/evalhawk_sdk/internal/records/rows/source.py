@@ -9,6 +9,7 @@ import attrs
 from evalhawk_kernel import UNSAFE, Criterion, Example, InputError
 
 from ...calling.context import current_run
+from ...messages.numbers import answer
 from ..cells import as_text, quoted
 from .attachments import AttachmentReader
 from .cases import CaseBuilder
@@ -193,9 +194,9 @@ def _used_columns(layout: Layout) -> tuple[str, ...]:
     return (*roles, *layout.labels.values())
 
 
-def _meaning(criterion: str, label: bool | str | None) -> str:
-    if isinstance(label, str):
-        return label
+def _meaning(criterion: str, label: bool | str | float | None) -> str:
+    if not isinstance(label, bool | None):
+        return answer(label)
     return "unlabelled" if label is None else criterion if label else f"not {criterion}"
 
 
