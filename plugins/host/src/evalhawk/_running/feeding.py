@@ -91,10 +91,11 @@ class Feed:
 
     def _admitted(self) -> Call | None:
         """Return the next call, if it may start now."""
-        if isinstance(self._next, Wait):
-            self._next = next(self._source, None)
         if not isinstance(call := self._next, Call):
-            return None
+            if call is not None:
+                call = self._next = next(self._source, None)
+            if not isinstance(call, Call):
+                return None
         if self._spending and not self._spending.admits(call.batch):
             if self._is_queueing:
                 self._leave_queues()

@@ -89,8 +89,9 @@ class PendingCalls:
         self._cost = 0.0
 
     def progress(self, *, finished: bool = False) -> Progress:
+        doing = "on" if self._component.kind == "judge" else "answering"  # one model may be both
         return Progress(
-            task=f"{self._component.name} on {self._dataset.name}",
+            task=f"{self._component.name} {doing} {self._dataset.name}",
             total=self._dataset.size * len(self._collections),
             done=self._done + self._reused,
             reused=self._reused + self._cached,

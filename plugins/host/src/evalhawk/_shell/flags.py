@@ -24,7 +24,7 @@ _NAMES = (
 )
 
 
-def key_values(_: click.Context, __: click.Parameter, pairs: Sequence[str]) -> dict[str, Any]:
+def key_values(_: click.Context, flag: click.Parameter, pairs: Sequence[str]) -> dict[str, Any]:
     """Read KEY=VALUE pairs. A JSON list or object is parsed; any other value is left as text."""
     options: dict[str, Any] = {}
     for pair in pairs:
@@ -38,7 +38,12 @@ def key_values(_: click.Context, __: click.Parameter, pairs: Sequence[str]) -> d
             )
         except ValueError:
             parsed = value
-        options[key.strip().replace("-", "_")] = parsed
+        name = key.strip().replace("-", "_")
+        if name in options and flag.name in ("target_options", "target_matrix"):
+            raise click.BadParameter(
+                f"'{name}' is given twice. To compare its values, write --target-matrix {name}=A,B."
+            )
+        options[name] = parsed
     return options
 
 
