@@ -50,7 +50,8 @@ def measure(scenario, data, options):
         seconds, printed = timed([sys.executable, "-m", "evalhawk", "run", "--json"], folder)
         calls = [int(each.communicate()[0].split()[0]) for each in servers]
     decided = [result["counts"]["decided"] for result in json.loads(printed)["results"]]
-    if set(calls + decided) != {options.rows}:
+    probes = [count - options.rows for count in calls]  # a guard checks that responses arrive
+    if set(decided) != {options.rows} or not all(0 <= each <= 2 for each in probes):
         sys.exit(f"{scenario}: {calls} calls and {decided} verdicts for {options.rows} rows.")
     return seconds
 
