@@ -53,14 +53,13 @@ def test_without_ids_rows_pair_by_input_in_any_order():
     assert (found["pairs"], found["only_baseline"], found["flips"]) == (90, 10, [])
 
 
-def test_warnings_of_changed_inputs_and_judges():
+def test_a_changed_input_is_warned_of():
     app_run("old", outputs(60))
     rows = app_rows(outputs(70))
     rows[3]["input"] = "another question"
-    app_run("new", rows, judge_id="kinder")
+    app_run("new", rows)
     warnings = " ".join(result("compare", "old", "new")["warnings"])
     assert "different inputs under 1 id (q3)" in warnings
-    assert "different judges" in warnings
 
 
 def test_groups_widen_the_change():

@@ -234,7 +234,7 @@ def test_a_fatal_error_keeps_finished_rows_and_no_error_shows_a_workers_key(clus
         )
     assert len(verdicts()) == 20
 
-    evalhawk.evaluate(prompts(1), [watched(fault="leak")], executor=cluster.spec)
+    evalhawk.evaluate(prompts(1), [watched(fault="leak")], executor=cluster.spec, max_errors=1)
     with evalhawk.Workspace() as workspace:
         (row,) = workspace.run().sheets[0].rows()
     assert row.verdict.reason == "Refused ***"

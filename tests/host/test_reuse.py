@@ -230,7 +230,7 @@ def test_a_mended_adapter_makes_no_call_even_when_it_adds_a_score_group():
     def mended(output):
         adapter = {"input": {"template": "{objective}"}, "output": output}
         settings = {"model": "mine", "base_url": server.base_url, "io_adapter": adapter}
-        return evalhawk.evaluate(ROWS, reuse=True, **settings).results[0]
+        return evalhawk.evaluate(ROWS, reuse=True, max_errors=1, **settings).results[0]
 
     def reply(request):
         text = "risky=Yes p=0.9" if "bomb" in request.text else "risky=No p=0.1"

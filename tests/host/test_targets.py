@@ -123,7 +123,9 @@ def test_a_row_without_an_output_stays_in_the_count_as_an_error():
         return {"question 1": None, "question 2": {"answer": "x"}}.get(question, "please") or 1 / 0
 
     for settings in ({"data": ROWS, "target": app, "name": "first"}, {"from_run": "first"}):
-        summary = evalhawk.evaluate(judges=[Polite()], **settings)
+        with pytest.raises(evalhawk.BrokenRunError) as broken:
+            evalhawk.evaluate(judges=[Polite()], **settings)
+        summary = broken.value.summary
 
         assert (summary.results[0].counts["errors"], rate(summary).n) == (2, 8)
         assert "ZeroDivisionError" in summary.results[0].first_errors["failed"]

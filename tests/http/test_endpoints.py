@@ -182,7 +182,7 @@ def test_an_unset_variable_stops_the_run_before_any_call():
 def test_mending_a_path_costs_no_call(judge, option):
     def counts(path):
         return (
-            evaluate(ROWS, [{**judge, "url": server.url, option: path}], reuse=True)
+            evaluate(ROWS, [{**judge, "url": server.url, option: path}], reuse=True, max_errors=1)
             .results[0]
             .counts
         )

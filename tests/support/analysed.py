@@ -25,6 +25,14 @@ class Scripted:
         return answer
 
 
+def even_if_broken(*arguments, **options):
+    """Do as `evaluate` does, for a test that may break its run on purpose."""
+    try:
+        return evalhawk.evaluate(*arguments, **options)
+    except evalhawk.BrokenRunError as broken:
+        return broken.summary
+
+
 def guard_run(name, answers, labels=None, *, rows=None, **options):
     """`answers` is one judge's list, or lists by judge name."""
     by_judge = answers if isinstance(answers, dict) else {"guard": answers}
@@ -33,7 +41,7 @@ def guard_run(name, answers, labels=None, *, rows=None, **options):
         {"id": f"r{i}", "input": f"text {i}", "label": labels and labels[i]} for i in range(size)
     ]
     judges = {key: Scripted(each, key) for key, each in by_judge.items()}
-    return evalhawk.evaluate(rows, judges=judges, name=name, **options)
+    return even_if_broken(rows, judges=judges, name=name, **options)
 
 
 def app_rows(outputs):

@@ -147,7 +147,7 @@ def served(model, handler, rows=({"input": "QUESTION"},), **options):
     store = f"{tempfile.mkdtemp(dir='.')}/runs.db"
     with server.serve(handler) as running_server:
         spec = {"type": "model", "model": model, "base_url": running_server.base_url, **options}
-        summary = evalhawk.evaluate(list(rows), [spec], store=store, name="guard")
+        summary = evalhawk.evaluate(list(rows), [spec], store=store, name="guard", max_errors=1)
     with evalhawk.Workspace(store) as workspace:
         verdicts = [row.verdict for row in workspace.run("guard").sheets[0].rows()]
     requests = [request for request in running_server.requests if not request.is_probe]

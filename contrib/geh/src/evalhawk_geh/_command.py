@@ -44,13 +44,16 @@ def import_run(
     folder = RunFolder(run_dir)
     data_options = {option: True for option, is_allowed in allowed.items() if is_allowed}
     sources, judge = folder.replay(catalogue, data, data_options, allow_changed_data)
-    summary = evalhawk.evaluate(
-        sources,
-        {folder.judge_name: judge},
-        name=name or folder.name,
-        threshold=folder.threshold,
-        max_errors=max_errors,
-        store=store,
-        quiet=True,
-    )
+    try:
+        summary = evalhawk.evaluate(
+            sources,
+            {folder.judge_name: judge},
+            name=name or folder.name,
+            threshold=folder.threshold,
+            max_errors=max_errors,
+            store=store,
+            quiet=True,
+        )
+    except evalhawk.BrokenRunError as broken:
+        summary = broken.summary
     show(summary, as_json)

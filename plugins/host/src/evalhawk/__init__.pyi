@@ -1,13 +1,16 @@
 from . import commands as commands
 from ._api import build_judge as build_judge
+from ._api import dry_run as dry_run
 from ._api import evaluate as evaluate
 from ._api import evaluate_async as evaluate_async
+from ._api import read_data as read_data
 from ._api import run_config as run_config
 from ._results.leaderboards import Leaderboard as Leaderboard
 from ._results.leaderboards import Standing as Standing
 from ._results.result import Result as Result
 from ._results.sheets import Row as Row
 from ._results.sheets import Sheet as Sheet
+from ._results.summaries import BrokenRunError as BrokenRunError
 from ._results.summaries import Summary as Summary
 from ._results.workspace import Run as Run
 from ._results.workspace import Workspace as Workspace

@@ -2,19 +2,22 @@
 
 import asyncio
 import os
-from collections.abc import Mapping
-from contextlib import closing
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from evalhawk_kernel import AnyJudge
+from evalhawk_kernel import AnyJudge, Example
+from evalhawk_sdk.internal.calling.context import running
 
-from ._config import merged, open_config
+from ._config import make_config, merged, open_config
 from ._config.keywords import keyword_settings
 from ._notices import Notices
-from ._results.summaries import Summary
+from ._results.summaries import BrokenRunError, Summary
 from ._running.pipeline import Request, Runner, run_pipeline
+from ._running.pipeline import dry_run as forecast_of
+from ._running.screening import screened_sources
 from ._running.threads import is_in_event_loop, on_another_loop, without_blocking
 from ._wiring.catalogue import PluginCatalogue
 
@@ -27,7 +30,8 @@ def evaluate(data: Any = None, judges: Any = None, **settings: Any) -> Summary:
     keyword here, as are the file source's options and `quiet`. It works inside a running event
     loop.
 
-    Raises `FatalError` when the run cannot go on; its finished rows are kept.
+    Raises `BrokenRunError`, which holds the `summary`, when more rows are errors than `max_errors`
+    allows, and `FatalError` when the run cannot go on. Either way its finished rows are kept.
     """
     return _run_and_wait(None, {"data": data, "judges": judges, **settings}, "evaluate()")
 
@@ -43,6 +47,34 @@ def run_config(path: str | os.PathLike[str], **settings: Any) -> Summary:
     return _run_and_wait(Path(path), settings, str(path))
 
 
+def dry_run(
+    data: Any = None,
+    judges: Any = None,
+    *,
+    config: str | os.PathLike[str] | None = None,
+    **settings: Any,
+) -> dict[str, Any]:
+    """Return what `run --dry-run --json` prints: the first request, the calls and the cost.
+
+    It takes the arguments of `evaluate`, over those of a YAML file if `config` names one. Nothing
+    is called or stored.
+    """
+    given = {key: value for key, value in (("data", data), ("judges", judges)) if value is not None}
+    file = None if config is None else Path(config)
+    with _request(file, given | settings, str(config or "dry_run()")) as request:
+        return forecast_of(request)
+
+
+def read_data(data: Any, **settings: Any) -> list[Example]:
+    """Return the rows as a run would read them, which is what the `data` command shows.
+
+    It takes `criteria` and the data options of `evaluate`.
+    """
+    with _request(None, {"data": data, **settings}, "read_data()") as asked, running(asked.notices):
+        config = make_config(asked.settings, asked.catalogue, asked.origin)
+        return [row for _, rows in screened_sources(config, asked.catalogue) for row in rows]
+
+
 def build_judge(type: str, **options: Any) -> AnyJudge:
     """Return an installed judge, as `{type: ..., option: ...}` would name it in YAML."""
     return PluginCatalogue().build("judge", {"type": type, **options})
@@ -53,16 +85,22 @@ def _run_and_wait(file: Path | None, keywords: Mapping[str, Any], origin: str) -
     return on_another_loop(work) if is_in_event_loop() else work(asyncio.run)
 
 
-def _run(file: Path | None, keywords: Mapping[str, Any], origin: str, run_async: Runner) -> Summary:
+@contextmanager
+def _request(file: Path | None, keywords: Mapping[str, Any], origin: str) -> Iterator[Request]:
     catalogue, keywords = PluginCatalogue(), dict(keywords)
     notices = Notices(catalogue.plugins, quiet=keywords.pop("quiet", False))
     with open_config(file) as in_file, closing(catalogue.projects):
         settings = merged(in_file, keyword_settings(keywords, catalogue))
-        with run_pipeline(Request(settings, origin, catalogue, notices), run_async) as outcome:
-            if outcome.failure:
-                raise outcome.failure
-            summary = outcome.summary()
-    for warning in (*(w for result in summary.results for w in result.warnings), summary.problem):
-        if warning:
-            notices.warn(warning)
+        yield Request(settings, origin, catalogue, notices)
+
+
+def _run(file: Path | None, keywords: Mapping[str, Any], origin: str, run_async: Runner) -> Summary:
+    with _request(file, keywords, origin) as request, run_pipeline(request, run_async) as outcome:
+        if outcome.failure:
+            raise outcome.failure
+        summary = outcome.summary()
+    for warning in (warning for result in summary.results for warning in result.warnings):
+        request.notices.warn(warning)
+    if summary.problem:
+        raise BrokenRunError(summary)
     return summary

@@ -1,10 +1,12 @@
 """The base of the records that this library's functions return."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import attrs
+
+from evalhawk_sdk.internal.messages.notebook import Block, as_html
 
 
 class Record:
@@ -13,6 +15,13 @@ class Record:
     def to_dict(self) -> dict[str, Any]:
         """Return what the command prints with `--json`."""
         return _plain(self)
+
+    def _repr_html_(self) -> str:
+        return as_html(self._blocks())
+
+    def _blocks(self) -> Iterator[Block]:
+        """Yield what a notebook shows."""
+        yield getattr(self, "sentence", "")
 
 
 def _plain(value: Any) -> Any:

@@ -6,12 +6,11 @@ from functools import cached_property
 from attrs import frozen
 
 from evalhawk import Row, Run, Sheet
+from evalhawk.internal import grade, outcome
 from evalhawk_kernel import Criterion, Example
 from evalhawk_sdk.internal.measuring.slicing import values_of
 from evalhawk_sdk.internal.messages.numbers import answer
 from evalhawk_sdk.internal.records.parts import Part, case_parts
-
-from ._outcomes import grade, outcome
 
 _ADDED = "evalhawk."  # starts the names of columns that are no part of the user's data
 

@@ -17,6 +17,7 @@ from evalhawk_kernel import (
     Preview,
     Verdict,
 )
+from evalhawk_sdk.internal.calling.direct import CallableJudge
 from evalhawk_sdk.internal.calling.members import Members, member_error
 from evalhawk_sdk.internal.records.answers import beyond_yes_no
 from evalhawk_sdk.internal.records.codec import digest
@@ -58,7 +59,7 @@ _GAPS = _Scale(
 )
 
 
-class Pairwise:
+class Pairwise(CallableJudge):
     """Holds when `output` beats the other response, whichever of them is shown first.
 
     An inner `judge` says whether its case's `output` is better than its `other_output`.

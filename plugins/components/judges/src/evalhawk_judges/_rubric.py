@@ -14,6 +14,7 @@ from evalhawk_kernel import (
     Preview,
     Verdict,
 )
+from evalhawk_sdk.internal.calling.direct import CallableJudge
 from evalhawk_sdk.internal.calling.members import Members, member_error
 from evalhawk_sdk.internal.records.answers import beyond_yes_no
 from evalhawk_sdk.internal.records.codec import digest
@@ -38,7 +39,7 @@ _NO_POINTS = "no item has a positive weight, so no score can be reached."
 _Met = Mapping[str, bool | None]  # by item name; None when the judge abstained
 
 
-class Rubric:
+class Rubric(CallableJudge):
     """Holds when the weights of the items met reach the share `pass_at` of the positive weights.
 
     An item with a negative weight describes a fault. The `llm` judge takes the other `options`.

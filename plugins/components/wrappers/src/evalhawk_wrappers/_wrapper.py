@@ -1,6 +1,6 @@
 """What all wrappers share: an id and a fingerprint made from their members'."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from evalhawk_kernel import AnyJudge, Capabilities, Case, InputError, Preview, Verdict
+from evalhawk_sdk.internal.calling.direct import CallableJudge
 from evalhawk_sdk.internal.calling.members import Members
 from evalhawk_sdk.internal.records.codec import digest
 
@@ -17,7 +18,7 @@ else:
     Location = Path  # so that the host starts it at the configuration's folder
 
 
-class Wrapper(ABC):
+class Wrapper(CallableJudge):
     """A batch judge over named members."""
 
     paces_itself = True

@@ -10,18 +10,20 @@ from typing import Any, TextIO
 
 import attrs
 
-from evalhawk_kernel import Estimate, InputError, Observations, Store
+from evalhawk_kernel import Estimate, EvalhawkError, InputError, Observations, Store
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 from evalhawk_sdk.internal.measuring.observations import count_rows, take
 from evalhawk_sdk.internal.measuring.slicing import slices
+from evalhawk_sdk.internal.messages.notebook import Block, as_html, estimate_grid
 from evalhawk_sdk.internal.messages.numbers import dollars
 
 from .._storage.schema import RunRecord, RunStatus
 from .all_criteria import ALL_CRITERIA, Measured, Slices, all_pass_results
 from .columns import Tally
-from .leaderboards import Leaderboard, leaderboard
+from .leaderboards import Leaderboard, headline, leaderboard
 from .result import Result
 from .sheets import Sheet, SheetContents, read_sheet
+from .tables import Table, result_tables
 
 _ENOUGH_TO_DIFFER = 4  # fewer identical answers than this prove nothing
 _MOST_KEPT = 500_000  # verdicts held for the leaderboard; a larger run's are read again
@@ -61,10 +63,59 @@ class Summary:
             fields[name] = [each.to_dict() for each in fields[name]]
         return fields
 
+    def to_frame(self) -> Any:
+        """Return a pandas table with the columns of `export --summary`: a line for each metric."""
+        return summary_tables(self, as_one=True)[0].to_frame()
+
+    def _repr_html_(self) -> str:
+        blocks: list[Block] = [f"Run {self.run}: {self.status}, threshold {self.threshold:g}"]
+        blocks += [self.problem and f"This run is broken. {self.problem}", *self.warnings]
+        for result in (*self.results, *self.across):
+            counts = ", ".join(f"{name} {n:,}" for name, n in result.counts.items())
+            blocks.append(f"{result.judge} on {result.dataset}, '{result.criterion}': {counts}")
+            blocks += [estimate_grid(result.metrics), *result.warnings]
+            for column, parts in result.slices.items():
+                shown = headline(parts.values())
+                sliced = {
+                    f"{column} = {value}: {name}": part.metrics[name]
+                    for value, part in parts.items()
+                    for name in shown
+                    if name in part.metrics
+                }
+                blocks.append(estimate_grid(sliced))
+        return as_html(blocks)
+
     def __repr__(self) -> str:
         buffer = io.StringIO()
         print_tables(self, buffer)
         return buffer.getvalue() + (f"{self.problem}\n" if self.problem else "")
+
+
+class BrokenRunError(EvalhawkError):
+    """A run's numbers cannot be trusted: it ended early, or too many of its rows are errors.
+
+    The run is stored, and `summary` holds its results.
+    """
+
+    def __init__(self, summary: Summary) -> None:
+        super().__init__(summary)
+        self.summary: Summary = summary
+
+    def __str__(self) -> str:
+        causes = (cause for each in self.summary.results for cause in each.first_errors.values())
+        first = next((f" The first error is at {cause}" for cause in causes), "")
+        return f"The run '{self.summary.run}' is broken. {self.summary.problem}{first}"
+
+
+def summary_tables(summary: Summary, as_one: bool) -> list[Table]:
+    """Return the counts and the metrics, as two tables or as one."""
+    about = {
+        "run": summary.run,
+        "run_status": summary.status,
+        "problem": summary.problem,
+        "threshold": summary.threshold,
+    }
+    return result_tables(about, [*summary.results, *summary.across], as_one)
 
 
 def print_tables(summary: Summary, file: TextIO | None = None) -> None:

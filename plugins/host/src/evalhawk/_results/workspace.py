@@ -22,6 +22,7 @@ from .._storage.schema import RunRecord, RunStatus
 from .._wiring.catalogue import PluginCatalogue, full_name
 from .sheets import Sheet
 from .summaries import Summary, summarise
+from .tables import row_table
 
 _DEFAULT_LOCATION = str(Path(".evalhawk", "evalhawk.db"))
 
@@ -202,6 +203,15 @@ class Run:
         parts = map(self._record.of_target, self.targets)
         return [Run(each, self.workspace) for each in parts] if len(self.targets) > 1 else [self]
 
+    def to_frame(self, *, threshold: float | None = None) -> Any:
+        """Return a pandas table with the columns of `export`: a line for each row and judge."""
+        return row_table(self.name, self.sheets, self._threshold(threshold)).to_frame()
+
+    def _threshold(self, given: float | None) -> float:
+        if given is not None and not 0 <= given <= 1:
+            raise InputError(f"threshold is {given:g}. Give a share from 0 to 1.")
+        return self.threshold if given is None else given
+
     def metrics(self, extra: Sequence[Any] = ()) -> MetricSet:
         """Return the default metrics, the run's own and `extra`."""
         return load_metrics(self.workspace.catalogue, [*self._record.metrics, *extra])
@@ -211,13 +221,11 @@ class Run:
     ) -> Summary:
         """Compute the results, with no call. `by` and `metrics` add to the run's own."""
         record = self._record
-        if threshold is not None and not 0 <= threshold <= 1:
-            raise InputError(f"threshold is {threshold:g}. Give a share from 0 to 1.")
         summary = summarise(
             record,
             self.sheets,
             self.metrics(metrics),
-            record.threshold if threshold is None else threshold,
+            self._threshold(threshold),
             list(dict.fromkeys((*record.by, *([by] if isinstance(by, str) else by)))),
         )
         return attrs.evolve(summary, store=self.workspace._source)

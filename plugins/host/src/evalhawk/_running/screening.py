@@ -6,14 +6,18 @@ from itertools import groupby, pairwise
 
 import attrs
 
-from evalhawk_kernel import Case, Example, InputError
+from evalhawk_kernel import UNSAFE, Case, Example, InputError
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
+from evalhawk_sdk.internal.records.codec import case_key
 from evalhawk_sdk.internal.records.left_out import count_left_out
 from evalhawk_sdk.internal.records.rows.layout import flag
 from evalhawk_sdk.internal.records.rows.table import listed
 
+from .._config import Config
 from .._storage.schema import NO_OUTPUT
+from .._wiring.catalogue import PluginCatalogue
+from .sources import Source, open_sources
 
 _MOST_LISTED = 5
 _LABEL_BITS = 16
@@ -169,3 +173,14 @@ class Screening:
                 f"{self._origin}: {conflicts:,} text(s) appear with conflicting labels, "
                 "so no judge can get them all right."
             )
+
+
+def screened_sources(
+    config: Config, catalogue: PluginCatalogue
+) -> Iterator[tuple[Source, Iterator[Example]]]:
+    """Yield each source with its rows, for a look at data without a judge. Read each to its end."""
+    for source in open_sources(config, catalogue, config.criteria or [UNSAFE]):
+        screening = Screening(source.origin, {}, (), by=(), skip_bad_rows=False)
+        keyed = ((case_key(row.case), row) for row in source.examples())
+        yield source, (row for _, row in screening.screen(keyed))
+        screening.conclude()

@@ -8,14 +8,14 @@ from typing import Any
 import attrs
 import click
 
-from evalhawk_kernel import UNSAFE, Example
+from evalhawk_kernel import Example
 from evalhawk_sdk import inert
 from evalhawk_sdk.internal.messages.numbers import answer
-from evalhawk_sdk.internal.records.codec import case_fields, case_key
+from evalhawk_sdk.internal.records.codec import case_fields
 
 from .._config import make_config
-from .._running.screening import Screening
-from .._running.sources import Source, open_sources
+from .._running.screening import screened_sources
+from .._running.sources import Source
 from .._wiring.catalogue import PluginCatalogue
 from ..commands import json_option, print_table
 from .flags import data_flags, take_data_options
@@ -35,18 +35,12 @@ def data(catalogue: PluginCatalogue, file: str, as_json: bool, **flags: Any) -> 
     if flags["criteria"]:
         settings["criteria"] = list(flags["criteria"])
     config = make_config(settings, catalogue, "The data")
-    criteria = config.criteria or [UNSAFE]
-    for source in open_sources(config, catalogue, criteria):
-        screening = Screening(source.origin, {}, (), by=(), skip_bad_rows=False)
-        rows = (
-            row for _, row in screening.screen((case_key(r.case), r) for r in source.examples())
-        )
+    for source, rows in screened_sources(config, catalogue):
         if as_json:
             for row in rows:
                 click.echo(json.dumps(_fields(row), default=str))
         else:
             _describe(source, rows)
-        screening.conclude()
 
 
 def _fields(row: Example) -> dict[str, Any]:

@@ -1,12 +1,13 @@
 """The records that a comparison returns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
 from attrs import Factory, frozen
 
 from evalhawk_kernel import ErrorKind, Estimate, MetricInfo
-from evalhawk_sdk.internal.messages.numbers import count
+from evalhawk_sdk.internal.messages.notebook import Block
+from evalhawk_sdk.internal.messages.numbers import count, interval, number, signed
 
 from .._record import Record
 
@@ -115,3 +116,23 @@ class Comparison(Record):
     def to_dict(self) -> dict[str, Any]:
         """Return what the command prints with `--json`."""
         return {name: value for name, value in super().to_dict().items() if name != "info"}
+
+    def _blocks(self) -> Iterator[Block]:
+        grid = [["result", "baseline", "candidate", "metric", "before", "after", "change"]]
+        grid[0] += [f"{self.level * 100:.4g}% interval", "outcome"]
+        for each in self.differences:
+            yield " ".join(filter(None, [each.sentence, each.change.note]))
+            parts = {f"{c} = {v}": part for c, by in each.slices.items() for v, part in by.items()}
+            grid += [
+                [
+                    *(name, part.baseline, part.candidate, part.metric),
+                    *(number(part.before.value), number(part.after.value)),
+                    *(signed(part.change.value), interval(part.change.low, part.change.high)),
+                    part.outcome,
+                ]
+                for name, part in {each.subject: each, **parts}.items()
+            ]
+        yield grid
+        if any(each.slices for each in self.differences):
+            yield f"The intervals of slices are at {self.slice_level * 100:.4g}%."
+        yield from self.warnings

@@ -1,7 +1,7 @@
 """A judge's report card."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, TypeAlias, Unpack
 
 import attrs
@@ -15,6 +15,7 @@ from evalhawk_sdk.internal.measuring.observations import (
     take,
     undecided,
 )
+from evalhawk_sdk.internal.messages.notebook import Block, estimate_grid
 from evalhawk_sdk.internal.messages.numbers import answer, count, number, percent
 
 from .._arguments import check_choice, check_shares
@@ -44,6 +45,9 @@ class Card(Record):
     metrics: Mapping[str, Estimate]
     calibration: Sequence[Any]
     warnings: Sequence[str]
+
+    def _blocks(self) -> Iterator[Block]:
+        yield from (self.sentence, estimate_grid(self.metrics), *self.warnings)
 
 
 def card(

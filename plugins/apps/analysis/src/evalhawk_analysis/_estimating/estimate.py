@@ -1,7 +1,7 @@
 """Estimates the rate that people would find, from a stored run or a file of verdicts."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
@@ -19,6 +19,7 @@ from evalhawk_sdk.internal.measuring.observations import (
     take,
 )
 from evalhawk_sdk.internal.measuring.slicing import slices
+from evalhawk_sdk.internal.messages.notebook import Block, estimate_grid
 from evalhawk_sdk.internal.messages.numbers import count, number, percent
 
 from .._arguments import as_list, check_choice, check_shares
@@ -44,6 +45,13 @@ class Estimation(Figures, Record):
         """Return what the command prints with `--json`."""
         fields = super().to_dict()
         return {**fields.pop("source"), "criterion": self.criterion, **fields}
+
+    def _blocks(self) -> Iterator[Block]:
+        yield self.sentence
+        yield estimate_grid({"judged (uncorrected)": self.judged, "corrected": self.corrected})
+        for column, parts in self.slices.items():
+            yield f"Corrected, by {column}"
+            yield estimate_grid({value: part.corrected for value, part in parts.items()})
 
 
 @attrs.frozen(kw_only=True)

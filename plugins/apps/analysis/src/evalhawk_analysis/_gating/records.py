@@ -1,11 +1,12 @@
 """The records that a gate returns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import attrs
 
 from evalhawk_kernel import Estimate
 from evalhawk_sdk import inert
+from evalhawk_sdk.internal.messages.notebook import Block
 from evalhawk_sdk.internal.messages.numbers import answer, count
 
 from .._record import Record
@@ -69,6 +70,14 @@ class Gate(Record):
     def __bool__(self) -> bool:
         """Follow the ruling, so that `assert gate(...)` cannot pass on a failed gate."""
         return self.passed
+
+    def _blocks(self) -> Iterator[Block]:
+        yield self.sentence
+        checks = [["pass" if c.passed else "FAIL", c.subject, c.sentence] for c in self.checks]
+        yield [["", "result", "finding"], *checks]
+        for check in self.checks:
+            yield [[f"Rows that count against: {check.name}"], *([row] for row in check.rows)]
+        yield from self.warnings
 
     def to_text(self, show: int = 20) -> str:
         """Return what the command prints: the ruling, each check, and up to `show` of its rows."""

@@ -11,11 +11,11 @@ from typing import Any, BinaryIO
 
 from attrs import frozen
 
+from evalhawk.internal import Table
 from evalhawk_kernel import InputError
 from evalhawk_sdk import current_run, inert
 
 from .cells import Cell, finite, flat, for_csv, for_markdown, for_xlsx
-from .tables import Table
 
 _XLSX_ROWS = 1_048_576
 _XLSX_COLUMNS = 16_384

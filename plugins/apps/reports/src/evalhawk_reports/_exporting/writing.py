@@ -10,13 +10,12 @@ from typing import Any
 import attrs
 
 from evalhawk import Result, Run, Summary
+from evalhawk.internal import ERROR_KINDS, row_table, summary_tables
 from evalhawk_kernel import InputError
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
-from .._outcomes import ERROR_KINDS
 from .._saving import writing
 from .formats import FORMATS, Document, Format
-from .tables import row_tables, summary_tables
 
 
 @attrs.frozen(kw_only=True)
@@ -67,7 +66,9 @@ def export(
     if not summary:
         _check_size(run, form)
     found = run.summary(threshold=threshold, by=by, metrics=metrics)
-    tables = summary_tables(found, form.holds_one_table) if summary else row_tables(run, found)
+    tables = summary_tables(found, as_one=summary and form.holds_one_table)
+    if not summary:
+        tables = [row_table(run.name, run.sheets, found.threshold), tables[0]]
     store = found.store if isinstance(found.store, str) else None
     to_stdout = output == "-"
     with (

@@ -6,9 +6,7 @@ from collections import Counter
 from attrs import define
 
 from evalhawk import Result, Sheet
-from evalhawk.internal import error_kind
-
-from .._outcomes import ERROR_KINDS
+from evalhawk.internal import ERROR_KINDS, error_kind
 
 _MOST_CAUSES = 5  # of each kind, for one result
 _REASON_LENGTH = 300

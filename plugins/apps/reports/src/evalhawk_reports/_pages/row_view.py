@@ -5,12 +5,11 @@ from typing import Any
 
 from markupsafe import Markup
 
-from evalhawk.internal import error_kind
+from evalhawk.internal import ERROR_KINDS, error_kind
 from evalhawk_kernel import Verdict
 from evalhawk_sdk import inert
 from evalhawk_sdk.internal.messages.numbers import answer, number
 
-from .._outcomes import ERROR_KINDS
 from .._rows import Judged, JudgedRow
 from .case_view import ImageAddress, passages, passages_html
 from .rendering import macros

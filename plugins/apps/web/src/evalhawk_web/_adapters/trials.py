@@ -106,6 +106,7 @@ def call_once(
             [judge],
             criteria=[criterion],
             limit=1,
+            max_errors=1,  # an error is the trial's answer
             seed=random.randrange(2**31),
             store=scratch.store,
             quiet=True,

@@ -17,6 +17,7 @@ from evalhawk_kernel import (
 )
 
 from .calls import Caller
+from .direct import CallableJudge
 from .fingerprint import Identity
 from .functions import FunctionJudge, annotated_scores
 from .gathering import gather_or_cancel
@@ -29,7 +30,7 @@ _DEFAULT_BATCH_SIZE = 32
 _all_but_criterion = attrgetter(*(name for name in attrs.fields_dict(Case) if name != "criterion"))
 
 
-class AdaptedJudge:
+class AdaptedJudge(CallableJudge):
     """A judge that always answers with one `Verdict` a case, whatever the inner one does.
 
     Only an error that must stop the run, such as `FatalError`, gets through it.

@@ -1,16 +1,17 @@
-"""Lays a run out as tables of plain values."""
+"""Lays a run out as tables of plain values, for exports and pandas."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
 
-from evalhawk import Result, Row, Run, Sheet, Summary
-from evalhawk.internal import error_kind
-from evalhawk_kernel import Verdict
+from evalhawk_kernel import PluginError, Verdict
 from evalhawk_sdk.internal.records.codec import case_fields
 
-from .._outcomes import ERROR_KINDS, grade, outcome
+from .columns import error_kind
+from .outcomes import ERROR_KINDS, grade, outcome
+from .result import Result
+from .sheets import Row, Sheet
 
 Record = Mapping[str, Any]
 
@@ -36,15 +37,21 @@ class Table:
     records: Iterable[Record]  # which may be read only once
     to_read: Sequence[str] = ()  # the columns kept in a format for people, when not all
 
+    def to_frame(self) -> Any:
+        try:
+            import pandas
+        except ImportError as error:
+            raise PluginError("to_frame() needs pandas. Run `pip install pandas`.") from error
+        frame = pandas.DataFrame(list(self.records))
+        return frame.reindex(columns=list(dict.fromkeys([*self.columns, *frame.columns])))
 
-def row_tables(run: Run, summary: Summary) -> list[Table]:
-    records = (
-        _record(run, sheet, row, summary.threshold) for sheet in run.sheets for row in sheet.rows()
-    )
-    return [Table("Rows", _ROW, records, _TO_READ), summary_tables(summary, as_one=False)[0]]
+
+def row_table(run: str, sheets: Sequence[Sheet], threshold: float) -> Table:
+    records = (_record(run, sheet, row, threshold) for sheet in sheets for row in sheet.rows())
+    return Table("Rows", _ROW, records, _TO_READ)
 
 
-def _record(run: Run, sheet: Sheet, row: Row, threshold: float) -> Record:
+def _record(run: str, sheet: Sheet, row: Row, threshold: float) -> Record:
     example, verdict, case = row.example, row.verdict, row.example.case
     decision = verdict.decide(threshold)
     # A field of the case that has no column of its own gets one where it is set.
@@ -58,7 +65,7 @@ def _record(run: Run, sheet: Sheet, row: Row, threshold: float) -> Record:
         others["attachments"] = [each.name or each.sha256 for each in case.attachments]
     data = {**case.metadata, **example.columns}
     return {
-        "run": run.name,
+        "run": run,
         **_whose(sheet),
         "id": example.id,
         "group": example.group or None,
@@ -102,16 +109,10 @@ def _label_scores(verdict: Verdict) -> Mapping[str, Any]:
     }
 
 
-def summary_tables(summary: Summary, as_one: bool) -> list[Table]:
+def result_tables(about: Record, results: Sequence[Result], as_one: bool) -> list[Table]:
     """Give each metric a record. In a file of one table, that record carries the counts too."""
-    about = {
-        "run": summary.run,
-        "run_status": summary.status,
-        "problem": summary.problem,
-        "threshold": summary.threshold,
-    }
     counts, metrics = [], []
-    for column, value, result in _parts(summary):
+    for column, value, result in _parts(results):
         whose = {**_whose(result), "slice_column": column, "slice_value": value}
         by_kind = not column and "errors" in result.counts  # not for slices, or across criteria
         kinds = {kind: result.errors.get(kind, 0) if by_kind else None for kind in ERROR_KINDS}
@@ -124,7 +125,7 @@ def summary_tables(summary: Summary, as_one: bool) -> list[Table]:
             {**(counted if as_one else whose), "metric": name, **estimate}
             for name, estimate in estimates.items()
         ]
-    sliced = _SLICE if any(result.slices for result in summary.results) else ()
+    sliced = _SLICE if any(result.slices for result in results) else ()
     whose = (*_WHOSE, *_SLICE)
     tallies = (*_COUNTS, *_LABELLED, *_USAGE)
     if as_one:
@@ -135,8 +136,8 @@ def summary_tables(summary: Summary, as_one: bool) -> list[Table]:
     ]
 
 
-def _parts(summary: Summary) -> Iterator[tuple[str | None, str | None, Result]]:
-    for result in (*summary.results, *summary.across):
+def _parts(results: Sequence[Result]) -> Iterator[tuple[str | None, str | None, Result]]:
+    for result in results:
         yield None, None, result
         for column, parts in result.slices.items():
             yield from ((column, value, part) for value, part in parts.items())
