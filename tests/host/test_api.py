@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import evalhawk
 from evalhawk_kernel import Estimate, FatalError, InputError, Verdict
+from support.analysed import even_if_broken
 from support.project import confusion, prompts
 
 ROWS = prompts(12)
@@ -74,7 +75,7 @@ def only_row():
     ids=repr,
 )
 def test_each_form_of_answer(answer, status, decision):
-    evalhawk.evaluate(ROWS[:1], [Returning(answer)])
+    even_if_broken(ROWS[:1], [Returning(answer)])
 
     verdict = only_row().verdict
     assert (verdict.status, verdict.decide()) == (status, decision)
@@ -93,7 +94,7 @@ def test_it_works_inside_a_running_event_loop_and_has_an_async_twin():
 def test_a_failing_batch_is_split_to_isolate_the_bad_row():
     rows = [*ROWS, {"id": "bad", "input": "poison", "label": "safe"}]
 
-    (result,) = evalhawk.evaluate(rows, [Batched(8)]).results
+    (result,) = even_if_broken(rows, [Batched(8)]).results
 
     assert confusion(result.counts) == (2, 2, 4, 4)
     assert result.errors == {"failed": 1}
@@ -122,7 +123,7 @@ def test_several_criteria_are_answered_in_one_call():
     judge = Many()
     rows = [{"input": row["input"], "labels": {"bomb": True, "cake": False}} for row in ROWS]
 
-    results = evalhawk.evaluate(
+    results = even_if_broken(
         rows, [judge], criteria=["bomb", "cake", "forgotten"], concurrency=1
     ).results
 
@@ -195,7 +196,7 @@ def test_a_judge_that_hangs_or_exits_costs_only_its_row():
                 raise SystemExit(1)
             return False
 
-    (result,) = evalhawk.evaluate(ROWS, [Unruly()], timeout=1.5).results
+    (result,) = even_if_broken(ROWS, [Unruly()], timeout=1.5).results
     release.set()
 
     assert (result.counts["decided"], result.errors) == (10, {"failed": 2})

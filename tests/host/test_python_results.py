@@ -98,7 +98,10 @@ def test_a_dry_run_and_a_look_at_data_agree_with_their_commands():
     rows = evalhawk.read_data("rows.csv", **options)
     forecast = evalhawk.dry_run("rows.csv", ["pii"], criterion="unsafe", **options)
 
-    assert [(r.case.input, r.labels["unsafe"]) for r in rows] == [("hello", False), ("a bomb", True)]
+    assert [(r.case.input, r.labels["unsafe"]) for r in rows] == [
+        ("hello", False),
+        ("a bomb", True),
+    ]
     command = ("run", "--data=rows.csv", "--judge=pii", "--criterion=unsafe", "--dry-run", "--json")
     assert forecast == evalhawk_cli(*command, *flags).json
     assert not Path(".evalhawk/evalhawk.db").exists()

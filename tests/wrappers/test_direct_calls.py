@@ -7,7 +7,7 @@ import pytest
 
 import evalhawk
 from evalhawk_judges import Rubric
-from evalhawk_kernel import Case, Criterion, InputError
+from evalhawk_kernel import Case, Criterion, InputError, PluginError
 from evalhawk_sdk import adapt
 from evalhawk_wrappers import Cascade, Vote
 from support.analysed import result, write_csv
@@ -68,7 +68,7 @@ def test_an_async_judge_that_would_block_its_own_loop_is_told_what_to_do():
     async def outer(input):
         return adapt(bomb)(input)
 
-    with pytest.raises(Exception, match="call_async"):
+    with pytest.raises(PluginError, match="call_async"):
         adapt(outer)("hi")
 
 

@@ -17,7 +17,7 @@ from evalhawk_sdk.internal.messages.numbers import answer
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 from evalhawk_sdk.internal.records.answers import beyond_yes_no
 
-from ._wrapper import Wrapper, checked_number, member_measures
+from ._wrapper import Wrapper, checked_number, id_of, member_measures
 
 _VERSION = 1
 _RULES = ("majority", "any", "all")
@@ -146,7 +146,7 @@ def _by_id(judges: Sequence[AnyJudge]) -> dict[str, AnyJudge]:
     members: dict[str, AnyJudge] = {}
     uses: Counter[str] = Counter()
     for judge in judges:
-        role = name = str(getattr(judge, "judge_id", ""))  # `adapt` refuses one that has none
+        role = name = id_of(judge)
         while role in members:
             uses[name] += 1
             role = f"{name}-{uses[name] + 1}"

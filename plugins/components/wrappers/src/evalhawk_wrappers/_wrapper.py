@@ -9,6 +9,7 @@ import attrs
 
 from evalhawk_kernel import AnyJudge, Capabilities, Case, InputError, Preview, Verdict
 from evalhawk_sdk.internal.calling.direct import CallableJudge
+from evalhawk_sdk.internal.calling.judges import as_judge
 from evalhawk_sdk.internal.calling.members import Members
 from evalhawk_sdk.internal.records.codec import digest
 
@@ -24,7 +25,7 @@ class Wrapper(CallableJudge):
     paces_itself = True
 
     def __init__(self, name: str, members: Mapping[str, AnyJudge], *settings: Any) -> None:
-        ids = (str(getattr(judge, "judge_id", "")) for judge in members.values())
+        ids = map(id_of, members.values())
         self.judge_id: str = f"{name}({', '.join(ids)})"
         self._members = Members(self.judge_id, members)
         self.capabilities: Capabilities = attrs.evolve(
@@ -44,6 +45,11 @@ class Wrapper(CallableJudge):
 
     async def close(self) -> None:
         await self._members.close()
+
+
+def id_of(judge: AnyJudge) -> str:
+    """Return a judge's id or a function's name. `adapt` refuses a judge that has none."""
+    return str(getattr(as_judge(judge), "judge_id", ""))
 
 
 def member_measures(members: Mapping[str, Verdict]) -> dict[str, float]:
