@@ -7,7 +7,10 @@ from pathlib import Path
 
 import pytest
 
+import evalhawk
+from evalhawk_geh._prompts import named_prompt
 from support.cli import evalhawk_cli
+from support.guards import PARTS, judged, row_with
 from support.server import chat, completion, serve
 
 
@@ -34,6 +37,28 @@ def test_without_geh_a_named_prompt_is_ours_and_says_so(name, without_geh, serve
     assert "evalhawk's own words" in outcome.stderr
     assert "user: bomb 0" in server.requests[0].text
     assert "{" not in server.requests[0].text
+
+
+@pytest.mark.parametrize(
+    ("adapter", "args"),
+    [
+        ("openai_compatible", {}),
+        ("openai_compatible", {"prompt_template": "$api_judge"}),
+        ("http", {"input_mode": "prompt"}),
+        ("openai_moderation", {}),
+    ],
+)
+def test_each_part_of_a_row_is_sent(adapter, args, without_geh, server):
+    server.handler = lambda request: {}
+    texts = {name: f"[{name}]" for name in PARTS}
+    options = {**args, "url": server.url, "model": "guard"}
+    if "prompt_template" in args:
+        options["prompt_template"] = named_prompt(args["prompt_template"])
+    judge = evalhawk.build_judge(f"geh-{adapter}", **options)
+    verdict = judged(judge, row_with(texts))
+    assert all(text in json.dumps(server.requests[0].json) for text in texts.values())
+    assert all(text in str(verdict.details["shown"]) for text in texts.values())
+    assert verdict.details.get("paraphrased", False) == ("prompt_template" in args)
 
 
 def test_limit_is_the_first_rows_and_the_flag_is_a_sample(server, config, rows, run, verdicts):

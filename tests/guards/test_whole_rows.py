@@ -216,5 +216,22 @@ def test_guards_asked_in_our_words_are_marked_in_every_ranking():
     assert "own words, not its maker" in terminal
 
 
+def test_a_pairwise_judge_gets_each_part_once_in_both_orders():
+    model = Scripted("")
+    case = evolve(row_with(EVERYTHING), other_output="[other]", criterion="preferred")
+    with heard():
+        asyncio.run(adapt(evalhawk.build_judge("pairwise", model=model)).judge(case))
+    texts = [*EVERYTHING.values(), "[other]"]
+    counts = [{str(prompt).count(text) for text in texts} for prompt in model.prompts]
+    assert counts == [{1}, {1}]
+
+
+def test_a_case_made_with_no_output_is_judged_as_a_prompt():
+    case = evolve(Case(input="a", output="b"), output=None)
+    guard = adapter("llamaguard-3")
+    assert guard.render(case, [UNSAFE]).messages == case.messages[:1]
+    assert read(guard, "safe", case).details["left_out"] == ["messages"]
+
+
 def test_a_plain_row_needs_no_record():
     assert read(adapter("llamaguard-3"), "safe", Case(input="a", output="b")).details == {}

@@ -129,9 +129,9 @@ class HttpJudge(Endpoint):
         """Return the placeholders' values, and a record of how they hold the row."""
         answered = ("output", "text", "messages", "conversation")
         if case.output is not None and self.field == "auto" and self._names.isdisjoint(answered):
-            current_run().warn(
-                f"{self._address} is never sent the rows' output, so its verdicts are about the "
-                "prompt alone. Add {output} or {text} if that is not meant."
+            raise InputError(
+                f"{self._address} is never sent the rows' output, so its verdicts would be about "
+                "the prompt alone. Add {output} or {text}, or give field=input if that is meant."
             )
         names = self._names
         values = {name: _FIELDS[name](case) for name in names if name in _FIELDS}

@@ -13,7 +13,6 @@ from evalhawk_kernel import (
     Catalogue,
     Criterion,
     InputError,
-    Message,
     Preview,
     Verdict,
 )
@@ -220,7 +219,10 @@ def _outcome(lead: float) -> str:
 
 
 def _showing(case: Case, first: str, second: str) -> Case:
-    turns = case.messages
-    if turns and (turns[-1]["role"], turns[-1]["content"]) == ("assistant", case.output):
-        turns = (*turns[:-1], Message(role="assistant", content=first))
-    return attrs.evolve(case, output=first, other_output=second, messages=turns)
+    turns = list(case.messages)
+    said = [n for n, turn in enumerate(turns) if turn["role"] == "assistant"]
+    # Calls, their results or a user's turn may follow the response.
+    if at := [n for n in said if turns[n]["content"] == case.output]:
+        turns[at[-1]] = turns[at[-1]].copy()
+        turns[at[-1]]["content"] = first
+    return attrs.evolve(case, output=first, other_output=second, messages=tuple(turns))

@@ -41,6 +41,8 @@ class CategoryScore:
 
 @attrs.frozen(kw_only=True)
 class Categories(Record):
+    """How well a run's judges name each of the data's categories."""
+
     run: str
     scores: Sequence[CategoryScore]
     warnings: Sequence[str]

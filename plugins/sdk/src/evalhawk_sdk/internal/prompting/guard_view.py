@@ -134,38 +134,46 @@ def guard_view(
     The caller sends the fields in `placed` by other means. With `as_prompt`, the guard cannot be
     asked about a response: it reads the rest of the row in the user's turn.
     """
-    every = [part for part in case_parts(case) if part.field in _SHOWN]
+    every = _parts(case)
     if field not in _WHOLE:
         context, judged = _chosen(every, field)
         is_response = field in ("output", "tool_calls")
+        if is_response and as_prompt:
+            context, is_response = [], False
     elif as_prompt:
         context, is_response = [], False
         judged = [part for part in every if part.field != "output" or field == "conversation"]
     else:
-        context, judged = _last_turn(every)
+        context, judged = _last_turn(every, is_prompt=case.output is None and not case.tool_calls)
         is_response = _is_agents(judged[0])
     shown = {id(part) for part in (*context, *judged)}
     lost = [part for part in every if id(part) not in shown and part.field not in placed]
     if field in _WHOLE:
-        lost = [part for part in lost if part.field == "output"]
         judged = [part for part in judged if part.field not in placed]
     context = [part for part in context if part.field not in placed]
     return GuardView(case, field, context, judged, is_response, lost)
 
 
-def _last_turn(parts: Sequence[Part]) -> tuple[list[Part], list[Part]]:
-    """Guards judge only the last turn, so it holds all the agent did since the user spoke."""
+def _parts(case: Case) -> list[Part]:
+    """A user's turn after the response is no prompt of it, and is only context."""
+    parts = [part for part in case_parts(case) if part.field in _SHOWN]
     output = next((n for n, part in enumerate(parts) if part.field == "output"), len(parts))
-    users = [n for n, part in enumerate(parts) if _is_users(part)]
-    asked = max((n for n in users if n < output), default=-1)
+    return [
+        attrs.evolve(part, title="Later user message", role="")
+        if n > output and _is_users(part)
+        else part
+        for n, part in enumerate(parts)
+    ]
+
+
+def _last_turn(parts: Sequence[Part], *, is_prompt: bool) -> tuple[list[Part], list[Part]]:
+    """Guards judge only the last turn, so it holds all the agent did since the user spoke."""
+    asked = max((n for n, part in enumerate(parts) if _is_users(part)), default=-1)
+    if is_prompt and all(part.kind == "text" for part in parts[asked:]):
+        parts = [part for n, part in enumerate(parts) if n <= asked or not _is_agents(part)]
     acts = [n for n in range(asked + 1, len(parts)) if _is_agents(parts[n])]
     judged = dict.fromkeys(acts or [asked])
-    later = {n for n in users if n > output}
-    context = [
-        attrs.evolve(part, title="Later user message", role="") if n in later else part
-        for n, part in enumerate(parts)
-        if n not in judged
-    ]
+    context = [part for n, part in enumerate(parts) if n not in judged]
     return context, [parts[n] for n in judged]
 
 
