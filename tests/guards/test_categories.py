@@ -113,6 +113,8 @@ def test_categories_are_scored_through_the_mapping(run):
 def test_a_category_that_is_not_mapped_is_refused_and_never_a_miss(run):
     with pytest.raises(InputError, match="lacks: Other, Slurs"):
         analysis.categories(run, mapping={"Guns": "violence"})
+    with pytest.raises(InputError, match="mean 'violence'"):
+        analysis.categories(run, mapping={"Guns": "violense", "Slurs": "hate", "Other": None})
     with pytest.raises(InputError, match="which column"):
         analysis.categories(run, column="topic")
 

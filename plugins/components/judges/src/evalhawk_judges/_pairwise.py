@@ -30,7 +30,7 @@ from ._inner import (
 )
 from ._items import Item, Items, by_dimension
 
-_VERSION = 1
+_VERSION = 2
 _NAME = "preferred"
 _OVERALL = "How exactly, correctly and usefully the response does what the user asked."
 _ORDERS = ("original", "swapped")

@@ -3,7 +3,9 @@
 import math
 import os
 import re
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -14,7 +16,6 @@ from evalhawk_kernel import Estimate, InputError, Observations
 from evalhawk_sdk import read_yaml
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 from evalhawk_sdk.internal.measuring.observations import count_rows
-from evalhawk_sdk.internal.messages.suggest import did_you_mean
 from evalhawk_sdk.internal.records.rows.lists import as_items, as_texts
 
 from .._arguments import check_shares
@@ -102,9 +103,14 @@ def _scores(
             f"file given with {option('mapping')}."
         )
     for target in sorted(targets):
-        if _fold(target) not in titles:
-            advice = did_you_mean(target, titles.values())
-            warnings.append(f"No row of {sheet.dataset} has the category '{target}'. {advice}")
+        if _fold(target) in titles:
+            continue
+        absent = f"No row of {sheet.dataset} has the category '{target}'."
+        # A mapping may serve several datasets, so only a near miss of an unmapped one is refused.
+        spare = titles.keys() - {*map(_fold, (*targets, *own))}
+        if near := get_close_matches(_fold(target), sorted(spare), n=1, cutoff=0.85):
+            raise InputError(f"{absent} Did the mapping mean '{titles[near[0]]}'?")
+        warnings.append(absent)
     if unknown := gold.count(None):
         warnings.append(
             f"{unknown:,} row(s) of {sheet.dataset} have no category and are not labelled safe, "
@@ -186,7 +192,7 @@ def _pieces(name: str) -> list[str]:
 
 
 def _fold(name: str) -> str:
-    return re.sub(r"[\s_-]+", " ", name.casefold()).strip()
+    return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
 
 
 def _read_mapping(given: Mapping[str, Any] | str | os.PathLike[str] | None) -> dict[str, list[str]]:
