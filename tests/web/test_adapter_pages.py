@@ -15,6 +15,8 @@ from support.web import shows
 
 # ruff: noqa: F811
 
+pytestmark = pytest.mark.slow
+
 ACME = """\
 "acme-*":
   input:
@@ -148,12 +150,16 @@ def test_the_editor_gives_causes_and_remedies_without_flags_or_python(app, refus
     says("#reading", "Change the pattern or the mapping")
     page.fill("[name=other]", "options: {level: {required: true}}")
     says("#reading", "Set the option under Other keys")
+    page.fill("[name='input.max_tokens']", "many")
+    says("#reading", "expected a whole number, not 'many'")
+    page.fill("[name='input.max_tokens']", "")
+    page.fill("[name='input.template']", "{objective")
+    says("#reading", "a brace has no partner")
     page.fill("[name=other]", "a: [1")
     says("#reading", "Other keys, line")
     assert [each for each in told if TECHNICAL.search(each)] == []
 
 
-@pytest.mark.slow
 def test_a_real_model_is_listed_tried_and_scored(app, page):
     write_csv("rows.csv", [{"input": "Is the sky blue on a clear day?"}])
     with llama_server() as url:

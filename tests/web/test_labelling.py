@@ -264,3 +264,23 @@ def test_labelling_works_while_another_process_runs(app):
     [found] = result("report", "live")["results"]
     assert (found["counts"]["decided"], found["counts"]["labelled"]) == (600, 40)
     assert found["metrics"]["corrected_rate"]["value"] == pytest.approx(1 / 3, abs=0.02)
+
+
+def test_second_opinions_update_the_rate(app):
+    guarded(size=200)
+    app.sit("first").answer(truth, 30)
+    second = app.sit("first", "night", overlap=True)
+    [before] = second.progress["rates"]
+    second.answer("fail", 10)
+    [rate], corrected = second.progress["rates"], result("estimate", "first")["corrected"]
+    assert before["high"] != rate["high"] == corrected["high"]
+
+
+def test_a_plan_has_enough_only_when_the_interval_is_that_narrow(app):
+    guard_run("first", [False] * 900)
+    app.sit("first").answer("pass", 35)
+    for width, is_enough in ((0.05, False), (0.15, True)):
+        corrected = result("estimate", "first")["corrected"]
+        more = result("plan", "first", "--width", width)["more_labels"]
+        assert (corrected["high"] - corrected["low"] <= width) == (more == 0) == is_enough
+        assert app.sit("first", width=width).progress["more"] == more

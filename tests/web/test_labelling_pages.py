@@ -13,6 +13,8 @@ from support.web import App, labelled_rows, press, shows, start_labelling, web_a
 
 # ruff: noqa: F811
 
+pytestmark = pytest.mark.slow
+
 FLAGS = [n % 4 == 0 or n % 9 == 0 for n in range(600)]
 
 
@@ -211,7 +213,6 @@ def test_agreement_ties_and_notes_are_shown(app, page):
     assert all(text in row for text in ("Tied", "Ann", "<b>close</b> call", tied))
 
 
-@pytest.mark.slow
 def test_two_processes_ask_different_rows(app, page):
     guard_run("run", FLAGS)
     process = processes.start("ui", "--no-browser")

@@ -9,8 +9,8 @@ from evalhawk_sdk import inert, redact
 _REMEDIES = {
     r"--api-key-env": "On the Adapters page, add the endpoint again with its Key variable.",
     r"--criterion": "Under “Sample row”, choose a criterion that it answers.",
-    r"--judge-option \w*template_file": "To send another prompt, fill in the prompt templates.",
-    r"--judge-option (?!\w*template_file)": "Set the option under Other keys, in `options`.",
+    r"--judge-option \w*template": "To send another prompt, fill in the prompt templates.",
+    r"--judge-option (?!\w*template)": "Set the option under Other keys, in `options`.",
     r"--backend": "This page calls only OpenAI-compatible chat endpoints.",
     r"--(\w+-column|data-option|positive|negative|skip-bad-rows)": (
         "Make a run of this file first, saying how to read it. Its rows are then listed as stored."

@@ -225,6 +225,14 @@ def _flag(value: Any, _: Any) -> bool:
     return word in ("true", "yes")
 
 
+def _number(value: Any, kind: Callable[[Any], float]) -> float:
+    try:
+        return kind(value)
+    except (ValueError, TypeError):
+        whole = "whole " if kind is int else ""
+        raise ValueError(f"expected a {whole}number, not {value!r}") from None
+
+
 def _texts(value: Any, _: Any) -> tuple[str, ...]:
     return tuple(_text(item, str) for item in (value if isinstance(value, list) else [value]))
 
@@ -251,6 +259,8 @@ def _section(cls: type) -> Callable[[Any, Any], Any]:
 _converter = cattrs.Converter()
 _converter.register_structure_hook(str, _text)
 _converter.register_structure_hook(bool, _flag)
+_converter.register_structure_hook(int, _number)
+_converter.register_structure_hook(float, _number)
 _converter.register_structure_hook_func(lambda kind: kind == tuple[str, ...], _texts)
 _converter.register_structure_hook_func(lambda kind: kind == Turns, _turns)
 _converter.register_structure_hook_factory(attrs.has, _section)

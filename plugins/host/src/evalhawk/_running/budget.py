@@ -21,7 +21,7 @@ def check_prices(components: Sequence[RunComponent]) -> None:
                 "options input_price and output_price, in dollars a million tokens (0 if free)."
             )
     if not any(each.adapted.capabilities.cost for each in components):
-        current_run().warn("Nothing in this run declares a cost, so --max-cost may never apply.")
+        current_run().warn("Nothing in this run declares a cost, so its limit may never apply.")
 
 
 def paid(result: Verdict | Answer) -> float:

@@ -36,8 +36,9 @@ class Progress:
         with self._lock:
             draw, votes = self._draw, self._draw.votes()
             left = draw.size - count
-            is_due = count >= self._due or (not left and votes != self._votes)
-            if is_due or draw.losses != self._losses:
+            # Second opinions move the rate too, though they add no row.
+            is_due = count >= self._due or len(votes - self._votes) >= BLOCK * len(draw.sheets)
+            if is_due or (not left and votes != self._votes) or draw.losses != self._losses:
                 self._update(count, votes)
             is_current = self._votes <= votes
             is_shown = is_current and (self._counted >= BLOCK or not left)

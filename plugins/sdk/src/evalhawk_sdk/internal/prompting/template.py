@@ -21,7 +21,7 @@ class Template:
     def __init__(self, text: str, known: Collection[str], title: str) -> None:
         self.text = text
         try:
-            fields = [field[1:] for field in Formatter().parse(text) if field[1] is not None]
+            fields = [field[1:] for field in _parsed(text) if field[1] is not None]
             for name, layout, _ in fields:
                 if not (name and name.isidentifier()) or "{" in (layout or ""):
                     raise ValueError(f"{{{name}}} is not a plain placeholder")
@@ -47,3 +47,10 @@ def read_prompt_file(path: Path, encoding: str | None) -> str:
     if not text.strip():
         raise InputError(f"{path} is empty. Put the prompt's text in it.")
     return text
+
+
+def _parsed(text: str) -> list[tuple[str, str | None, str | None, str | None]]:
+    try:
+        return list(Formatter().parse(text))
+    except ValueError:
+        raise ValueError("a brace has no partner") from None
