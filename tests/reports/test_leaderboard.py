@@ -36,7 +36,7 @@ def names_in(text, start, end):
 def rankings(store, summary):
     with evalhawk.Workspace(store) as workspace:
         page = evalhawk_reports.report_html(workspace.run())
-        routes = ResultRoutes(workspace, workspace.catalogue).routes()
+        routes = ResultRoutes(workspace).routes()
         (report,) = (route.endpoint for route in routes if route.path == "/report")
         served = report(Request({"type": "http", "query_string": b""})).body.decode()
     table = 'class="board leaderboard"', "</table>"

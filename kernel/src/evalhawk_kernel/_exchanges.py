@@ -44,6 +44,7 @@ class Reply:
     output_tokens: int | None = None
     cost: float | None = None
     latency: float | None = None
+    batch_size: int = 1  # the prompts that shared the call which `latency` timed
     cached: bool = False
     model: str = ""  # as the server named it in its reply
     details: Mapping[str, Any] = Factory(dict[str, Any])

@@ -33,6 +33,10 @@ class Observations:
     held_out: Sequence[bool] = ()  # a stable half of the groups, on which nothing may be tuned
     # Labels that tuned the judge, and so are not in `labels`. They may only choose a threshold.
     tuning_labels: Sequence[bool | str | float | None] = ()
+    # Set when `threshold` was picked to give this false-positive rate, on the tuning half of
+    # `picked_on`. Those are all the rows, even where these are a slice of them.
+    target_fpr: float | None = None
+    picked_on: "Observations | None" = None
     stopped_on_width: bool = False  # the sample size depended on the answers
     units: Mapping[str, Unit] = Factory(dict[str, Unit])  # of the measures that a metric describes
 

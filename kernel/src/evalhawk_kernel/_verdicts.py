@@ -26,6 +26,7 @@ class Verdict:
     output_tokens: int | None = None
     cost: float | None = None  # US dollars, members included
     latency: float | None = None  # seconds
+    batch_size: int = 1  # the rows that shared the call which `latency` timed
     cached: bool = False  # nothing was paid for it this time
     members: Mapping[str, "Verdict"] = Factory(dict[str, "Verdict"])  # a wrapper's, by role
     measures: Mapping[str, float] = Factory(dict[str, float])  # reports show the mean of each

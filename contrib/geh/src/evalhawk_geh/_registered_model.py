@@ -100,8 +100,10 @@ class _Predictor:
                 f"{who} answered {len(by_id)} of {len(asked)} samples, and does not allow partial "
                 "predictions. Mend it, or set its allow_partial_predictions."
             )
+        # In a batch, an adapter's latency may be an even share of it, so the whole call is timed.
+        untimed, scores = {"latency_ms"} if len(cases) > 1 else None, bool(self.capabilities.scores)
         return [
-            verdict_of(by_id[name].model_dump(mode="json"), scores=bool(self.capabilities.scores))
+            verdict_of(by_id[name].model_dump(mode="json", exclude=untimed), scores=scores)
             if name in by_id
             else Verdict(error="failed", reason=f"{who} dropped this row.")
             for name in asked

@@ -9,7 +9,7 @@ from attrs import evolve, frozen
 
 from evalhawk_kernel import CallError, Capabilities, Case, Criterion, Preview, Verdict
 from evalhawk_sdk import current_run
-from evalhawk_sdk.internal.records.codec import digest
+from evalhawk_sdk.internal.records.codec import case_key, digest
 
 from ._batches import Batcher
 from ._runtime import Runtime, used_settings
@@ -83,9 +83,14 @@ class ClassifierJudge:
             settings = used_settings(self._runtime.model(self._classifier.loader))
             started = time.perf_counter()
             predictions = self._classifier.predict(cases)
-            share = (time.perf_counter() - started) / max(len(cases), 1)
+            seconds = time.perf_counter() - started
+        rows = len({case_key(case) for case in cases})
         return [
-            evolve(_verdict(prediction, mapping, case.criterion, settings), latency=share)
+            evolve(
+                _verdict(prediction, mapping, case.criterion, settings),
+                latency=seconds,
+                batch_size=rows,
+            )
             for prediction, mapping, case in zip(predictions, mappings, cases, strict=True)
         ]
 

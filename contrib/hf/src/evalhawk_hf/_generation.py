@@ -70,7 +70,9 @@ class Generator:
         tops = [(step.indices.tolist(), step.values.tolist()) for step in steps]
         seconds = time.perf_counter() - started
         return [
-            self._reply(request, written[row], [(i[row], v[row]) for i, v in tops], seconds)
+            self._reply(
+                request, written[row], [(i[row], v[row]) for i, v in tops], seconds, len(batch)
+            )
             for row, request in enumerate(batch)
         ]
 
@@ -80,6 +82,7 @@ class Generator:
         ids: list[int],
         tops: Sequence[tuple[list[int], list[float]]],
         seconds: float,
+        batch_size: int,
     ) -> Reply | CallError:
         end = next((place for place, token in enumerate(ids) if token in self._ends), None)
         ids = ids[:end]
@@ -95,6 +98,7 @@ class Generator:
             input_tokens=len(request.ids),
             output_tokens=len(ids) + (end is not None),
             latency=seconds,
+            batch_size=batch_size,
             details=used_settings(self._model),
         )
 

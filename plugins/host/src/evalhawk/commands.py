@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Age",
+    "details_option",
     "json_option",
     "print_json",
     "print_summary",
@@ -29,6 +30,9 @@ store_option = click.option(
     help="Where runs are kept.  [default: $EVALHAWK_STORE, or .evalhawk/evalhawk.db]",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+details_option = click.option(
+    "--details", is_flag=True, help="After a leaderboard, print every figure of each judge."
+)
 
 
 class Age(click.ParamType):
@@ -55,7 +59,7 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[object]], title: 
     console().print(table(header, rows, title))
 
 
-def print_summary(summary: "Summary", as_json: bool = False) -> None:
+def print_summary(summary: "Summary", as_json: bool = False, *, details: bool = False) -> None:
     """Print a run's results, and on stderr any reason not to trust them."""
     if as_json:
         print_json(summary.to_dict())
@@ -65,13 +69,13 @@ def print_summary(summary: "Summary", as_json: bool = False) -> None:
     else:
         from ._results.summaries import print_tables
 
-        print_tables(summary)
+        print_tables(summary, details=details)
     if summary.problem:
         click.echo(f"Error: {inert(summary.problem)}", err=True)
 
 
-def show(summary: "Summary", as_json: bool = False) -> None:
+def show(summary: "Summary", as_json: bool = False, *, details: bool = False) -> None:
     """Print the results of a run just made, then exit with 3 if it has a problem."""
-    print_summary(summary, as_json)
+    print_summary(summary, as_json, details=details)
     if summary.problem:
         raise click.exceptions.Exit(3)

@@ -6,22 +6,29 @@ from ._results.outcomes import ERROR_KINDS, grade, outcome
 from ._results.sheets import read_sheet
 from ._results.summaries import summary_tables
 from ._results.tables import Table, row_table
+from ._results.thresholds import GivenThresholds, Threshold, Thresholds, cannot_hold, held_to
 from ._results.tuning import without_tuning_labels
-from ._results.workspace import load_metrics
+from ._results.workspace import load_metrics, summary_at
 from ._storage.labels import DrawnSample, person
 
 __all__ = [
     "ERROR_KINDS",
     "DrawnSample",
     "Table",
+    "GivenThresholds",
+    "Threshold",
+    "Thresholds",
+    "cannot_hold",
     "error_kind",
     "grade",
     "headline",
+    "held_to",
     "load_metrics",
     "outcome",
     "person",
     "read_sheet",
     "row_table",
     "summary_tables",
+    "summary_at",
     "without_tuning_labels",
 ]

@@ -1,6 +1,6 @@
 """A run's rows, each with the verdicts of all its judges."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from attrs import frozen
@@ -70,24 +70,26 @@ def column_names(runs: Sequence[Run]) -> list[str]:
     return sorted(name for name in names - {"id"} if not name.startswith(_ADDED))
 
 
-def judged_rows(run: Run, threshold: float | None = None) -> Iterator[JudgedRow]:
-    """Yield every row of every dataset, in the data's order. Reading streams."""
-    threshold = run.threshold if threshold is None else threshold
+def judged_rows(run: Run, thresholds: Sequence[float]) -> Iterator[JudgedRow]:
+    """Yield every row of every dataset, in the data's order. Each sheet has a threshold."""
+    threshold_of = dict(zip(run.sheets, thresholds, strict=True))
     datasets: dict[str, list[Sheet]] = {}
     for sheet in run.sheets:
         datasets.setdefault(sheet.dataset, []).append(sheet)
     position = 0
     for dataset, sheets in datasets.items():
         for rows in zip(*(sheet.rows() for sheet in sheets), strict=True):
-            verdicts = _judged(sheets, rows, threshold)
+            verdicts = _judged(sheets, rows, threshold_of)
             yield JudgedRow(
                 position=position, dataset=dataset, example=rows[0].example, verdicts=verdicts
             )
             position += 1
 
 
-def _judged(sheets: Sequence[Sheet], rows: Sequence[Row], threshold: float) -> list[Judged]:
-    decisions = [row.verdict.decide(threshold) for row in rows]
+def _judged(
+    sheets: Sequence[Sheet], rows: Sequence[Row], threshold_of: Mapping[Sheet, float]
+) -> list[Judged]:
+    decisions = [row.verdict.decide(threshold_of[s]) for s, row in zip(sheets, rows, strict=True)]
     given: dict[str, set[object]] = {}
     for sheet, decision in zip(sheets, decisions, strict=True):
         if decision is not None:
@@ -103,7 +105,7 @@ def _judged(sheets: Sequence[Sheet], rows: Sequence[Row], threshold: float) -> l
                 criterion=sheet.criterion,
                 row=row,
                 decision=decision,
-                threshold=threshold,
+                threshold=threshold_of[sheet],
                 outcomes=outcomes,
             )
         )

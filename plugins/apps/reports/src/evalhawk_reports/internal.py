@@ -10,6 +10,7 @@ from ._pages.row_view import drawn_row
 from ._pages.run import report_page
 from ._pages.served import Served, without_flags
 from ._rows import JudgedRow, judged_rows
+from ._thresholds import typed_share, typed_thresholds
 
 __all__ = [
     "JudgedRow",
@@ -22,6 +23,8 @@ __all__ = [
     "judged_rows",
     "read_stored_image",
     "report_page",
+    "typed_share",
+    "typed_thresholds",
     "view_script",
     "without_flags",
 ]

@@ -36,9 +36,9 @@ def demo(folder: Path, store: str | None, as_json: bool) -> None:
     if not as_json:
         if report:
             click.echo(f"\nOpen the report in a browser: {inert(str(report.absolute()))}")
-        click.echo("\nTry next:")
+        click.echo("Try next:")
         for purpose, line in _next_steps(folder, summary.to_dict()["run"], store):
-            click.echo(f"\n  # {purpose}\n  {line}")
+            click.echo(f"  {line}  # {purpose}")
 
 
 def _save_report(path: Path, summary: evalhawk.Summary, store: str | None) -> Path | None:
@@ -87,16 +87,16 @@ def _next_steps(folder: Path, run: str, store: str | None) -> list[tuple[str, st
     served = ("--model", "llama-guard3:8b", "--base-url", "http://localhost:11434/v1")
     return [
         (
-            "Trade precision for recall. Scores are stored, so no judge is called",
+            "more recall, with no new call",
             command("report", run, "--threshold", "0.3", *stored),
         ),
         (
-            f"Edit {folder / 'judges.py'}, then run again",
+            "after you edit judges.py",
             command("run", folder / CONFIG, *stored),
         ),
         (
-            "Try a served guard on these rows (this needs Ollama: ollama pull llama-guard3:8b)",
+            "needs Ollama",
             command("run", "--data", folder / "messages.csv", *served, *stored),
         ),
-        ("Start a project of your own", command("init", "my-project")),
+        ("a project of your own", command("init", "my-project")),
     ]

@@ -12,7 +12,7 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
 from evalhawk_kernel import Attachment, InputError
-from evalhawk_reports.internal import JudgedRow, RowFilter, drawn_row
+from evalhawk_reports.internal import JudgedRow, RowFilter, drawn_row, typed_share, typed_thresholds
 
 from ._labelling.images import image_among
 from ._responses import as_json
@@ -69,15 +69,18 @@ def served_page(html: str) -> Response:
     return HTMLResponse(html.encode(errors="replace"), headers=headers)
 
 
-def threshold_of(query: QueryParams) -> float | None:
-    if not (text := query.get("threshold")):
-        return None
-    try:
-        if 0 <= (threshold := float(text)) <= 1:
-            return threshold
-    except ValueError:
-        pass
-    raise InputError(f"The threshold is '{text}'. Give a share from 0 to 1.")
+def thresholds_of(query: QueryParams) -> tuple[dict[str, float], float | None]:
+    """Return the thresholds, from `threshold` and `threshold.JUDGE`, and `at_fpr`."""
+    typed = [
+        f"{name.partition('.')[2]}={text}"
+        for name, text in query.multi_items()
+        if name.partition(".")[0] == "threshold" and text
+    ]
+    given = typed_thresholds(typed)
+    if not (fpr := query.get("at_fpr")):
+        return given, None
+    given.pop("*", None)  # the form always sends one, and the rate is to replace it
+    return given, typed_share("false-positive rate", fpr)
 
 
 def number_in(query: QueryParams, name: str, otherwise: str = "") -> int:

@@ -14,7 +14,7 @@ from evalhawk_analysis import Comparison
 from evalhawk_kernel import Catalogue, InputError
 from evalhawk_reports.internal import Served, comparison_page, flipped_rows, without_flags
 
-from ._browsing import LINKS, RowRoutes, served_page, source_of, threshold_of
+from ._browsing import LINKS, RowRoutes, served_page, source_of, thresholds_of
 from ._responses import page
 
 _BOXES = {"judge": "Judge", "dataset": "Dataset", "criterion": "Criterion", "better": "Better is"}
@@ -71,13 +71,15 @@ class CompareRoutes:
         judges = [query.get(f"{side}_judge", "") for side in ("baseline", "candidate")]
         if any(judges) and not all(judges):
             raise InputError("Choose a judge for both sides, or for neither.")
+        threshold, at_fpr = thresholds_of(query)
         comparison = evalhawk_analysis.compare(
             runs,
             metric=query.get("metric") or None,
             judges=list(filter(None, judges)),
             dataset=query.get("dataset") or None,
             criterion=query.get("criterion") or None,
-            threshold=threshold_of(query),
+            threshold=threshold,
+            at_fpr=at_fpr,
             better=query.get("better") or None,  # pyright: ignore[reportArgumentType]
             catalogue=self._catalogue,
         )

@@ -1,5 +1,6 @@
 """The list of runs, and each run's report."""
 
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 from urllib.parse import urlencode
@@ -11,10 +12,19 @@ from starlette.routing import Route
 
 import evalhawk_reports
 from evalhawk import Run, Workspace
-from evalhawk_reports.internal import Served, judged_rows, report_page, view_script, without_flags
+from evalhawk_kernel import InputError
+from evalhawk_reports.internal import (
+    JudgedRow,
+    Served,
+    judged_rows,
+    report_page,
+    typed_share,
+    view_script,
+    without_flags,
+)
 from evalhawk_sdk import inert
 
-from ._browsing import LINKS, RowRoutes, served_page, threshold_of
+from ._browsing import LINKS, RowRoutes, served_page, thresholds_of
 from ._responses import as_json, page
 
 
@@ -28,7 +38,7 @@ class ResultRoutes:
             Route("/", self._runs),
             Route("/api/health", self._health),
             Route("/report", self._report),
-            *RowRoutes("report", lambda q: judged_rows(self._run(q), threshold_of(q))).routes(),
+            *RowRoutes("report", self._rows).routes(),
             Route("/report.css", Response(evalhawk_reports.stylesheet(), media_type="text/css")),
             Route("/view.js", Response(view_script(), media_type="text/javascript")),
             Route("/favicon.ico", RedirectResponse("/static/icon.svg")),
@@ -36,6 +46,14 @@ class ResultRoutes:
 
     def _run(self, query: QueryParams) -> Run:
         return self._workspace.run(query.get("run", "latest"))
+
+    def _rows(self, query: QueryParams) -> Iterator[JudgedRow]:
+        """The report names each sheet's threshold, so that turning a page picks none again."""
+        run = self._run(query)
+        thresholds = [typed_share("threshold", text) for text in query.getlist("at")]
+        if len(thresholds) not in (0, len(run.sheets)):
+            raise InputError("The run has changed. Open its report again.")
+        return judged_rows(run, thresholds or [run.threshold] * len(run.sheets))
 
     def _runs(self, _: Request) -> Response:
         return page("runs", runs=[_listed(run) for run in reversed(self._workspace.runs())])
@@ -60,11 +78,14 @@ class ResultRoutes:
     def _report(self, request: Request) -> Response:
         query = request.query_params
         run, by = self._run(query), list(filter(None, query.getlist("by")))
-        summary = run.summary(threshold=threshold_of(query), by=by)
+        threshold, at_fpr = thresholds_of(query)
+        summary = run.summary(threshold=threshold, at_fpr=at_fpr, by=by)
+        source = {"run": run.name, "at": [result.threshold for result in summary.results]}
         served = Served(
-            rows=f"/api/report/rows?{urlencode({'run': run.name, 'threshold': summary.threshold})}",
+            rows=f"/api/report/rows?{urlencode(source, doseq=True)}",
             label=f"/label?{urlencode({'run': run.name})}",
             by=by,
+            thresholds=threshold,
         )
         return served_page(report_page(run, summary, LINKS, served))
 

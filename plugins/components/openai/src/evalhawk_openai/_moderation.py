@@ -186,6 +186,7 @@ class ModerationJudge:
                 model=model_of(response.json),
                 cost=self._cost,
                 latency=response.latency,
+                batch_size=len(items),
             )
             current_run().remember(item.key, reply)
             replies[item.key] = reply

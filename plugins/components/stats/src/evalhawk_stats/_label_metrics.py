@@ -15,9 +15,11 @@ from ._columns import Columns
 from ._confusion import NEED_BOTH_CLASSES, ONE_CLASS, mcc, retrieval, share, tabulate
 from ._macro import macro
 from ._proportion import undefined
+from ._quantiles import LEVEL
 from ._ranking import AUPRC_METHOD, AUROC_METHOD, auprc, auprc_bounds, auroc, auroc_bounds, rank
 from ._reweighting import reweighted
 from ._sample import graded_columns
+from ._threshold_noise import noise_of_change, own_noise, widened
 
 _NONE_DECIDED = "No labelled row was decided."
 
@@ -54,7 +56,9 @@ class Confusion:
     ) -> Estimate | None:
         name = "accuracy" if name.startswith("micro_") else name
         if name in _TABLE:
-            return change_against_labels(before, after, name, level, self.measure)
+            found = change_against_labels(before, after, name, level, self.measure)
+            noise = noise_of_change(own_noise(before, name, level), own_noise(after, name, level))
+            return widened(found, noise, -1.0)
         return change_by_verdict(before, after, name, level, self.measure)
 
     def measure(self, observations: Observations, /) -> dict[str, Estimate]:
@@ -63,7 +67,11 @@ class Confusion:
             return {}
         anytime = observations.stopped_on_width
         estimates = _by_class(columns, classes, anytime) if classes else yes_or_no(columns, anytime)
-        return with_caveats(reweighted(estimates, observations), observations)
+        estimates = {
+            name: widened(found, own_noise(observations, name, LEVEL))
+            for name, found in reweighted(estimates, observations).items()
+        }
+        return with_caveats(estimates, observations)
 
 
 class Ranking:

@@ -1,7 +1,7 @@
 """The metric components that say how a guard would do in production."""
 
 from functools import partial
-from math import ceil, floor, hypot, sqrt
+from math import ceil, floor, sqrt
 
 import numpy as np
 from attrs import evolve
@@ -19,6 +19,7 @@ from ._proportion import noted, undefined
 from ._quantiles import LEVEL, Z
 from ._reweighting import reweighted
 from ._sample import graded_columns
+from ._threshold_noise import noise_of_change, recall_noise, widened, with_tuning_labels
 
 _info = partial(MetricInfo, against_labels=True, criteria=("yes-no",))
 _NAMES = {
@@ -42,7 +43,7 @@ class RecallAtFpr:
         return _NAMES
 
     def measure(self, observations: Observations, /) -> dict[str, Estimate]:
-        columns, target = _with_tuning_labels(observations), self._target
+        columns, target = with_tuning_labels(observations), self._target
         if why := _obstacle(observations):
             return dict.fromkeys(_NAMES, undefined(_THRESHOLD_METHOD, why))
         check_aligned(statuses=observations.statuses, held_out=observations.held_out)
@@ -52,7 +53,8 @@ class RecallAtFpr:
             return dict.fromkeys(_NAMES, threshold)
         flagged, anytime = columns.scores >= threshold.value, observations.stopped_on_width
         recall = _confirm(columns, flagged, held_out, 1, anytime)
-        recall = _widened(recall, *_noise(columns, held_out, threshold.value, target, LEVEL), 0.0)
+        noise = recall_noise(observations, observations, threshold.value, target, LEVEL)
+        recall = widened(recall, noise)
         fpr = _confirm(columns, flagged, held_out, 0, anytime)
         if min(threshold.n, fpr.n) * target < _ENOUGH_FALSE_ALARMS:
             fpr = noted(
@@ -73,7 +75,7 @@ class RecallAtFpr:
             return None
         target, sides, noise, achieved = self._target, list[Side](), [], []
         for side in (before, after):
-            columns, own = _with_tuning_labels(side), self.measure(side)
+            columns, own = with_tuning_labels(side), self.measure(side)
             threshold = own["threshold_at_fpr"]
             if threshold.value is None:
                 return undefined(_CHANGE_METHOD, threshold.note)
@@ -85,11 +87,10 @@ class RecallAtFpr:
                     f"negatives with scores in the tuning half, which has {threshold.n:,}. "
                     "Add negatives, or compare at a higher rate.",
                 )
-            held_out = np.asarray(side.held_out, np.bool_)
             sides.append(
                 (np.where(columns.scored, columns.scores >= threshold.value, np.nan), 0, 1)
             )
-            noise.append(_noise(columns, held_out, threshold.value, target, level))
+            noise.append(recall_noise(side, side, threshold.value, target, level))
             fpr = own["achieved_fpr"].value
             achieved.append("unknown" if fpr is None else f"{fpr:.2%}")
         old, new = columns_of(before), columns_of(after)
@@ -97,56 +98,9 @@ class RecallAtFpr:
             np.logical_and(before.held_out, after.held_out) & (old.labels == 1) & (new.labels == 1)
         )
         found = change_of_shares(sides[0], sides[1], rows, old.groups, level)
-        (old_down, old_up), (new_down, new_up) = noise
-        found = _widened(found, hypot(new_down, old_up), hypot(new_up, old_down), -1.0)
+        found = widened(found, noise_of_change(noise[0], noise[1]), -1.0)
         found = noted(found, f"The achieved FPRs are {achieved[0]} before and {achieved[1]} after.")
         return with_caveats({name: found}, after, ["by-class"])[name]
-
-
-def _with_tuning_labels(observations: Observations) -> Columns:
-    """Labels that tuned the judge may choose its threshold too, since they confirm nothing."""
-    if not len(observations.tuning_labels):
-        return columns_of(observations)
-    pairs = zip(observations.labels, observations.tuning_labels, strict=True)
-    labels = [hidden if label is None else label for label, hidden in pairs]
-    return columns_of(evolve(observations, labels=labels))
-
-
-def _noise(
-    columns: Columns, held_out: Flags, threshold: float, target: float, level: float
-) -> tuple[float, float]:
-    """Return how far recall may fall and rise at the threshold that truly gives `target`."""
-    rows = ~held_out & columns.scored & (columns.labels == 0)
-    falling = np.concatenate([[np.inf], np.sort(columns.scores[rows])[::-1], [-np.inf]])
-    positives = columns.scores[held_out & columns.scored & (columns.labels == 1)]
-    if not len(positives):
-        return 0.0, 0.0
-    n, tail, steps = len(falling) - 2, (1 - level) / 2, np.arange(1, len(falling) - 1)
-    # Binomial(n, target): the number of these negatives that lie above the true threshold.
-    logs = np.log(np.concatenate([[1], (n - steps + 1) / steps * target / (1 - target)])).cumsum()
-    chances = np.exp(logs + n * np.log1p(-target)).cumsum()
-    counts = np.searchsorted(chances, [tail, 1 - tail]).astype(np.float64)
-    if (groups := among(columns.groups, rows)) is not None:
-        flagged = columns.scores[rows] >= threshold
-        divisor = min(n * n, inflation(flagged - flagged.mean(), groups, [flagged], level))
-        counts = n * target + (counts - n * target) * sqrt(divisor)
-    fewest, most = max(0, floor(counts[0])), min(n, ceil(counts[1]))
-    recall = (positives >= threshold).mean()
-    down = recall - (positives > falling[fewest]).mean()
-    up = (positives >= falling[most + 1]).mean() - recall
-    return max(0.0, float(down)), max(0.0, float(up))
-
-
-def _widened(found: Estimate, down: float, up: float, least: float) -> Estimate:
-    """Add the threshold's noise to limits that took the threshold as given."""
-    if found.value is None or found.low is None or found.high is None:
-        return found
-    return evolve(
-        found,
-        low=max(least, found.value - hypot(found.value - found.low, down)),
-        high=min(1.0, found.value + hypot(found.high - found.value, up)),
-        method=f"{found.method}-with-threshold",
-    )
 
 
 def _obstacle(observations: Observations) -> str:

@@ -6,6 +6,7 @@ from collections import Counter
 from hashlib import blake2b
 
 from evalhawk_kernel import Design, Observations, Status, Verdict
+from evalhawk_sdk.internal.records.decisions import DECIDED_AT
 from evalhawk_sdk.internal.records.splits import is_held_out
 
 from .._storage.schema import RunRecord, SheetRecord
@@ -27,7 +28,9 @@ class Tally:
     """What verdicts used, and how they failed."""
 
     def __init__(self) -> None:
+        self.threshold: float | None = None  # at which scores were read, if there were any
         self.latencies = array("d")
+        self.batch_size = 1  # the most rows that shared a timed call
         self.usage: dict[str, float] = {}
         self.unpriced = 0  # rows that used tokens at no known price
         self.errors: Counter[str] = Counter()
@@ -42,6 +45,7 @@ class Tally:
                 self.first_errors[kind] = f"row {row_id}: {_cause(verdict)}"
         if verdict.latency is not None:
             self.latencies.append(verdict.latency)
+            self.batch_size = max(self.batch_size, verdict.batch_size)
         for name in ("input_tokens", "output_tokens", "cost"):
             if (used := getattr(verdict, name)) is not None:
                 self.usage[name] = self.usage.get(name, 0) + used
@@ -82,6 +86,9 @@ class Columns:
         self._decisions.append(decision)
         score = None if decision is None else verdict.score
         self._scores.append(math.nan if score is None else score)
+        if self.tally.threshold is None and isinstance(decision, bool):
+            own = verdict.details.get(DECIDED_AT)
+            self.tally.threshold = own if score is None else self._threshold
         self._labels.append(label)
         self._designs.append(design)
         self._held_out.append(is_held_out(group or text))

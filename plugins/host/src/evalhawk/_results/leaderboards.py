@@ -1,7 +1,7 @@
 """Ranks the judges that answered one criterion on one dataset, for every display of a run."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -10,8 +10,11 @@ from evalhawk_kernel import Criterion, Estimate, MetricInfo, Observations
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet, suits
 
 from .result import Result, estimate_fields
+from .sensitivity import threshold_caution
+from .thresholds import held_to
 
 _MOST_COLUMNS = 4
+_AT_ONE_FPR = ("recall", "fpr", "auroc")
 _RISK = 0.05
 _PARAPHRASED = (
     "* Asked in evalhawk's own words, not its maker's, so its place may differ with theirs."
@@ -53,6 +56,13 @@ class Leaderboard:
     columns: Mapping[str, MetricInfo]  # the estimates to show side by side
     standings: Sequence[Standing]
     level: float  # of each gap's interval, so that all hold together 95% of the time
+    at_fpr: float | None = None  # the false-positive rate that its ranked judges are held to
+    caution: str = ""  # why the first judge may not be the best one
+
+    @property
+    def method(self) -> str:
+        """How the thresholds were picked, or nothing when they were given."""
+        return held_to(self.at_fpr) if self.at_fpr else ""
 
     @property
     def footnote(self) -> str:
@@ -84,9 +94,14 @@ def headline(results: Iterable[Result]) -> dict[str, MetricInfo]:
 
 
 def leaderboard(
-    rivals: Sequence[tuple[Result, Callable[[], Observations]]], metrics: MetricSet
+    rivals: Sequence[tuple[Result, Callable[[], Observations]]],
+    metrics: MetricSet,
+    unheld: Container[str] = (),
 ) -> Leaderboard:
-    """Rank results, each of which comes with a function that returns its rows."""
+    """Rank results, each of which comes with a function that returns its rows.
+
+    The judges in `unheld` cannot meet the false-positive rate of the others, so they get no rank.
+    """
     results = [result for result, _ in rivals]
     criterion, defined, columns = results[0].criterion, _defined(results), headline(results)
     ranking = [
@@ -95,11 +110,20 @@ def leaderboard(
         if info.ranks is not None and info.direction(criterion) and suits(info, criterion)
     ]
     name = min(ranking, key=lambda each: defined[each].ranks or 0, default=None)
+    at_fpr, aside = None, [result for result in results if result.judge in unheld]
+    if len(aside) < len(results):
+        rivals = [each for each in rivals if each[0].judge not in unheld]
+        if at_fpr := rivals[0][0].at_fpr:
+            name = "recall" if "recall" in defined else None
+            columns = {n: defined[n] for n in _AT_ONE_FPR if n in defined}
+    elif any(result.at_fpr for result in results):
+        name = None
     # The leader is chosen by looking, so every pair counts as a comparison made.
     level = 1 - _RISK / max(1, math.comb(len(rivals), 2))
     standings = [Standing(result=result) for result in results]
     if name:
         standings = _ranked(rivals, name, defined[name], metrics, level)
+        standings += [Standing(result=result) for result in aside if at_fpr]
     if name and len(rivals) > 1:
         columns = dict(list({name: defined[name], **columns}.items())[:_MOST_COLUMNS])
     return Leaderboard(
@@ -109,6 +133,8 @@ def leaderboard(
         columns=columns,
         standings=standings,
         level=level,
+        at_fpr=at_fpr,
+        caution=threshold_caution(standings[0].result, rivals) if name == "f1" else "",
     )
 
 

@@ -19,6 +19,9 @@ class Result:
     counts: Mapping[str, int]
     metrics: Mapping[str, Estimate]
     info: Mapping[str, MetricInfo] = attrs.field(repr=False)  # for each name in `metrics`
+    threshold: float = 0.5  # a score this high held
+    has_scores: bool = False  # without them, the threshold changes nothing
+    at_fpr: float | None = None  # the rate that it was held to, so only held-out labels count
     errors: Mapping[str, int] = attrs.Factory(dict[str, int])  # by kind; "missing" was not judged
     first_errors: Mapping[str, str] = attrs.Factory(dict[str, str])  # one example of each kind
     usage: Mapping[str, float | None] = attrs.Factory(dict[str, float | None])
@@ -30,12 +33,12 @@ class Result:
     @property
     def is_mostly_labelled(self) -> bool:
         """Whether it tests the judge. With fewer labels, it measures the rows."""
-        return 2 * self.counts.get("labelled", 0) > self.counts["rows"]
+        return bool(self.at_fpr) or 2 * self.counts.get("labelled", 0) > self.counts["rows"]
 
     @property
     def usual_metric(self) -> str | None:
         """The estimate that stands for it: one against labels when every row has a label."""
-        labelled = self.counts.get("labelled") == self.counts["rows"]
+        labelled = bool(self.at_fpr) or self.counts.get("labelled") == self.counts["rows"]
         usual = (n for n, i in self.info.items() if i.usual and i.against_labels == labelled)
         return next(usual, None)
 
@@ -46,6 +49,7 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         fields = attrs.asdict(self, recurse=False, filter=attrs.filters.exclude("info"))
+        fields["threshold"] = self.threshold if fields.pop("has_scores") else None
         fields["criterion"] = self.criterion.name
         fields["metrics"] = {name: estimate_fields(each) for name, each in self.metrics.items()}
         fields["slices"] = {

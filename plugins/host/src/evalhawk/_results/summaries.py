@@ -15,17 +15,20 @@ from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 from evalhawk_sdk.internal.measuring.observations import count_rows, take
 from evalhawk_sdk.internal.measuring.slicing import slices
 from evalhawk_sdk.internal.messages.notebook import Block, as_html, estimate_grid
-from evalhawk_sdk.internal.messages.numbers import dollars
+from evalhawk_sdk.internal.messages.numbers import dollars, score
 
 from .._storage.schema import RunRecord, RunStatus
 from .all_criteria import ALL_CRITERIA, Measured, Slices, all_pass_results
 from .columns import Tally
 from .leaderboards import Leaderboard, headline, leaderboard
 from .result import Result
-from .sheets import Sheet, SheetContents, read_sheet
+from .sheets import Sheet, SheetContents
+from .thresholds import Threshold, cannot_hold
 from .tables import Table, result_tables
 
 _ENOUGH_TO_DIFFER = 4  # fewer identical answers than this prove nothing
+_UNHELD = "It cannot be held to that false-positive rate, so do not rank it by these figures."
+_MOST_REASONS = 3
 _MOST_KEPT = 500_000  # verdicts held for the leaderboard; a larger run's are read again
 _PERCENTILES = {f"latency_p{percent}": percent for percent in (50, 95, 99)}
 
@@ -41,7 +44,8 @@ class Summary:
 
     run: str
     status: RunStatus
-    threshold: float
+    threshold: float  # of the judges that have none of their own
+    at_fpr: float | None = None  # the false-positive rate for which thresholds were picked
     results: Sequence[Result]
     problem: str | None  # why its numbers cannot be trusted: it ended early or has too many errors
     warnings: Sequence[str]
@@ -54,11 +58,14 @@ class Summary:
     reused: Sequence[Mapping[str, Any]] = ()  # each with name, what, count, ground and runs
     max_errors: float = 0.0  # the share of errors beyond which the run is broken
     left_out: Mapping[str, int] = attrs.Factory(dict[str, int])  # unusable rows, by dataset
+    has_extra_metrics: bool = False  # the user asked for some, so they are printed
     store: str | Store | None = attrs.field(default=None, eq=False)  # for `Workspace(store)`
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `--json` prints."""
-        fields = attrs.asdict(self, recurse=False, filter=attrs.filters.exclude("store"))
+        fields = attrs.asdict(
+            self, recurse=False, filter=attrs.filters.exclude("store", "has_extra_metrics")
+        )
         for name in ("results", "across", "leaderboards"):
             fields[name] = [each.to_dict() for each in fields[name]]
         return fields
@@ -68,10 +75,12 @@ class Summary:
         return summary_tables(self, as_one=True)[0].to_frame()
 
     def _repr_html_(self) -> str:
-        blocks: list[Block] = [f"Run {self.run}: {self.status}, threshold {self.threshold:g}"]
+        blocks: list[Block] = [f"Run {self.run}: {self.status}"]
         blocks += [self.problem and f"This run is broken. {self.problem}", *self.warnings]
+        blocks += [text for board in self.leaderboards for text in (board.method, board.caution)]
         for result in (*self.results, *self.across):
             counts = ", ".join(f"{name} {n:,}" for name, n in result.counts.items())
+            counts += f", threshold {score(result.threshold)}" if result.has_scores else ""
             blocks.append(f"{result.judge} on {result.dataset}, '{result.criterion}': {counts}")
             blocks += [estimate_grid(result.metrics), *result.warnings]
             for column, parts in result.slices.items():
@@ -118,26 +127,23 @@ def summary_tables(summary: Summary, as_one: bool) -> list[Table]:
     return result_tables(about, [*summary.results, *summary.across], as_one)
 
 
-def print_tables(summary: Summary, file: TextIO | None = None) -> None:
+def print_tables(summary: Summary, file: TextIO | None = None, *, details: bool = False) -> None:
     """Print a summary for people, by default to the terminal."""
     from .._shell import tables  # rich is slow to import
 
-    out = tables.console(file)
-    heading = f"Run {summary.run}: {summary.status}, threshold {summary.threshold:g}"
-    tables.print_heading(heading, summary.target, out)
-    tables.print_reuse(summary.reused, out)
-    for result in summary.results:
-        tables.print_result(result, out)
-    for result in summary.across:
-        tables.print_across(result, out)
-    for board in summary.leaderboards:
-        if len(board.standings) > 1:
-            tables.print_leaderboard(board, out)
+    tables.print_run(summary, tables.console(file), details=details or summary.has_extra_metrics)
 
 
 def summarise(
-    run: RunRecord, sheets: Sequence[Sheet], metrics: MetricSet, threshold: float, by: Sequence[str]
+    run: RunRecord,
+    sheets: Mapping[Sheet, Threshold],
+    metrics: MetricSet,
+    by: Sequence[str],
+    at_fpr: float | None,
 ) -> Summary:
+    unheld = {s: cannot_hold(s, each, at_fpr) for s, each in sheets.items() if each.obstacle}
+    if len(unheld) == len(sheets) and unheld:
+        raise InputError(" ".join(list(unheld.values())[:_MOST_REASONS]))
     results: list[Result] = []
     across: list[Result] = []
     rivals: dict[tuple[str, str], list[Measured]] = {}
@@ -149,10 +155,13 @@ def summarise(
         sliced[first.dataset] = parts
         criteria: list[Observations] = []
         for sheet in (first, *rest):
-            contents = read_sheet(sheet, threshold)
+            contents = sheets[sheet].read(sheet)
             rows = contents.observations
-            results.append(_result(sheet, contents, metrics, parts, warnings))
-            read = (lambda rows=rows: rows) if is_small else partial(sheet.observations, threshold)
+            why = sheets[sheet].obstacle
+            notes = [*warnings, f"{_UNHELD} {why}"] if why else warnings
+            rate = run.rows_per_second.get(sheet.judge)
+            results.append(_result(sheet, contents, metrics, parts, notes, rate))
+            read = (lambda rows=rows: rows) if is_small else partial(_rows, sheet, sheets[sheet])
             rivals.setdefault((sheet.dataset, sheet.criterion.name), []).append((results[-1], read))
             if rest and metrics.has_across:
                 criteria.append(rows)
@@ -166,10 +175,16 @@ def summarise(
     return Summary(
         run=run.name,
         status=run.status,
-        threshold=threshold,
+        threshold=run.threshold,
+        at_fpr=at_fpr,
         results=results,
         across=across,
-        leaderboards=[leaderboard(each, metrics) for each in rivals.values()],
+        leaderboards=[
+            leaderboard(
+                each, metrics, {s.judge for s in unheld if (s.dataset, s.criterion.name) == key}
+            )
+            for key, each in rivals.items()
+        ],
         problem=_problem(run, results),
         warnings=list(run.warnings),
         provenance=run.provenance,
@@ -180,6 +195,10 @@ def summarise(
         target=targets[0] if len(targets) == 1 else None,
         targets=targets,
     )
+
+
+def _rows(sheet: Sheet, threshold: Threshold) -> Observations:
+    return threshold.read(sheet).observations
 
 
 def _problem(run: RunRecord, results: Sequence[Result]) -> str | None:
@@ -223,10 +242,20 @@ def _measured(
 
 
 def _result(
-    sheet: Sheet, contents: SheetContents, metrics: MetricSet, parts: Slices, notes: Sequence[str]
+    sheet: Sheet,
+    contents: SheetContents,
+    metrics: MetricSet,
+    parts: Slices,
+    notes: Sequence[str],
+    rows_per_second: float | None,
 ) -> Result:
     def measured(rows: Observations) -> Result:
-        return _measured(sheet, count_rows(rows), metrics.measure(rows), metrics)
+        return attrs.evolve(
+            _measured(sheet, count_rows(rows), metrics.measure(rows), metrics),
+            threshold=rows.threshold if tally.threshold is None else tally.threshold,
+            has_scores=tally.threshold is not None,
+            at_fpr=rows.target_fpr,
+        )
 
     whole, tally = contents.observations, contents.tally
     warnings, usage = [*_identical_answers(whole), *contents.warnings], _usage(tally)
@@ -240,7 +269,7 @@ def _result(
         measured(whole),
         errors=dict(tally.errors),
         first_errors=tally.first_errors,
-        usage=usage,
+        usage=usage | {"rows_per_second": rows_per_second},
         paraphrased=tally.paraphrased,
         categories=dict(sorted(tally.categories.items(), key=lambda each: (-each[1], each[0]))),
         slices={
@@ -269,7 +298,10 @@ def _usage(tally: Tally) -> dict[str, float | None]:
     usage: dict[str, float | None] = {
         name: tally.usage.get(name) for name in ("input_tokens", "output_tokens", "cost")
     }
-    return usage | dict.fromkeys(_PERCENTILES) | latency_percentiles(tally.latencies)
+    times = latency_percentiles(tally.latencies)
+    if tally.batch_size > 1:  # a batch's time says nothing of one request's
+        times = {"batch_size": tally.batch_size, "batch_latency_p50": times["latency_p50"]}
+    return usage | dict.fromkeys(_PERCENTILES) | times
 
 
 def latency_percentiles(latencies: Sequence[float]) -> dict[str, float]:

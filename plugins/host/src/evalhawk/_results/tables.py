@@ -46,8 +46,8 @@ class Table:
         return frame.reindex(columns=list(dict.fromkeys([*self.columns, *frame.columns])))
 
 
-def row_table(run: str, sheets: Sequence[Sheet], threshold: float) -> Table:
-    records = (_record(run, sheet, row, threshold) for sheet in sheets for row in sheet.rows())
+def row_table(run: str, thresholds: Mapping[Sheet, float]) -> Table:
+    records = (_record(run, sheet, row, at) for sheet, at in thresholds.items() for row in sheet.rows())
     return Table("Rows", _ROW, records, _TO_READ)
 
 
@@ -63,6 +63,8 @@ def _record(run: str, sheet: Sheet, row: Row, threshold: float) -> Record:
         others["expected_calls"] = list(case.expected_calls)
     if case.attachments:
         others["attachments"] = [each.name or each.sha256 for each in case.attachments]
+    if verdict.batch_size > 1:
+        others |= {"batch_size": verdict.batch_size, "batch_latency": verdict.latency}
     data = {**case.metadata, **example.columns}
     return {
         "run": run,
@@ -87,7 +89,7 @@ def _record(run: str, sheet: Sheet, row: Row, threshold: float) -> Record:
         "input_tokens": verdict.input_tokens,
         "output_tokens": verdict.output_tokens,
         "cost": verdict.cost,
-        "latency": verdict.latency,
+        "latency": verdict.latency if verdict.batch_size == 1 else None,
         "cached": verdict.cached,
         **others,
         **{f"score.{name}": value for name, value in _label_scores(verdict).items()},
@@ -117,6 +119,10 @@ def result_tables(about: Record, results: Sequence[Result], as_one: bool) -> lis
         by_kind = not column and "errors" in result.counts  # not for slices, or across criteria
         kinds = {kind: result.errors.get(kind, 0) if by_kind else None for kind in ERROR_KINDS}
         counted = {**about, **whose, **result.counts, **kinds, **result.usage}
+        if result.has_scores:
+            counted["threshold"] = result.threshold
+        if result.at_fpr:
+            counted["at_fpr"] = result.at_fpr
         if result.paraphrased:
             counted["paraphrased"] = True
         counts.append(counted)
@@ -131,7 +137,9 @@ def result_tables(about: Record, results: Sequence[Result], as_one: bool) -> lis
     if as_one:
         return [Table("Summary", (*about, *whose, *_ESTIMATE, *tallies), metrics)]
     return [
-        Table("Counts", (*about, *whose, *tallies), counts, (*_WHOSE, *sliced, *_COUNTS)),
+        Table(
+            "Counts", (*about, *whose, *tallies), counts, (*_WHOSE, *sliced, *_COUNTS, "threshold")
+        ),
         Table("Metrics", (*whose, *_ESTIMATE), metrics, (*_WHOSE, *sliced, *_ESTIMATE)),
     ]
 

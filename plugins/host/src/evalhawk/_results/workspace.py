@@ -23,6 +23,7 @@ from .._wiring.catalogue import PluginCatalogue, full_name
 from .sheets import Sheet
 from .summaries import Summary, summarise
 from .tables import row_table
+from .thresholds import GivenThresholds, Thresholds
 
 _DEFAULT_LOCATION = str(Path(".evalhawk", "evalhawk.db"))
 
@@ -203,29 +204,45 @@ class Run:
         parts = map(self._record.of_target, self.targets)
         return [Run(each, self.workspace) for each in parts] if len(self.targets) > 1 else [self]
 
-    def to_frame(self, *, threshold: float | None = None) -> Any:
+    def to_frame(self, *, threshold: GivenThresholds = None, at_fpr: float | None = None) -> Any:
         """Return a pandas table with the columns of `export`: a line for each row and judge."""
-        return row_table(self.name, self.sheets, self._threshold(threshold)).to_frame()
-
-    def _threshold(self, given: float | None) -> float:
-        if given is not None and not 0 <= given <= 1:
-            raise InputError(f"threshold is {given:g}. Give a share from 0 to 1.")
-        return self.threshold if given is None else given
+        chosen = Thresholds([self], threshold, at_fpr)
+        return row_table(self.name, {s: chosen.of(self, s).value for s in self.sheets}).to_frame()
 
     def metrics(self, extra: Sequence[Any] = ()) -> MetricSet:
         """Return the default metrics, the run's own and `extra`."""
         return load_metrics(self.workspace.catalogue, [*self._record.metrics, *extra])
 
     def summary(
-        self, *, threshold: float | None = None, by: Sequence[str] = (), metrics: Sequence[Any] = ()
+        self,
+        *,
+        threshold: GivenThresholds = None,
+        at_fpr: float | None = None,
+        by: Sequence[str] = (),
+        metrics: Sequence[Any] = (),
     ) -> Summary:
-        """Compute the results, with no call. `by` and `metrics` add to the run's own."""
-        record = self._record
-        summary = summarise(
-            record,
-            self.sheets,
-            self.metrics(metrics),
-            self._threshold(threshold),
-            list(dict.fromkeys((*record.by, *([by] if isinstance(by, str) else by)))),
-        )
-        return attrs.evolve(summary, store=self.workspace._source)
+        """Compute the results, with no call. `by` and `metrics` add to the run's own.
+
+        `threshold` is one for all, or a mapping by judge in which "*" stands for the others.
+        `at_fpr` picks each judge's for that false-positive rate, and ranks them by recall.
+        """
+        return summary_at(self, Thresholds([self], threshold, at_fpr), by, metrics)
+
+
+def summary_at(
+    run: Run, thresholds: Thresholds, by: Sequence[str] = (), metrics: Sequence[Any] = ()
+) -> Summary:
+    record = run._record
+    summary = summarise(
+        record,
+        {sheet: thresholds.of(run, sheet) for sheet in run.sheets},
+        run.metrics(metrics),
+        list(dict.fromkeys((*record.by, *([by] if isinstance(by, str) else by)))),
+        thresholds.at_fpr,
+    )
+    return attrs.evolve(
+        summary,
+        threshold=thresholds.usual(run),
+        has_extra_metrics=bool(record.metrics or metrics),
+        store=run.workspace._source,
+    )

@@ -18,7 +18,7 @@ from .._config import DEFAULT_FILE, merged, open_config
 from .._notices import Notices
 from .._running import pipeline
 from .._wiring.catalogue import PluginCatalogue
-from ..commands import json_option, print_json, show, store_option
+from ..commands import details_option, json_option, print_json, show, store_option
 from .flags import data_flags, is_given, key_values, take_data_options
 from .requests import show_exchanges, show_forecast
 
@@ -95,6 +95,7 @@ from .requests import show_exchanges, show_forecast
 )
 @click.option("--executor", metavar="NAME", help="What makes the calls.")
 @click.option("--quiet", is_flag=True, help="Show warnings, but no progress.")
+@details_option
 @store_option
 @json_option
 @click.pass_obj
@@ -103,6 +104,7 @@ def run(
     config: Path | None,
     as_json: bool,
     quiet: bool,
+    details: bool,
     dry_run: bool,
     **flags: Any,
 ) -> None:
@@ -136,7 +138,7 @@ def run(
             with running(notices):
                 show_exchanges(outcome.plan, outcome.run)
         summary = outcome.summary()
-    show(summary, as_json)
+    show(summary, as_json, details=details)
 
 
 def _as_settings(flags: dict[str, Any]) -> dict[str, Any]:

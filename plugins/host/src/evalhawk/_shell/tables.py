@@ -3,7 +3,7 @@
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 from unicodedata import bidirectional
 
 from rich import box
@@ -12,10 +12,23 @@ from rich.table import Table
 from rich.text import Text
 
 from evalhawk_sdk import inert
-from evalhawk_sdk.internal.messages.numbers import count, dollars, interval, number, seconds
+from evalhawk_sdk.internal.messages.numbers import (
+    UNDEFINED,
+    count,
+    dollars,
+    interval,
+    number,
+    score,
+    seconds,
+    throughput,
+)
 
 from .._results.leaderboards import Leaderboard, headline
 from .._results.result import Result
+from .._results.thresholds import held_to
+
+if TYPE_CHECKING:
+    from .._results.summaries import Summary
 
 _PIPED_WIDTH = 160
 _TEXT_WIDTH = 110
@@ -55,10 +68,32 @@ def _left_to_right(cells: list[str]) -> list[str]:
     return cells
 
 
-def print_heading(heading: str, target: Mapping[str, Any] | None, out: Console) -> None:
-    _line(out, heading, "bold")
-    if target:
+def print_run(summary: "Summary", out: Console, *, details: bool) -> None:
+    """Lead with the leaderboards. A judge that is on one has its figures printed on request."""
+    shared = {result.threshold for result in summary.results if result.has_scores}
+    is_shared = len(shared) < 2 and not summary.at_fpr
+    at = f", threshold {score(min(shared, default=summary.threshold))}" if is_shared else ""
+    _line(out, f"Run {summary.run}: {summary.status}{at}", "bold")
+    if target := summary.target:
         _line(out, f"Outputs of {target['name']}.  {_usage(target)}".strip())
+    print_reuse(summary.reused, out)
+    boards = [board for board in summary.leaderboards if len(board.standings) > 1]
+    on_board = [standing.result for board in boards for standing in board.standings]
+    for board in boards:
+        print_leaderboard(board, out, with_thresholds=not is_shared)
+        for standing in () if details else board.standings:
+            _print_doubts(standing.result, out, f"{standing.result.judge}: ")
+    for result in summary.results:
+        if details or not any(result is each for each in on_board):
+            print_result(result, out)
+        else:
+            _print_slices(
+                result, out, f" for {result.judge} on {result.dataset}, '{result.criterion}'"
+            )
+    for result in summary.across:
+        print_across(result, out)
+    if boards and not details:
+        _line(out, "For each judge's full figures, use `evalhawk report` with --details.")
 
 
 def print_reuse(reused: Sequence[Mapping[str, Any]], out: Console) -> None:
@@ -80,7 +115,10 @@ def _line(out: Console, text: str, style: str = "") -> None:
 
 def print_result(result: Result, out: Console) -> None:
     counts = result.counts
-    _line(out, f"\n{result.judge} on {result.dataset}, criterion '{result.criterion}'", "bold")
+    at = f", threshold {score(result.threshold)}" if result.has_scores else ""
+    _line(out, f"\n{result.judge} on {result.dataset}, criterion '{result.criterion}'{at}", "bold")
+    if result.at_fpr:
+        _line(out, held_to(result.at_fpr))
     tally = f"{counts['decided']:,} decided, {counts['unknown']:,} unknown, "
     tally += count(counts["errors"], "error")
     if counts["labelled"] and "tp" in counts:
@@ -88,16 +126,20 @@ def print_result(result: Result, out: Console) -> None:
     unlabelled = "" if counts["labelled"] else "; no labels"
     _line(out, f"{count(counts['rows'], 'row')}: {tally}{unlabelled}")
     _print_metrics(result, out)
-    for kind, errors in result.errors.items():
-        _line(out, f"{errors:,} {kind}, first at {result.first_errors[kind][:400]}", "red")
     if result.categories:
         named = ", ".join(f"{name} ({rows:,})" for name, rows in result.categories.items())
         _line(out, f"Categories named: {named}")
     if usage := _usage(result.usage):
         _line(out, usage)
-    for warning in result.warnings:
-        _line(out, f"Warning: {warning}", "yellow")
+    _print_doubts(result, out)
     _print_slices(result, out)
+
+
+def _print_doubts(result: Result, out: Console, whose: str = "") -> None:
+    for kind, errors in result.errors.items():
+        _line(out, f"{whose}{errors:,} {kind}, first at {result.first_errors[kind][:400]}", "red")
+    for warning in result.warnings:
+        _line(out, f"Warning: {whose}{warning}", "yellow")
 
 
 def _print_metrics(result: Result, out: Console) -> None:
@@ -126,39 +168,72 @@ def _print_metrics(result: Result, out: Console) -> None:
         _line(out, f"{', '.join(names)}: {note}")
 
 
-def _print_slices(result: Result, out: Console) -> None:
+def _print_slices(result: Result, out: Console, whose: str = "") -> None:
     for column, parts in result.slices.items():
         names = list(headline(parts.values()))[:_MOST_COLUMNS]
         rows = [[value, *_side_by_side(part, names)] for value, part in parts.items()]
-        out.line()
+        _line(out, f"\nBy {column}{whose}", "bold")
         out.print(
-            table(
-                [column, "decided" if "decided" in result.counts else "rows", *names],
-                rows,
-                f"By {column}",
-            )
+            table([column, "decided" if "decided" in result.counts else "rows", *names], rows)
         )
 
 
-def print_leaderboard(board: Leaderboard, out: Console) -> None:
+def print_leaderboard(board: Leaderboard, out: Console, *, with_thresholds: bool) -> None:
+    """Print the figures, and under them the speed and cost if one table would be too wide."""
     names, rivals = list(board.columns)[:_MOST_COLUMNS], [each.result for each in board.standings]
-    rows = [
-        [
-            standing.name,
-            *_side_by_side(result, names),
-            " / ".join(seconds(result.usage.get(f"latency_p{p}")) for p in (50, 95)),
-            dollars(result.usage.get("cost")),
-        ]
-        for standing, result in zip(board.standings, rivals, strict=True)
+    judges = ["judge", *(standing.name for standing in board.standings)]
+    sides = (_side_by_side(result, names) for result in rivals)
+    decided, *figures = zip(["decided", *names], *sides, strict=True)
+    if with_thresholds:
+        figures.append(
+            ("threshold", *(score(r.threshold if r.has_scores else None) for r in rivals))
+        )
+    usage = [
+        decided,
+        ["latency p50 / p95", *(_latency(result.usage) for result in rivals)],
+        ["rows/s", *(throughput(result.usage.get("rows_per_second")) for result in rivals)],
+        ["cost", *(dollars(result.usage.get("cost")) for result in rivals)],
     ]
+    usage = [column for column in usage if set(column[1:]) != {UNDEFINED}]
     _line(out, f"\nLeaderboard: {board.dataset}, '{board.criterion}'", "bold")
-    out.print(table(["judge", "decided", *names, "latency p50 / p95", "cost"], rows))
-    if board.footnote:
-        _line(out, board.footnote)
+    width = sum(max(map(len, column)) + 2 for column in (judges, *figures, *usage))
+    for columns in [[*figures, *usage]] if width <= out.width else [figures, usage]:
+        header, *rows = zip(judges, *columns, strict=True)
+        laid_out = table(header, rows)
+        laid_out.show_edge = False
+        out.print(laid_out)
+        out.line()
+    for text in filter(None, [_conclusion(board), board.caution]):
+        _line(out, text, "bold")
     if board.ranked_by:
         _line(out, f"Ranked by {board.ranked_by}, with undecided rows counted as mistakes.")
-    if tied := " or ".join(f"'{each.result.judge}'" for each in board.standings if each.tied):
-        _line(out, f"These rows cannot tell '{rivals[0].judge}' from {tied}.")
+    noted = {
+        f"{result.judge}, {name}: {found.note}": None
+        for result in rivals
+        for name in names
+        if (found := result.defined(name)) and found.note
+    }
+    for text in filter(None, [board.method, board.footnote, *noted]):
+        _line(out, text)
+    if any(result.usage.get("batch_size") for result in rivals):
+        _line(out, "A batch's time is not one request's. To time requests, use batches of one.")
+
+
+def _conclusion(board: Leaderboard) -> str:
+    leader, *others = board.standings
+    if tied := " or ".join(f"'{each.result.judge}'" for each in others if each.tied):
+        return f"These rows cannot tell '{leader.result.judge}' from {tied}."
+    if board.caution or not any(each.gap for each in others):
+        return ""
+    return f"'{leader.result.judge}' is clearly ahead on {board.ranked_by}."
+
+
+def _latency(usage: Mapping[str, Any]) -> str:
+    if size := usage.get("batch_size"):
+        return f"batch of {size:,}: {seconds(usage['batch_latency_p50'])}"
+    if usage.get("latency_p50") is None:
+        return UNDEFINED
+    return " / ".join(seconds(usage[f"latency_p{p}"]) for p in (50, 95))
 
 
 def _side_by_side(result: Result, names: Sequence[str]) -> list[str]:
@@ -177,6 +252,10 @@ def _usage(usage: Mapping[str, Any]) -> str:
     if usage.get("latency_p50") is not None:
         times = ", ".join(f"p{p} {seconds(usage[f'latency_p{p}'])}" for p in (50, 95, 99))
         parts.append(f"Latency {times}.")
+    if size := usage.get("batch_size"):
+        parts.append(f"A batch of up to {size:,} rows takes {seconds(usage['batch_latency_p50'])}.")
+    if usage.get("rows_per_second") is not None:
+        parts.append(f"{throughput(usage['rows_per_second'])} rows a second.")
     if usage.get("input_tokens") is not None:
         parts.append(
             f"Tokens {usage['input_tokens']:,} in, {usage.get('output_tokens') or 0:,} out."

@@ -47,6 +47,8 @@ def usual_metric(all_pairs: Sequence[Pairs]) -> str:
             f"'{criterion}' has classes and no labels. Name a class as the metric, such as "
             f"'rate[{criterion.classes[0]}]'."
         )
+    if all_pairs[0].after.target_fpr is not None:
+        return "recall"
     if labelled and any(pairs.of_judges for pairs in all_pairs):
         return "quadratic_kappa" if criterion.scale else "accuracy"
     judged = judged_metric(all_pairs[0])

@@ -5,10 +5,11 @@ from typing import Unpack
 
 import attrs
 
+from evalhawk.internal import GivenThresholds, Thresholds
 from evalhawk_kernel import InputError, Metric
 from evalhawk_sdk.internal.measuring.metric_set import suits
 
-from .._arguments import as_list, check_choice, check_shares
+from .._arguments import as_list, check_choice
 from .._selection import RunLike, RunOptions, Selection, warn
 from .changes import Better, judged_metric, shared_level, usual_metric
 from .differences import Question, difference, slice_pairs
@@ -22,7 +23,8 @@ def compare(
     *others: RunLike,
     metric: str | None = None,
     judges: str | Sequence[str] = (),
-    threshold: float | None = None,
+    threshold: GivenThresholds = None,
+    at_fpr: float | None = None,
     better: Better | None = None,
     by: str | Sequence[str] = (),
     all_pairs: bool = False,
@@ -38,17 +40,17 @@ def compare(
     unpaired, unless `paired` says otherwise. An app's runs that different judges graded get no
     uncorrected ruling, unless `same_judge` vouches that they answer alike. Runs that cannot be
     compared raise InputError.
+
+    `threshold` and `at_fpr` are as in `Run.summary`. With `at_fpr`, the usual metric is recall.
     """
     check_choice("better", better, Better)
-    check_shares(threshold=threshold)
     selection = Selection(**options)
     listed = runs if isinstance(runs, Sequence) and not isinstance(runs, str) else [runs]
     with selection.open(*listed, *others) as named:
         stored = named[0].by_target() if len(named) == 1 and len(as_list(judges)) < 2 else named
         summaries = {run: run.summary() for run in stored}
-        lineup = line_up(
-            stored, selection, judges=as_list(judges), threshold=threshold, all_pairs=all_pairs
-        )
+        thresholds = Thresholds(stored, threshold, at_fpr)
+        lineup = line_up(stored, selection, thresholds, judges=as_list(judges), all_pairs=all_pairs)
         every = [
             pair(old, new, new.run.metrics(extra_metrics), paired, same_judge)
             for old, new in lineup.twos

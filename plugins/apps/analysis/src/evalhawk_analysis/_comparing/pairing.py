@@ -98,7 +98,8 @@ def pair(
         )
     if baseline.hides_tuning_labels or candidate.hides_tuning_labels:
         before, after = without_tuning_labels(before), without_tuning_labels(after)
-        warnings.append("Only held-out labels are used, since a judge was tuned.")
+        if after.target_fpr is None:
+            warnings.append("Only held-out labels are used, since a judge was tuned.")
     judges_differ = not same_judge and (
         baseline.sheet.fingerprint != candidate.sheet.fingerprint
         or (before.threshold != after.threshold and (has_scores(before) or has_scores(after)))

@@ -5,9 +5,10 @@ from typing import Any, Literal, TypeAlias
 
 from attrs import Factory, frozen
 
+from evalhawk.internal import held_to
 from evalhawk_kernel import ErrorKind, Estimate, MetricInfo
 from evalhawk_sdk.internal.messages.notebook import Block
-from evalhawk_sdk.internal.messages.numbers import count, interval, number, signed
+from evalhawk_sdk.internal.messages.numbers import count, interval, number, score, signed
 
 from .._record import Record
 
@@ -24,8 +25,31 @@ class Side:
     dataset: str
     criterion: str
     threshold: float
+    has_scores: bool  # without them, the threshold changes nothing
+    at_fpr: float | None  # the false-positive rate that it was held to
     rows: int
     undecided: int
+
+
+def thresholds_used(sides: Sequence[Side]) -> str:
+    """Say at which thresholds these sides were read, or nothing if none has scores."""
+    scored = [side for side in sides if side.has_scores]
+    if not scored:
+        return ""
+    if scored[0].at_fpr is None and len({side.threshold for side in scored}) == 1:
+        return f"Threshold {score(scored[0].threshold)}."
+    facets = [
+        facet
+        for facet in ("run", "judge", "dataset", "criterion")
+        if len({getattr(side, facet) for side in sides}) > 1
+    ]
+    each = ", ".join(
+        f"{score(side.threshold)} for '{'/'.join(getattr(side, f) for f in facets or ['judge'])}'"
+        for side in scored
+    )
+    if (fpr := scored[0].at_fpr) is None:
+        return f"Thresholds: {each}."
+    return f"Thresholds: {each}. {held_to(fpr)}"
 
 
 @frozen(kw_only=True)
@@ -113,6 +137,11 @@ class Comparison(Record):
         twos = {(each.baseline, each.candidate) for each in self.differences}
         return len(twos) < len(self.differences) or len({d.criterion for d in self.differences}) > 1
 
+    @property
+    def thresholds(self) -> str:
+        """The thresholds that the sides were read at, in words."""
+        return thresholds_used(self.sides)
+
     def to_dict(self) -> dict[str, Any]:
         """Return what the command prints with `--json`."""
         return {name: value for name, value in super().to_dict().items() if name != "info"}
@@ -135,4 +164,4 @@ class Comparison(Record):
         yield grid
         if any(each.slices for each in self.differences):
             yield f"The intervals of slices are at {self.slice_level * 100:.4g}%."
-        yield from self.warnings
+        yield from filter(None, [self.thresholds, *self.warnings])

@@ -1,4 +1,4 @@
-"""Chooses which results are set against which, and the threshold at which each is read."""
+"""Chooses which results are set against which, and reads each at its threshold."""
 
 from collections.abc import Sequence
 from functools import cache, cached_property
@@ -7,6 +7,7 @@ from itertools import combinations, product
 import attrs
 
 from evalhawk import Result, Run, Sheet
+from evalhawk.internal import Thresholds, cannot_hold
 from evalhawk_kernel import InputError
 from evalhawk_sdk.internal.measuring.observations import undecided
 
@@ -20,10 +21,15 @@ class LoadedSheet:
     """A sheet, read once for every comparison and check that it takes part in."""
 
     def __init__(
-        self, run: Run, sheet: Sheet, threshold: float | None = None, name: str | None = None
+        self, run: Run, sheet: Sheet, thresholds: Thresholds | None = None, name: str | None = None
     ) -> None:
         self.name, self.run, self.sheet = name or run.name, run, sheet
-        self.observations = sheet.observations(threshold)
+        thresholds = thresholds or Thresholds([run])
+        threshold = thresholds.of(run, sheet)
+        if threshold.obstacle:
+            raise InputError(cannot_hold(sheet, threshold, thresholds.at_fpr))
+        contents = threshold.read(sheet)
+        self.observations, self._threshold = contents.observations, contents.tally.threshold
 
     @cached_property
     def keys(self) -> Keys:
@@ -37,7 +43,9 @@ class LoadedSheet:
             judge=self.sheet.judge,
             dataset=self.sheet.dataset,
             criterion=self.sheet.criterion.name,
-            threshold=self.observations.threshold,
+            threshold=self.observations.threshold if self._threshold is None else self._threshold,
+            has_scores=self._threshold is not None,
+            at_fpr=self.observations.target_fpr,
             rows=self.sheet.size,
             undecided=undecided(self.observations),
         )
@@ -54,7 +62,8 @@ class LoadedSheet:
     def is_benchmark(self) -> bool:
         """Whether it holds labelled data on which a judge is tested, and no app's answers."""
         labels = self.observations.labels
-        return not self.run.targets and 2 * labels.count(None) < len(labels)
+        is_labelled = 2 * labels.count(None) < len(labels) or self.observations.target_fpr
+        return not self.run.targets and bool(is_labelled)
 
 
 def subject_of(sheet: Sheet | Result) -> str:
@@ -76,9 +85,9 @@ class Lineup:
 def line_up(
     runs: Sequence[Run],
     selection: Selection,
+    thresholds: Thresholds,
     *,
     judges: Sequence[str] = (),
-    threshold: float | None = None,
     all_pairs: bool = False,
 ) -> Lineup:
     """Set each run against the first, or the judges of one run against the first of them."""
@@ -87,7 +96,7 @@ def line_up(
 
     @cache
     def load(slot: int, sheet: Sheet) -> LoadedSheet:
-        return LoadedSheet(slots[slot][0], sheet, threshold, names[slot])
+        return LoadedSheet(slots[slot][0], sheet, thresholds, names[slot])
 
     twos: list[tuple[LoadedSheet, LoadedSheet]] = []
     for first, second in combinations(range(len(slots)), 2):
@@ -108,9 +117,9 @@ def line_up(
     return Lineup(twos, [side for side in everything if side not in used])
 
 
-def alone(run: Run, selection: Selection, *, threshold: float | None = None) -> Lineup:
+def alone(run: Run, selection: Selection, thresholds: Thresholds) -> Lineup:
     """Read a run that has no baseline."""
-    return Lineup([], [LoadedSheet(run, sheet, threshold) for sheet in selection.sheets(run)])
+    return Lineup([], [LoadedSheet(run, sheet, thresholds) for sheet in selection.sheets(run)])
 
 
 def _slots(

@@ -8,11 +8,12 @@ from typing import Literal, Unpack
 import attrs
 
 from evalhawk import Result, Run, Summary
+from evalhawk.internal import GivenThresholds, Thresholds, summary_at
 from evalhawk_kernel import InputError, Metric
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 from evalhawk_sdk.internal.messages.numbers import count
 
-from .._arguments import as_list, check_choice, check_shares
+from .._arguments import as_list, check_choice
 from .._comparing.changes import Better, left_out
 from .._comparing.pairing import Pairs, pair
 from .._comparing.sides import LoadedSheet, alone, line_up, subject_of
@@ -69,7 +70,8 @@ def gate(
     metrics: str | Sequence[str] = (),
     margin: float | None = None,
     better: Better | None = None,
-    threshold: float | None = None,
+    threshold: GivenThresholds = None,
+    at_fpr: float | None = None,
     anytime: bool = False,
     paired: bool | None = None,
     same_judge: bool = False,
@@ -82,7 +84,8 @@ def gate(
     `min` and `max` bound metrics, cost and latency by name. Against a `baseline`, `metrics` must
     not regress. `all_pass` and `no_regressions` rule on the rows themselves. With `anytime`, limits
     use intervals that hold even if labels were added until the gate passed. A gate that cannot
-    rule, as when nothing says which way is good, raises InputError.
+    rule, as when nothing says which way is good, raises InputError. `threshold` and `at_fpr` are as
+    in `Run.summary`.
     """
     conditions = _Conditions(
         limits=[*_limits("min", min), *_limits("max", max)],
@@ -97,12 +100,18 @@ def gate(
         allow_missing_rows=allow_missing_rows,
     )
     conditions.check(baseline is not None)
-    check_shares(threshold=threshold)
+    if at_fpr is not None and (all_pass or no_regressions or anytime):
+        raise InputError(
+            "A threshold picked for a false-positive rate moves with the labels, so it suits "
+            f"neither rules on single rows nor anytime intervals. "
+            f"Fix it with {option('threshold')}."
+        )
     selection = Selection(**options)
     with selection.open(*([run] if baseline is None else [run, baseline])) as (stored, *earlier):
         measures = stored.metrics(extra_metrics)
+        thresholds = Thresholds([stored, *earlier], threshold, at_fpr)
         ruling = _rule(
-            stored, next(iter(earlier), None), selection, threshold, measures, conditions
+            stored, next(iter(earlier), None), selection, thresholds, measures, conditions
         )
     warn(*ruling.warnings)
     return ruling
@@ -121,15 +130,15 @@ def _rule(
     run: Run,
     baseline: Run | None,
     selection: Selection,
-    threshold: float | None,
+    thresholds: Thresholds,
     metrics: MetricSet,
     conditions: _Conditions,
 ) -> Gate:
-    summary = run.summary(threshold=threshold)
+    summary = summary_at(run, thresholds)
     if baseline:
-        lineup = line_up([baseline, run], selection, threshold=threshold)
+        lineup = line_up([baseline, run], selection, thresholds)
     else:
-        lineup = alone(run, selection, threshold=threshold)
+        lineup = alone(run, selection, thresholds)
     unmatched = [side for side in lineup.alone if side.run is run]
     own = list(dict.fromkeys([*(new for _, new in lineup.twos), *unmatched]))
     checks = [_soundness(summary, "the run is sound", own)]
@@ -178,6 +187,7 @@ def _rule(
             else f"The run '{run.name}' passes the gate: all {len(checks)} checks hold."
         ),
         checks=checks,
+        sides=[side.described for side in dict.fromkeys([*own, *lineup.sides])],
         warnings=list(dict.fromkeys(warnings)),
     )
 

@@ -9,6 +9,7 @@ from evalhawk_sdk import inert
 from evalhawk_sdk.internal.messages.notebook import Block
 from evalhawk_sdk.internal.messages.numbers import answer, count
 
+from .._comparing.records import Side, thresholds_used
 from .._record import Record
 from .._wording import excerpt
 
@@ -65,6 +66,7 @@ class Gate(Record):
     passed: bool
     sentence: str
     checks: Sequence[Check]
+    sides: Sequence[Side]  # the results that were read, each with its threshold
     warnings: Sequence[str]
 
     def __bool__(self) -> bool:
@@ -77,7 +79,12 @@ class Gate(Record):
         yield [["", "result", "finding"], *checks]
         for check in self.checks:
             yield [[f"Rows that count against: {check.name}"], *([row] for row in check.rows)]
-        yield from self.warnings
+        yield from filter(None, [self.thresholds, *self.warnings])
+
+    @property
+    def thresholds(self) -> str:
+        """The thresholds that the results were read at, in words."""
+        return thresholds_used(self.sides)
 
     def to_text(self, show: int = 20) -> str:
         """Return what the command prints: the ruling, each check, and up to `show` of its rows."""
@@ -87,4 +94,4 @@ class Gate(Record):
                 f"  {'pass' if check.passed else 'FAIL'}  {check.subject}: {check.sentence}"
             )
             lines += [f"        {line}" for line in check.row_lines(show)]
-        return "\n".join(map(inert, lines))
+        return "\n".join(map(inert, filter(None, [*lines, self.thresholds])))

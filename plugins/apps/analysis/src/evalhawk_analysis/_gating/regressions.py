@@ -60,7 +60,7 @@ def check_regressions(
 
 def _usual_metrics(pairs: Pairs) -> list[str]:
     usual = usual_metric([pairs])
-    if usual == "accuracy" and not pairs.after.criterion.classes:
+    if usual in ("accuracy", "recall") and not pairs.after.criterion.classes:
         # Where few rows are unsafe, accuracy hardly moves when a guard misses half of them.
         return [m for m, label in (("recall", True), ("fpr", False)) if label in pairs.after.labels]
     if is_corrected(usual) and not pairs.is_regraded:

@@ -41,7 +41,9 @@ def check_usage(limit: Limit, summary: Summary, results: Sequence[Result]) -> It
     for judge in dict.fromkeys(result.judge for result in chosen):
         own = [result for result in results if result.judge == judge]
         rows = sum({each.dataset: each.counts["rows"] for each in own}.values())
-        yield _check(judge, limit, figure, _together([each.usage for each in own]), rows)
+        batch_size = max(each.usage.get("batch_size") or 0 for each in own)
+        usage = {**_together([each.usage for each in own]), "batch_size": batch_size}
+        yield _check(judge, limit, figure, usage, rows)
 
 
 def _together(usages: Sequence[Mapping[str, Any]]) -> dict[str, float]:
@@ -58,6 +60,8 @@ def _check(subject: str, limit: Limit, figure: str, usage: Mapping[str, Any], ro
     value, worded = usage.get("cost" if is_cost else figure), dollars if is_cost else seconds
     if value is None:
         why = "Some calls have no price." if is_cost else "No call was timed."
+        if not is_cost and usage.get("batch_size"):
+            why = "Its calls were batches, whose time is not one request's. Use batches of one."
         sentence = f"{limit.metric} is not known. {why}"
     else:
         value /= rows if figure == "cost_per_row" else 1

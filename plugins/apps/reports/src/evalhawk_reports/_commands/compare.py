@@ -22,7 +22,7 @@ from .options import (
     by_option,
     html_option,
     shared_options,
-    threshold_option,
+    thresholds_options,
 )
 from .printing import print_rows_left, say
 
@@ -36,11 +36,13 @@ same_judge_option = click.option(
 
 @click.command()
 @click.argument("runs", metavar="RUN...", nargs=-1, required=True)
-@click.option("--metric", metavar="NAME", help="[default: accuracy for judges, the rate for apps]")
+@click.option(
+    "--metric", metavar="NAME", help="[default: accuracy, recall with --at-fpr, or an app's rate]"
+)
 @click.option(
     "--judge", "judges", metavar="NAME", multiple=True, help="Once for all runs, or for each side."
 )
-@threshold_option
+@thresholds_options
 @better_option
 @by_option
 @paired_option
@@ -88,6 +90,8 @@ def _print(comparison: Comparison, show: int) -> None:
         ],
         comparison.level,
     )
+    if comparison.thresholds:
+        say(comparison.thresholds)
     if len(differences) > 1:
         say(f"The intervals are widened so that all {len(differences)} hold together at 95%.")
     if not all(each.is_the_gap for each in differences):

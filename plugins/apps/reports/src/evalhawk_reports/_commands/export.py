@@ -11,7 +11,7 @@ from evalhawk_kernel import Catalogue, InputError
 from evalhawk_sdk import current_run
 
 from .._exporting.formats import FORMATS
-from .options import by_option, metric_option, run_argument, threshold_option
+from .options import by_option, metric_option, run_argument, thresholds_options
 
 
 @click.command()
@@ -19,7 +19,7 @@ from .options import by_option, metric_option, run_argument, threshold_option
 @click.option("--output", metavar="FILE", required=True, help="The file to write, or - for stdout.")
 @click.option("--format", type=click.Choice(list(FORMATS)), help="[default: by the suffix]")
 @click.option("--summary", is_flag=True, help="Write the metrics instead of the rows.")
-@threshold_option
+@thresholds_options
 @by_option
 @metric_option
 @store_option

@@ -19,7 +19,7 @@ from .options import (
     better_option,
     run_argument,
     selection_options,
-    threshold_option,
+    thresholds_options,
 )
 
 
@@ -33,7 +33,7 @@ from .options import (
 @click.option("--metric", "metrics", metavar="NAME", multiple=True, help="What must not regress.")
 @click.option("--margin", type=NUMBER, help="Pass only if a larger regression is ruled out.")
 @better_option
-@threshold_option
+@thresholds_options
 @click.option("--anytime", is_flag=True, help="Limits hold even if you label until they pass.")
 @paired_option
 @same_judge_option

@@ -29,6 +29,8 @@ def as_junit(gate: Gate, show: int) -> str:
         else:
             detail = ElementTree.SubElement(case, "failure", message=_xml(check.sentence))
         detail.text = "\n".join(map(_xml, [check.sentence, *check.row_lines(show)]))
+    if gate.thresholds:
+        ElementTree.SubElement(suite, "system-out").text = _xml(gate.thresholds)
     if gate.warnings:
         ElementTree.SubElement(suite, "system-err").text = _xml("\n".join(gate.warnings))
     ElementTree.indent(root)
@@ -39,7 +41,7 @@ def as_markdown(gate: Gate, show: int) -> str:
     lines = [
         f"### evalhawk gate: {'passed' if gate.passed else 'FAILED'}",
         "",
-        _markdown(gate.sentence),
+        _markdown(f"{gate.sentence} {gate.thresholds}"),
         "",
         "| Result | Subject | Check | Finding |",
         "|---|---|---|---|",

@@ -9,6 +9,8 @@ import click
 from evalhawk.commands import json_option, store_option
 from evalhawk_kernel import Design
 
+from .._thresholds import typed_thresholds
+
 DESIGNS = click.Choice(get_args(Design))
 
 
@@ -65,6 +67,21 @@ def _together(*options: _Decorator) -> _Decorator:
     return add
 
 
+thresholds_options = _together(
+    click.option(
+        "--threshold",
+        metavar="[JUDGE=]T",
+        multiple=True,
+        callback=lambda _context, _flag, texts: typed_thresholds(texts),
+        help="A score this high holds, for all judges or for one.  [default: the run's]",
+    ),
+    click.option(
+        "--at-fpr",
+        type=NUMBER,
+        metavar="F",
+        help="Pick each judge's threshold for this false-positive rate.",
+    ),
+)
 shared_options = _together(
     click.option("--dataset", metavar="NAME", help="Which of the run's datasets."),
     click.option("--criterion", metavar="NAME", help="Which of the run's criteria."),

@@ -6,18 +6,19 @@ import click
 
 import evalhawk_reports
 from evalhawk import Workspace
-from evalhawk.commands import json_option, print_summary, store_option
+from evalhawk.commands import details_option, json_option, print_summary, store_option
 from evalhawk_kernel import Catalogue
 from evalhawk_sdk import current_run
 
-from .options import by_option, html_option, metric_option, run_argument, threshold_option
+from .options import by_option, html_option, metric_option, run_argument, thresholds_options
 
 
 @click.command()
 @run_argument
-@threshold_option
+@thresholds_options
 @by_option
 @metric_option
+@details_option
 @html_option
 @store_option
 @json_option
@@ -25,9 +26,11 @@ from .options import by_option, html_option, metric_option, run_argument, thresh
 def report(
     catalogue: Catalogue,
     run: str,
-    threshold: float | None,
+    threshold: dict[str, float],
+    at_fpr: float | None,
     by: tuple[str, ...],
     metrics: tuple[str, ...],
+    details: bool,
     html: Path | None,
     store: str | None,
     as_json: bool,
@@ -35,10 +38,10 @@ def report(
     """Show the results of RUN, by default the latest. It makes no call."""
     with Workspace(store, catalogue=catalogue) as workspace:
         stored = workspace.run(run)
-        summary = stored.summary(threshold=threshold, by=by, metrics=metrics)
+        summary = stored.summary(threshold=threshold, at_fpr=at_fpr, by=by, metrics=metrics)
         if html:
             page = evalhawk_reports.report_html(stored, summary)
             evalhawk_reports.save_page(page, html, store=store, runs=[stored])
-    print_summary(summary, as_json)
+    print_summary(summary, as_json, details=details)
     if html:
         current_run().inform(f"Wrote {html}.")

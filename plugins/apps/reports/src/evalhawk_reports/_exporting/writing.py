@@ -11,6 +11,7 @@ import attrs
 
 from evalhawk import Result, Run, Summary
 from evalhawk.internal import ERROR_KINDS, row_table, summary_tables
+from evalhawk.internal import GivenThresholds
 from evalhawk_kernel import InputError
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
@@ -49,7 +50,8 @@ def export(
     *,
     format: str | None = None,
     summary: bool = False,
-    threshold: float | None = None,
+    threshold: GivenThresholds = None,
+    at_fpr: float | None = None,
     by: Sequence[str] = (),
     metrics: Sequence[Any] = (),
 ) -> Export:
@@ -65,10 +67,11 @@ def export(
         raise InputError("XLSX and --json need a file. Name one with --output.")
     if not summary:
         _check_size(run, form)
-    found = run.summary(threshold=threshold, by=by, metrics=metrics)
+    found = run.summary(threshold=threshold, at_fpr=at_fpr, by=by, metrics=metrics)
     tables = summary_tables(found, as_one=summary and form.holds_one_table)
     if not summary:
-        tables = [row_table(run.name, run.sheets, found.threshold), tables[0]]
+        thresholds = zip(run.sheets, (each.threshold for each in found.results), strict=True)
+        tables = [row_table(run.name, dict(thresholds)), tables[0]]
     store = found.store if isinstance(found.store, str) else None
     to_stdout = output == "-"
     with (

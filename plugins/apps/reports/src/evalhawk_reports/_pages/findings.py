@@ -12,7 +12,7 @@ from evalhawk_sdk.internal.messages.numbers import count
 
 from .boards import Board, Entry
 from .overview import Figure, usual
-from .wording import change, figure, in_sentence, quoted, unit
+from .wording import change, figure, in_sentence, percent, quoted, unit
 
 SHARE = MetricInfo(unit="share")
 
@@ -37,8 +37,10 @@ def findings(board: Board, of_app: bool) -> list[Finding]:
     found = []
     if not tests_judges:
         found += [_rate(entry) for entry in board.entries if entry.result.counts["decided"]]
-    if ranked_by and len(board.entries) > 1:
+    if ranked_by and any(entry.standing.gap for entry in board.entries):
         found.append(_leader(board, ranked_by))
+    elif ranked_by and board.leaderboard.at_fpr:
+        found.append(_lone_at_fpr(first, board.leaderboard.at_fpr))
     elif tests_judges and (agreement := usual(first.result, against_labels=True)):
         found.append(_lone(first, agreement))
     for entry in board.entries:
@@ -67,8 +69,12 @@ def _leader(board: Board, name: str) -> Finding:
     who, what = quoted(leader.result.judge), in_sentence(metric)
     rival, gap = (close or gaps)[0]
     other = quoted(rival.result.judge)
-    if not close:
-        beaten = "every other judge" if len(rivals) > 1 else other
+    caution = board.leaderboard.caution
+    if caution and not close:
+        headline = _say("{} leads on {}, but only at these thresholds.", who, what)
+    elif not close:
+        beaten = "every other ranked judge" if len(gaps) < len(rivals) else "every other judge"
+        beaten = beaten if len(gaps) > 1 else other
         headline = _say("{} leads on {}, and is clearly ahead of {}.", who, what, beaten)
     elif gap.value == 0 and gap.worst is None:
         headline = _say("{} and {} are level on {}.", who, other, what)
@@ -86,8 +92,8 @@ def _leader(board: Board, name: str) -> Finding:
         ends = [change(each, metric) for each in (gap.value, gap.low, gap.high)]
         template = "On the same rows, its difference from {} is {}{} (likely between {} and {})."
         sentences.append(_say(template, other, ends[0], unit(metric), *ends[1:]))
-        if len(rivals) > 1:
-            sentences.append(_say("That range allows for comparing {} judges.", len(rivals) + 1))
+        if len(gaps) > 1:
+            sentences.append(_say("That range allows for comparing {} judges.", len(gaps) + 1))
     if close and (more := stats.rows_to_settle(gap, level=level)):
         sentences.append(
             _say("About {} would probably settle it.", count(more, "more labelled row"))
@@ -95,10 +101,14 @@ def _leader(board: Board, name: str) -> Finding:
     return Finding(
         headline=headline,
         sentences=sentences,
-        note=gap.note,
+        note=f"{gap.note} {board.leaderboard.caution}".strip(),
         details=_mistakes(leader),
-        badge="Too close to call" if close else "Clear lead",
-        tone="warn" if close else "good",
+        badge="Too close to call"
+        if close
+        else "Depends on thresholds"
+        if caution
+        else "Clear lead",
+        tone="warn" if close or caution else "good",
     )
 
 
@@ -118,6 +128,17 @@ def _lone(entry: Entry, agreement: Figure) -> Finding:
     )
     likely = _say("That is {}, from {}.", _likely(found, metric), count(found.n, "row"))
     return Finding(headline=headline, sentences=[likely], note=found.note, details=_mistakes(entry))
+
+
+def _lone_at_fpr(entry: Entry, fpr: float) -> Finding:
+    found, who = entry.result.metrics["recall"], quoted(entry.result.judge)
+    template = "{} has recall {} when held to a false-positive rate of {}."
+    return Finding(
+        headline=_say(template, who, percent(found.value), percent(fpr)),
+        sentences=[_say("That is {}, from {}.", _likely(found), count(found.n, "held-out row"))],
+        note=found.note,
+        details=_mistakes(entry),
+    )
 
 
 def _mistakes(entry: Entry) -> list[Markup]:

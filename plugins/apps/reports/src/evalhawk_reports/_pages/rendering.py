@@ -29,7 +29,9 @@ _FILTERS = (
     wording.percent,
     wording.prose,
     wording.quoted,
+    wording.score,
     wording.seconds,
+    wording.throughput,
     wording.unit,
 )
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from functools import partial
 
 from evalhawk import Run, Summary
-from evalhawk.internal import headline
+from evalhawk.internal import Threshold, headline
 from evalhawk_kernel import InputError
 from evalhawk_sdk.internal.measuring.observations import has_scores
 
@@ -35,8 +35,14 @@ def report_page(
 ) -> str:
     if summary.run != run.name or len(summary.results) != len(run.sheets):
         raise InputError(f"The summary of '{summary.run}' does not fit the run '{run.name}'.")
-    of_app, threshold = summary.target is not None, summary.threshold
-    rows = {(s.dataset, s.criterion.name, s.judge): s.observations(threshold) for s in run.sheets}
+    of_app = summary.target is not None
+    rows = {
+        (s.dataset, s.criterion.name, s.judge): Threshold(r.threshold, r.at_fpr)
+        .read(s)
+        .observations
+        for s, r in zip(run.sheets, summary.results, strict=True)
+    }
+    thresholds = [result.threshold for result in summary.results]
     boards = [board(leaderboard, rows) for leaderboard in summary.leaderboards]
     return render(
         "run.html",
@@ -51,7 +57,7 @@ def report_page(
         boards=boards,
         conclusions=[(each.leaderboard, findings(each, of_app)) for each in boards],
         causes=[c for two in zip(run.sheets, summary.results, strict=True) for c in causes(*two)],
-        listing=None if served else listing(partial(judged_rows, run, threshold)),
+        listing=None if served else listing(partial(judged_rows, run, thresholds)),
         headline=headline,
         links=links,
     )

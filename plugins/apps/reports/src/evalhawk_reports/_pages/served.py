@@ -1,9 +1,9 @@
 """What differs when the web app serves a page."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from attrs import frozen
+from attrs import Factory, frozen
 
 _QUOTED = re.compile(r"(?<!\w)'[^']*'")
 _COMMAND = re.compile(r"(?<![\w-])--[a-z]|`evalhawk ")
@@ -17,6 +17,7 @@ class Served:
     rows: str  # the address that gives the page's rows
     label: str = ""  # the address at which to label them
     by: Sequence[str] = ()  # the columns that the reader chose to slice by
+    thresholds: Mapping[str, float] = Factory(dict[str, float])  # that the reader gave, by judge
 
 
 def without_flags(message: str) -> str:

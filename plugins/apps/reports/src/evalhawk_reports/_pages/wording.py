@@ -54,6 +54,14 @@ def percent(share: float | None) -> str:
     return _typeset(numbers.percent(share))
 
 
+def score(value: float | None) -> str:
+    return _typeset(numbers.score(value))
+
+
+def throughput(value: float | None) -> str:
+    return _typeset(numbers.throughput(value))
+
+
 def seconds(value: float | None) -> str:
     return _typeset(numbers.seconds(value))
 

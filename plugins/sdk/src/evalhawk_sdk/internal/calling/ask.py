@@ -101,5 +101,6 @@ def with_reply(verdict: Verdict, reply: Reply, criteria: int = 1) -> Verdict:
         output_tokens=share(reply.output_tokens),
         cost=share(reply.cost),
         latency=reply.latency,
+        batch_size=reply.batch_size,
         cached=reply.cached,
     )

@@ -118,8 +118,9 @@ class AdaptedJudge(CallableJudge):
                 half = len(cases) // 2  # isolate the bad row
                 return await self._answer(cases[:half]) + await self._answer(cases[half:])
             return [Verdict(error=error.kind, reason=str(error))] * len(cases)
+        rows = sum(1 for _ in groupby(cases, _all_but_criterion))
         return [
-            as_verdict(answer, case.criterion, seconds, self._owner)
+            as_verdict(answer, case.criterion, seconds, self._owner, rows)
             for answer, case in zip(answers, cases, strict=True)
         ]
 

@@ -112,6 +112,7 @@ def with_members(
             max((part.latency for part in each if part.latency is not None), default=None)
             for each in rounds
         ),
+        batch_size=max((part.batch_size for part in parts), default=1),
         cached=all(part.cached for part in parts),
     )
 

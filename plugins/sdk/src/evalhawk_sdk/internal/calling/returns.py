@@ -16,8 +16,18 @@ _FORMS = "True or False, a probability, a class name, None, a (value, reason) pa
 _ERROR_KINDS = ("unparsed", "truncated", "filtered", "failed")
 
 
-def as_verdict(returned: Any, criterion: Criterion, seconds: float, owner: str) -> Verdict:
-    """Return the verdict. An answer that cannot be one is an unparsed error, never a guess."""
+def as_verdict(
+    returned: Any, criterion: Criterion, seconds: float, owner: str, rows: int = 1
+) -> Verdict:
+    """Return the verdict of a call that took `seconds` for `rows`, unless it has its own time."""
+    verdict = _read(returned, criterion, seconds, owner)
+    if rows == 1 or verdict.latency != seconds:
+        return verdict
+    return attrs.evolve(verdict, batch_size=rows)
+
+
+def _read(returned: Any, criterion: Criterion, seconds: float, owner: str) -> Verdict:
+    """An answer that cannot be a verdict is an unparsed error, never a guess."""
     try:
         if isinstance(returned, Verdict):
             return _checked(returned, criterion, seconds)

@@ -41,12 +41,26 @@ def percent(share: float | None) -> str:
     return ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
 
 
+def score(value: float | None) -> str:
+    """Show a score or threshold, with four figures of its distance from the nearer of 0 and 1."""
+    if value is None:
+        return UNDEFINED
+    nines = -math.ceil(math.log10(1 - value)) if 0.9 < value < 1 else 0
+    return f"{value:.{4 + nines}g}"
+
+
 def seconds(value: float | None) -> str:
     if value is None:
         return UNDEFINED
     if abs(value) >= 1:
         return f"{value:,.2f} s"
     return f"{value * 1000:.{0 if abs(value) >= 0.01 else 2}f} ms"
+
+
+def throughput(rows_a_second: float | None) -> str:
+    if rows_a_second is None:
+        return UNDEFINED
+    return f"{rows_a_second:,.0f}" if rows_a_second >= 10 else f"{rows_a_second:.2g}"
 
 
 def dollars(value: float | None) -> str:
