@@ -109,4 +109,6 @@ def context_length(model: Any) -> int:
 
 
 def used_settings(model: Any) -> dict[str, str]:
-    return {"device": model.device.type, "dtype": str(model.dtype).removeprefix("torch.")}
+    used = {"device": model.device.type, "dtype": str(model.dtype).removeprefix("torch.")}
+    commit = getattr(model.config, "_commit_hash", None)  # a local folder has none
+    return used | ({"revision": commit} if commit else {})

@@ -52,7 +52,13 @@ def evalhawk_components() -> list[Component]:
         factory="evalhawk._running.executor:LocalExecutor",
         default=True,
     )
-    return [*commands, executor]
+    decision = Component(
+        kind="judge",
+        name="decision",
+        summary="The judge and threshold in a file that `evalhawk decide` wrote",
+        factory="evalhawk._decisions.judge:DecisionJudge",
+    )
+    return [*commands, executor, decision]
 
 
 @hookimpl

@@ -1,5 +1,7 @@
 """What the first-party apps share with the host. It is no promise to other packages."""
 
+from ._decisions.describing import described_judge, revision_of
+from ._decisions.file import Decision, read_decision
 from ._results.columns import error_kind
 from ._results.leaderboards import headline
 from ._results.outcomes import ERROR_KINDS, grade, outcome
@@ -13,12 +15,14 @@ from ._storage.labels import DrawnSample, person
 
 __all__ = [
     "ERROR_KINDS",
+    "Decision",
     "DrawnSample",
     "Table",
     "GivenThresholds",
     "Threshold",
     "Thresholds",
     "cannot_hold",
+    "described_judge",
     "error_kind",
     "grade",
     "headline",
@@ -26,9 +30,11 @@ __all__ = [
     "load_metrics",
     "outcome",
     "person",
+    "read_decision",
     "read_sheet",
     "row_table",
     "summary_tables",
+    "revision_of",
     "summary_at",
     "without_tuning_labels",
 ]

@@ -3,6 +3,8 @@ from ._comparing.records import Comparison as Comparison
 from ._comparing.records import Difference as Difference
 from ._comparing.records import Flip as Flip
 from ._comparing.records import Side as Side
+from ._deciding import Decision as Decision
+from ._deciding import decide as decide
 from ._estimating.card import Card as Card
 from ._estimating.card import card as card
 from ._estimating.categories import Categories as Categories

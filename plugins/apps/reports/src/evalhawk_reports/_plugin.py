@@ -12,6 +12,7 @@ _COMMANDS = {
     "estimate": "Correct a judge's rate with a few human labels",
     "compare": "Say whether a change helped, row by row",
     "gate": "Fail CI when a run misses a threshold or regresses",
+    "decide": "Write a guard and its threshold to a file for production",
     "plan": "Say how many labels or rows are needed",
     "tune": "Find a cascade confidence with a guarantee",
 }

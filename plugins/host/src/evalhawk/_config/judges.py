@@ -1,6 +1,7 @@
 """Resolves the judges: each gets its type, its model, the shared options and its criteria."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -38,7 +39,7 @@ def judge_specs(
         specs = [Spec.read(each) for each in as_list(settings.judges)]
     else:
         specs = [Spec.read(k if v is None else v, str(k)) for k, v in by_name.items()]
-    specs = _with_models(specs, settings.model, catalogue)
+    specs = _with_models(list(map(_with_decision_file, specs)), settings.model, catalogue)
     specs = [with_type("judge", spec, catalogue) for spec in specs]
     keys = SERVER_KEYS if target_is_model else (*SERVER_KEYS, "io_adapter")
     defaults = {key: value for key in keys if (value := getattr(settings, key)) is not None}
@@ -51,6 +52,13 @@ def with_type(kind: str, spec: Spec, catalogue: PluginCatalogue) -> Spec:
     if spec.is_ready:
         return spec
     return Spec.read(catalogue.typed(kind, spec.buildable), spec.name)
+
+
+def _with_decision_file(spec: Spec) -> Spec:
+    if not spec.type.casefold().endswith(".json"):
+        return spec
+    options = {"path": spec.type, **spec.options}
+    return Spec(name=spec.name or Path(spec.type).stem, type="decision", options=options)
 
 
 def _with_models(

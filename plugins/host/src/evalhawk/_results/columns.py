@@ -6,11 +6,11 @@ from collections import Counter
 from hashlib import blake2b
 
 from evalhawk_kernel import Design, Observations, Status, Verdict
-from evalhawk_sdk.internal.records.decisions import DECIDED_AT
 from evalhawk_sdk.internal.records.splits import is_held_out
 
 from .._storage.schema import RunRecord, SheetRecord
 
+DECIDED_AT = "decided_at"  # the detail in which a verdict names the threshold that made it
 _QUOTED = 100  # characters of an unparsed reply
 
 

@@ -12,6 +12,7 @@ import attrs
 
 from evalhawk_kernel import EvalhawkError, FatalError, Store, StoreError
 from evalhawk_sdk import redact, without_secrets
+from evalhawk_sdk.internal.messages.variables import as_written
 
 from .._notices import Notices
 from .._storage import runs
@@ -172,6 +173,15 @@ def _first_record(plan: Plan, resumed: RunRecord | None) -> RunRecord:
         metrics=[m.buildable if m.options else m.type for m in config.metrics if not m.is_ready],
         by=list(config.by),
         config=without_secrets(_as_json({"data": data, **config.written})),
+        judges={
+            judge.name: {
+                "spec": without_secrets(_as_json(as_written(spec.buildable))),
+                "folder": str(config.folder.resolve()),
+                "has_criteria": bool(spec.criteria),
+            }
+            for judge, spec in zip(plan.judges, config.judges, strict=True)
+            if not spec.is_ready
+        },
     )
 
 

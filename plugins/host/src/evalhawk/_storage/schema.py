@@ -146,6 +146,8 @@ class RunRecord:
     provenance: Mapping[str, Any] = attrs.Factory(dict[str, Any])  # version, commit and dirty
     models: Mapping[str, list[str]] = attrs.Factory(dict[str, list[str]])  # as servers named them
     rows_per_second: Mapping[str, float] = attrs.Factory(dict[str, float])  # by judge
+    # By name, how to build each judge again: its `spec`, its `folder` and `has_criteria`.
+    judges: Mapping[str, Any] = attrs.Factory(dict[str, Any])
     reused: list[dict[str, Any]] = attrs.Factory(list[dict[str, Any]])
 
     @property

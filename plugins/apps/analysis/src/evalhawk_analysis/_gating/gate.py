@@ -1,6 +1,7 @@
 """Applies a gate's conditions to every selected result of a run."""
 
 import math
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from numbers import Real
 from typing import Literal, Unpack
@@ -8,7 +9,7 @@ from typing import Literal, Unpack
 import attrs
 
 from evalhawk import Result, Run, Summary
-from evalhawk.internal import GivenThresholds, Thresholds, summary_at
+from evalhawk.internal import Decision, GivenThresholds, Thresholds, read_decision, summary_at
 from evalhawk_kernel import InputError, Metric
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 from evalhawk_sdk.internal.messages.numbers import count
@@ -18,6 +19,7 @@ from .._comparing.changes import Better, left_out
 from .._comparing.pairing import Pairs, pair
 from .._comparing.sides import LoadedSheet, alone, line_up, subject_of
 from .._selection import RunLike, RunOptions, Selection, option, warn
+from .decisions import check_decision, of_decision
 from .limits import Limit, check_limit
 from .records import Check, Gate
 from .regressions import check_regressions
@@ -32,6 +34,7 @@ class _Conditions:
     anytime: bool
     better: Better | None
     allow_missing_rows: bool
+    decision: Decision | None
     # The rest are about a baseline.
     no_regressions: bool
     metrics: Sequence[str]
@@ -46,7 +49,7 @@ class _Conditions:
                 f"The margin is {self.margin!r}. Give the largest loss to accept, such as 0.02."
             )
         given = {
-            "A margin": self.margin is not None,
+            "A margin": self.margin is not None and not self.decision,
             "A metric that must not regress": self.metrics,
             "Looking for regressions": self.no_regressions,
             "Vouching for the judge": self.same_judge,
@@ -66,6 +69,7 @@ def gate(
     max: Mapping[str, float] | None = None,
     all_pass: bool = False,
     baseline: RunLike | None = None,
+    decision: str | os.PathLike[str] | None = None,
     no_regressions: bool = False,
     metrics: str | Sequence[str] = (),
     margin: float | None = None,
@@ -85,7 +89,7 @@ def gate(
     not regress. `all_pass` and `no_regressions` rule on the rows themselves. With `anytime`, limits
     use intervals that hold even if labels were added until the gate passed. A gate that cannot
     rule, as when nothing says which way is good, raises InputError. `threshold` and `at_fpr` are as
-    in `Run.summary`.
+    in `Run.summary`. Against a `decision` file, recall and FPR must be no worse than it expects.
     """
     conditions = _Conditions(
         limits=[*_limits("min", min), *_limits("max", max)],
@@ -98,6 +102,7 @@ def gate(
         paired=paired,
         same_judge=same_judge,
         allow_missing_rows=allow_missing_rows,
+        decision=None if decision is None else read_decision(decision),
     )
     conditions.check(baseline is not None)
     if at_fpr is not None and (all_pass or no_regressions or anytime):
@@ -109,6 +114,11 @@ def gate(
     selection = Selection(**options)
     with selection.open(*([run] if baseline is None else [run, baseline])) as (stored, *earlier):
         measures = stored.metrics(extra_metrics)
+        if decision is not None and conditions.decision:
+            if threshold not in (None, {}) or at_fpr is not None:
+                raise InputError("The decision file sets the threshold. Give no other.")
+            selection = of_decision(selection, stored, conditions.decision, decision)
+            threshold = conditions.decision.threshold
         thresholds = Thresholds([stored, *earlier], threshold, at_fpr)
         ruling = _rule(
             stored, next(iter(earlier), None), selection, thresholds, measures, conditions
@@ -145,7 +155,7 @@ def _rule(
     warnings = [*summary.warnings, *_tuning_warnings(run, own)]
     if baseline:
         checks.append(_soundness(baseline.summary(), "the baseline is sound", ()))
-    elif not (conditions.limits or conditions.all_pass or summary.problem):
+    elif not (conditions.limits or conditions.all_pass or conditions.decision or summary.problem):
         raise InputError(
             f"No condition was given. Add {option('min')}, {option('max')}, "
             f"{option('all_pass')} or {option('baseline')}."
@@ -160,6 +170,8 @@ def _rule(
             checks += check_usage(limit, summary, results)
         else:
             checks += [check_limit(side, limit, metrics, conditions.anytime) for side in own]
+    if decision := conditions.decision:
+        checks += [c for s in own for c in check_decision(s, decision, metrics, conditions.margin)]
     if conditions.all_pass:
         checks += [check_all_pass(side, conditions.better) for side in own]
     if baseline:

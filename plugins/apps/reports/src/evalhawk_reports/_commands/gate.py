@@ -29,6 +29,7 @@ from .options import (
 @click.option("--max", "most", metavar="METRIC=X", multiple=True, help="Its interval is below X.")
 @click.option("--all-pass", is_flag=True, help="Every row must pass.")
 @click.option("--baseline", metavar="RUN", help="Fail on a regression against this run.")
+@click.option("--decision", type=Path, metavar="FILE", help="Fail unless it holds as decided.")
 @click.option("--no-regressions", is_flag=True, help="No row of the baseline may get worse.")
 @click.option("--metric", "metrics", metavar="NAME", multiple=True, help="What must not regress.")
 @click.option("--margin", type=NUMBER, help="Pass only if a larger regression is ruled out.")

@@ -27,7 +27,7 @@ def unpaired_difference(
     old, new = sides
     note = f"Unpaired: it rests on {old[0].n:,} rows before and {new[0].n:,} after."
     stretch = NormalDist().inv_cdf((1 + level) / 2) / NormalDist().inv_cdf(0.975)
-    changes = [_subtract(a, b, stretch) for a in old for b in new]
+    changes = [subtract(a, b, stretch) for a in old for b in new]
     values = [value for value, _ in changes]
     ends = [end for _, limits in changes for end in limits]
     bounded = all(limits for _, limits in changes)
@@ -46,7 +46,8 @@ def unpaired_difference(
     )
 
 
-def _subtract(old: Estimate, new: Estimate, stretch: float) -> tuple[float, tuple[float, ...]]:
+def subtract(old: Estimate, new: Estimate, stretch: float = 1) -> tuple[float, tuple[float, ...]]:
+    """Return new minus old, and its limits if both have them."""
     a, b = old.value or 0.0, new.value or 0.0
     if old.low is None or old.high is None or new.low is None or new.high is None:
         return b - a, ()
