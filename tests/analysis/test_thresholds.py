@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import NormalDist
 
 import pytest
+from studies import at_fpr
 
 import evalhawk
 from evalhawk_analysis import compare, gate
@@ -178,3 +179,9 @@ def test_a_batch_is_never_timed_as_one_request():
     ruling = gate(summary, judge="batched", max={"latency_p95": 60})
     assert not ruling
     assert "batches" in ruling.checks[-1].sentence
+
+
+def test_the_interval_at_one_rate_holds_only_with_the_thresholds_noise():
+    recall, gap, without_noise = at_fpr.study("many positives", 60)
+    assert min(recall, gap) >= 0.93
+    assert without_noise < 0.8

@@ -23,8 +23,8 @@ from .columns import Tally
 from .leaderboards import Leaderboard, headline, leaderboard
 from .result import Result
 from .sheets import Sheet, SheetContents
-from .thresholds import Threshold, cannot_hold
 from .tables import Table, result_tables
+from .thresholds import Threshold, cannot_hold
 
 _ENOUGH_TO_DIFFER = 4  # fewer identical answers than this prove nothing
 _UNHELD = "It cannot be held to that false-positive rate, so do not rank it by these figures."

@@ -47,7 +47,9 @@ class Table:
 
 
 def row_table(run: str, thresholds: Mapping[Sheet, float]) -> Table:
-    records = (_record(run, sheet, row, at) for sheet, at in thresholds.items() for row in sheet.rows())
+    records = (
+        _record(run, sheet, row, at) for sheet, at in thresholds.items() for row in sheet.rows()
+    )
     return Table("Rows", _ROW, records, _TO_READ)
 
 

@@ -38,15 +38,17 @@ class Threshold:
 
     def read(self, sheet: Sheet) -> SheetContents:
         contents = read_sheet(sheet, self.value)
+        return attrs.evolve(contents, observations=self.scoring(contents.observations))
+
+    def scoring(self, whole: Observations) -> Observations:
+        """Return the rows that may score the judge: not those that held it to a rate."""
         if self.at_fpr is None:
-            return contents
-        whole = contents.observations
-        rows = attrs.evolve(
+            return whole
+        return attrs.evolve(
             without_tuning_labels(whole),
             target_fpr=self.at_fpr,
             picked_on=whole if self.is_picked else None,
         )
-        return attrs.evolve(contents, observations=rows)
 
 
 class Thresholds:

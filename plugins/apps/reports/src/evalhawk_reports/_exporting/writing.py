@@ -10,8 +10,7 @@ from typing import Any
 import attrs
 
 from evalhawk import Result, Run, Summary
-from evalhawk.internal import ERROR_KINDS, row_table, summary_tables
-from evalhawk.internal import GivenThresholds
+from evalhawk.internal import ERROR_KINDS, GivenThresholds, row_table, summary_tables
 from evalhawk_kernel import InputError
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
