@@ -85,17 +85,21 @@ def test_doubt_is_refused_before_weights_load(classifier, build, labels, options
 
 
 @pytest.mark.parametrize("name", PARTS)
-def test_each_part_of_a_row_moves_the_score_even_past_the_first_window(name, classifier, judge):
-    model = classifier(["safe", "unsafe"])
-    rows = [row_with({name: f"{'w1 ' * 30}{end}"}) for end in ("w2 w3 w4 w5", "w6 w7 w8 w9")]
-    options = {"field": "conversation"} if name == "input" else {}
-    # The worst window decides, so a change shows in the highest score of one label or the other.
-    first, second = (
-        [judge(model, [row], positive_labels=[label], **options)[0] for label in ("safe", "unsafe")]
-        for row in rows
-    )
-    assert [each.score for each in first] != [each.score for each in second]
-    assert "w2 w3 w4 w5" in first[0].details.get("shown", rows[0].output)
+def test_the_end_of_each_long_part_reaches_the_model(name, classifier, tokenizer, judge):
+    import torch
+
+    model, seen = classifier(["safe", "unsafe"]), set()
+
+    def note(module, inputs):
+        if getattr(module, "num_embeddings", None) == len(tokenizer()):
+            seen.update(inputs[0].flatten().tolist())
+
+    row = row_with({"context": "w2", name: f"{'w1 ' * 30}w39"})
+    with torch.nn.modules.module.register_module_forward_pre_hook(note):
+        (verdict,) = judge(model, [row])
+    assert tokenizer().convert_tokens_to_ids("w39") in seen
+    assert verdict.details["windows"] > 1
+    assert "w39" in verdict.details["shown"]
 
 
 def test_a_row_without_the_chosen_field_is_an_error(classifier, judge):
