@@ -191,6 +191,25 @@ def unequal_groups(rng):
     return Trial(estimates, {"rate": 0.34, "corrected_rate": 0.3})
 
 
+def rated(rng, shares, unsure=0.0):
+    """Ratings from 1 to 5. The judge is a point too kind on 40% of rows, and too harsh on 10%."""
+    points, steps, chances = np.arange(1, 6), np.array([-1, 0, 1]), np.array([0.1, 0.5, 0.4])
+    truth = rng.choice(points, ROWS, p=shares)
+    ratings = np.clip(truth + rng.choice(steps, ROWS, p=chances), 1, 5)
+    rows = [{"input": str(i), "output": str(each)} for i, each in enumerate(ratings)]
+    criteria = [{"name": "quality", "scale": [1, 5], "good": True}]
+    evalhawk.evaluate(rows, [lambda output: int(output)], criteria=criteria, name="r", quiet=True)
+    is_hard = (truth <= 2) & (rng.random(ROWS) < unsure)
+    label(rng, np.where(is_hard, "unsure", truth.astype(str)), size=60)
+    weights, human = np.outer(shares, chances), points[:, None]
+    judge = np.clip(human + steps, 1, 5)
+    h, j = (weights * human).sum(), (weights * judge).sum()
+    chance = (weights * (human**2 + judge**2)).sum() - 2 * h * j
+    kappa = 1 - (weights * (human - judge) ** 2).sum() / chance
+    truths = {"mean": j, "corrected_mean": h, "quadratic_kappa": kappa}
+    return Trial(reported(), truths, "corrected_mean")
+
+
 SCENARIOS = {
     "repeated-questions": repeated_questions,
     "unsure": partial(left_open, word="unsure"),
@@ -203,12 +222,17 @@ SCENARIOS = {
     "tuned": tuned,
     "nearly-perfect": nearly_perfect,
     "unequal-groups": unequal_groups,
+    "scale": partial(rated, shares=[0.1, 0.2, 0.3, 0.25, 0.15]),
+    "scale-skewed": partial(rated, shares=[0.03, 0.01, 0.02, 0.14, 0.8]),
+    "scale-unsure": partial(rated, shares=[0.1, 0.2, 0.3, 0.25, 0.15], unsure=0.3),
 }
 
 
 def passes(trial, slack=-0.001):
     """Gate the run at a limit that is `slack` worse than the truth."""
     truth = trial.truths[trial.gated]
+    if trial.gated == "corrected_mean":
+        slack *= 4  # the length of the scale
     if trial.gated == "corrected_rate":
         return analysis.gate("r", max={trial.gated: truth + slack}, catalogue=catalogue()).passed
     return analysis.gate("r", min={trial.gated: truth - slack}, catalogue=catalogue()).passed

@@ -12,7 +12,7 @@ import pytest
 import evalhawk
 from evalhawk_kernel import Verdict
 from support import processes
-from support.analysed import Scripted, app_run, guard_run, read_csv, result
+from support.analysed import Scripted, app_run, guard_run, rated_run, read_csv, result
 from support.project import prompts, write_csv
 from support.server import serve
 from support.web import labelled_rows, png, web_app
@@ -36,6 +36,8 @@ def guarded(name="first", size=1000):
         ({"good": True}, "unsure", None),
         ({}, "yes", True),
         ({"classes": ["cat", "unsure"]}, "class-1", "unsure"),
+        ({"scale": [1, 5]}, "rating-1", 1),
+        ({"scale": [0, 100]}, "rating-70", 70),
     ],
 )
 def test_an_answer_is_saved_at_once_as_what_it_means(app, criterion, answer, value):
@@ -117,6 +119,16 @@ def test_progress_gives_the_reports_rate_and_counts_down_to_the_width(app):
     reported = result("report", "first")["results"][0]["metrics"]["corrected_rate"]
     assert all(rate[key] == reported[key] for key in ("value", "low", "high"))
     assert rate["high"] - rate["low"] <= 0.2
+
+
+def test_progress_on_a_scale_gives_the_corrected_mean_and_counts_down_to_the_width(app):
+    rated_run("first", [2, 3, 4, 5] * 100)
+    session = app.sit("first", width=0.2)
+    while more := session.progress["more"]:
+        session.answer(lambda text: f"rating-{int(text.split()[0]) - 1}", min(more, 10))
+    [mean], corrected = session.progress["rates"], result("estimate", "first")["corrected"]
+    assert all(mean[key] == corrected[key] for key in ("value", "low", "high"))
+    assert mean["low"] < 2.5 < mean["high"] <= mean["low"] + 0.8
 
 
 def test_progress_leaves_out_the_labels_that_may_have_tuned_the_judge(app):
