@@ -1,4 +1,4 @@
-"""Ranks the judges that answered one criterion on one dataset, for every display of a run."""
+"""Ranks the judges, or the targets, on one criterion and dataset, for every display of a run."""
 
 import math
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
@@ -23,22 +23,34 @@ _PARAPHRASED = (
 
 @attrs.frozen(kw_only=True)
 class Standing:
-    """One judge's place on a leaderboard."""
+    """One judge's or target's place on a leaderboard."""
 
     result: Result
     rank: int | None = None  # from 1, and shared by equal values; None without a value to rank
     gap: Estimate | None = None  # the first judge's value minus this one's, on the same rows
     tied: bool = False  # these rows cannot tell it from the first judge
+    target: Mapping[str, Any] | None = None  # on a board of targets, its name and usage
+
+    @property
+    def rival(self) -> str:
+        """The judge or target that holds the place."""
+        return self.target["name"] if self.target else self.result.judge
+
+    @property
+    def usage(self) -> Mapping[str, Any]:
+        """Its cost and latency."""
+        return self.target or self.result.usage
 
     @property
     def name(self) -> str:
-        """The judge's name in a ranking, with the mark that `Leaderboard.footnote` explains."""
-        return f"{self.result.judge} *" if self.result.paraphrased else self.result.judge
+        """Its name in a ranking, with the mark that `Leaderboard.footnote` explains."""
+        return f"{self.rival} *" if self.result.paraphrased else self.rival
 
     def to_dict(self) -> dict[str, Any]:
         gap = self.gap and estimate_fields(self.gap)
         return {
             "judge": self.result.judge,
+            "target": self.target,
             "rank": self.rank,
             "gap": gap,
             "tied": self.tied,
@@ -58,6 +70,17 @@ class Leaderboard:
     level: float  # of each gap's interval, so that all hold together 95% of the time
     at_fpr: float | None = None  # the false-positive rate that its ranked judges are held to
     caution: str = ""  # why the first judge may not be the best one
+    judge: str | None = None  # if set, the standings are targets, which this judge graded
+
+    @property
+    def kind(self) -> str:
+        """What it ranks: "judge" or "target"."""
+        return "target" if self.judge else "judge"
+
+    @property
+    def faults(self) -> str:
+        """What undecided rows count as in the ranking."""
+        return "failures" if self.judge else "mistakes"
 
     @property
     def method(self) -> str:
@@ -118,8 +141,7 @@ def leaderboard(
             columns = {n: defined[n] for n in _AT_ONE_FPR if n in defined}
     elif any(result.at_fpr for result in results):
         name = None
-    # The leader is chosen by looking, so every pair counts as a comparison made.
-    level = 1 - _RISK / max(1, math.comb(len(rivals), 2))
+    level = _level(rivals)
     standings = [Standing(result=result) for result in results]
     if name:
         standings = _ranked(rivals, name, defined[name], metrics, level)
@@ -136,6 +158,39 @@ def leaderboard(
         at_fpr=at_fpr,
         caution=threshold_caution(standings[0].result, rivals) if name == "f1" else "",
     )
+
+
+def target_leaderboard(
+    dataset: str,
+    rivals: Sequence[tuple[Result, Callable[[], Observations]]],
+    targets: Mapping[str, Mapping[str, Any]],
+    metrics: MetricSet,
+) -> Leaderboard:
+    """Rank one judge's results on the outputs of several `targets`, given by dataset."""
+    results = [result for result, _ in rivals]
+    criterion, defined = results[0].criterion, _defined(results)
+    of_rows = {name: info for name, info in headline(results).items() if not info.against_labels}
+    usual = (n for n, i in defined.items() if i.usual and not i.against_labels)
+    name = next((each for each in usual if defined[each].direction(criterion)), None)
+    level = _level(rivals)
+    standings = [Standing(result=result) for result in results]
+    if name:
+        standings = _ranked(rivals, name, defined[name], metrics, level)
+        of_rows = {name: defined[name], **of_rows}
+    return Leaderboard(
+        dataset=dataset,
+        criterion=criterion,
+        judge=results[0].judge,
+        ranked_by=name,
+        columns=of_rows,
+        standings=[attrs.evolve(each, target=targets[each.result.dataset]) for each in standings],
+        level=level,
+    )
+
+
+def _level(rivals: Sequence[object]) -> float:
+    """The leader is chosen by looking, so every pair counts as a comparison made."""
+    return 1 - _RISK / max(1, math.comb(len(rivals), 2))
 
 
 def _defined(results: Sequence[Result]) -> dict[str, MetricInfo]:

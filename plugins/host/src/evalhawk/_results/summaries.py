@@ -3,7 +3,7 @@
 import io
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import groupby
 from typing import Any, TextIO
@@ -20,7 +20,7 @@ from evalhawk_sdk.internal.messages.numbers import dollars, score
 from .._storage.schema import RunRecord, RunStatus
 from .all_criteria import ALL_CRITERIA, Measured, Slices, all_pass_results
 from .columns import Tally
-from .leaderboards import Leaderboard, headline, leaderboard
+from .leaderboards import Leaderboard, headline, leaderboard, target_leaderboard
 from .result import Result
 from .sheets import Sheet, SheetContents
 from .tables import Table, result_tables
@@ -52,7 +52,7 @@ class Summary:
     across: Sequence[Result] = ()  # over several criteria together, such as the share that pass all
     target: Mapping[str, Any] | None = None  # the app's name, and the tokens and cost it used
     targets: Sequence[Mapping[str, Any]] = ()  # the same for each, when there may be several
-    leaderboards: Sequence[Leaderboard] = ()  # one for each dataset and criterion
+    leaderboards: Sequence[Leaderboard] = ()  # of any targets, and then of the judges
     provenance: Mapping[str, Any] = attrs.Factory(dict[str, Any])  # version, commit and dirty
     models: Mapping[str, Sequence[str]] = attrs.Factory(dict)  # as their servers named them
     reused: Sequence[Mapping[str, Any]] = ()  # each with name, what, count, ground and runs
@@ -172,6 +172,12 @@ def summarise(
         own = [judges for (name, _), judges in rivals.items() if name == dataset]
         across += all_pass_results(own, metrics, parts)
     targets = [{"name": each["name"], **each.get("usage", {})} for each in run.targets]
+    judge_boards = [
+        leaderboard(
+            each, metrics, {s.judge for s in unheld if (s.dataset, s.criterion.name) == key}
+        )
+        for key, each in rivals.items()
+    ]
     return Summary(
         run=run.name,
         status=run.status,
@@ -179,12 +185,7 @@ def summarise(
         at_fpr=at_fpr,
         results=results,
         across=across,
-        leaderboards=[
-            leaderboard(
-                each, metrics, {s.judge for s in unheld if (s.dataset, s.criterion.name) == key}
-            )
-            for key, each in rivals.items()
-        ],
+        leaderboards=[*_target_boards(run, targets, rivals, metrics), *judge_boards],
         problem=_problem(run, results),
         warnings=list(run.warnings),
         provenance=run.provenance,
@@ -199,6 +200,23 @@ def summarise(
 
 def _rows(sheet: Sheet, threshold: Threshold) -> Observations:
     return threshold.read(sheet).observations
+
+
+def _target_boards(
+    run: RunRecord,
+    targets: Sequence[Mapping[str, Any]],
+    measured: Mapping[tuple[str, str], Sequence[Measured]],
+    metrics: MetricSet,
+) -> Iterator[Leaderboard]:
+    by_name = {each["name"]: each for each in targets}  # outputs graded again come without usage
+    outputs = {sheet.dataset.name: sheet.dataset for sheet in run.sheets if sheet.dataset.target}
+    whose = {name: by_name.get(e.target, {"name": e.target}) for name, e in outputs.items()}
+    boards: dict[tuple[str, str, str], list[Measured]] = {}
+    for (dataset, criterion), judges in measured.items():
+        for each in judges if dataset in outputs else ():
+            boards.setdefault((outputs[dataset].source, criterion, each[0].judge), []).append(each)
+    for (source, *_), rivals in boards.items():
+        yield target_leaderboard(source, rivals, whose, metrics)
 
 
 def _problem(run: RunRecord, results: Sequence[Result]) -> str | None:

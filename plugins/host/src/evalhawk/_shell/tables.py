@@ -74,7 +74,7 @@ def print_run(summary: "Summary", out: Console, *, details: bool) -> None:
     is_shared = len(shared) < 2 and not summary.at_fpr
     at = f", threshold {score(min(shared, default=summary.threshold))}" if is_shared else ""
     _line(out, f"Run {summary.run}: {summary.status}{at}", "bold")
-    if target := summary.target:
+    for target in summary.targets:
         _line(out, f"Outputs of {target['name']}.  {_usage(target)}".strip())
     print_reuse(summary.reused, out)
     boards = [board for board in summary.leaderboards if len(board.standings) > 1]
@@ -82,7 +82,7 @@ def print_run(summary: "Summary", out: Console, *, details: bool) -> None:
     for board in boards:
         print_leaderboard(board, out, with_thresholds=not is_shared)
         for standing in () if details else board.standings:
-            _print_doubts(standing.result, out, f"{standing.result.judge}: ")
+            _print_doubts(standing.result, out, f"{standing.rival}: ")
     for result in summary.results:
         if details or not any(result is each for each in on_board):
             print_result(result, out)
@@ -181,7 +181,7 @@ def _print_slices(result: Result, out: Console, whose: str = "") -> None:
 def print_leaderboard(board: Leaderboard, out: Console, *, with_thresholds: bool) -> None:
     """Print the figures, and under them the speed and cost if one table would be too wide."""
     names, rivals = list(board.columns)[:_MOST_COLUMNS], [each.result for each in board.standings]
-    judges = ["judge", *(standing.name for standing in board.standings)]
+    judges = [board.kind, *(standing.name for standing in board.standings)]
     sides = (_side_by_side(result, names) for result in rivals)
     decided, *figures = zip(["decided", *names], *sides, strict=True)
     if with_thresholds:
@@ -190,12 +190,13 @@ def print_leaderboard(board: Leaderboard, out: Console, *, with_thresholds: bool
         )
     usage = [
         decided,
-        ["latency p50 / p95", *(_latency(result.usage) for result in rivals)],
-        ["rows/s", *(throughput(result.usage.get("rows_per_second")) for result in rivals)],
-        ["cost", *(dollars(result.usage.get("cost")) for result in rivals)],
+        ["latency p50 / p95", *(_latency(each.usage) for each in board.standings)],
+        ["rows/s", *(throughput(each.usage.get("rows_per_second")) for each in board.standings)],
+        ["cost", *(dollars(each.usage.get("cost")) for each in board.standings)],
     ]
     usage = [column for column in usage if set(column[1:]) != {UNDEFINED}]
-    _line(out, f"\nLeaderboard: {board.dataset}, '{board.criterion}'", "bold")
+    graded = f", judged by {board.judge}" if board.judge else ""
+    _line(out, f"\nLeaderboard: {board.dataset}, '{board.criterion}'{graded}", "bold")
     width = sum(max(map(len, column)) + 2 for column in (judges, *figures, *usage))
     for columns in [[*figures, *usage]] if width <= out.width else [figures, usage]:
         header, *rows = zip(judges, *columns, strict=True)
@@ -206,26 +207,26 @@ def print_leaderboard(board: Leaderboard, out: Console, *, with_thresholds: bool
     for text in filter(None, [_conclusion(board), board.caution]):
         _line(out, text, "bold")
     if board.ranked_by:
-        _line(out, f"Ranked by {board.ranked_by}, with undecided rows counted as mistakes.")
+        _line(out, f"Ranked by {board.ranked_by}, with undecided rows counted as {board.faults}.")
     noted = {
-        f"{result.judge}, {name}: {found.note}": None
-        for result in rivals
+        f"{each.rival}, {name}: {found.note}": None
+        for each in board.standings
         for name in names
-        if (found := result.defined(name)) and found.note
+        if (found := each.result.defined(name)) and found.note
     }
     for text in filter(None, [board.method, board.footnote, *noted]):
         _line(out, text)
-    if any(result.usage.get("batch_size") for result in rivals):
+    if any(each.usage.get("batch_size") for each in board.standings):
         _line(out, "A batch's time is not one request's. To time requests, use batches of one.")
 
 
 def _conclusion(board: Leaderboard) -> str:
     leader, *others = board.standings
-    if tied := " or ".join(f"'{each.result.judge}'" for each in others if each.tied):
-        return f"These rows cannot tell '{leader.result.judge}' from {tied}."
+    if tied := " or ".join(f"'{each.rival}'" for each in others if each.tied):
+        return f"These rows cannot tell '{leader.rival}' from {tied}."
     if board.caution or not any(each.gap for each in others):
         return ""
-    return f"'{leader.result.judge}' is clearly ahead on {board.ranked_by}."
+    return f"'{leader.rival}' is clearly ahead on {board.ranked_by}."
 
 
 def _latency(usage: Mapping[str, Any]) -> str:

@@ -49,8 +49,11 @@ class Board:
 
 def board(leaderboard: Leaderboard, rows: Mapping[tuple[str, str, str], Observations]) -> Board:
     """`rows` are keyed by dataset, criterion and judge."""
-    where = leaderboard.dataset, leaderboard.criterion.name
-    entries = [_entry(each, rows[*where, each.result.judge]) for each in leaderboard.standings]
+    criterion = leaderboard.criterion.name
+    entries = [
+        _entry(each, rows[each.result.dataset, criterion, each.result.judge])
+        for each in leaderboard.standings
+    ]
     return Board(leaderboard=leaderboard, entries=entries)
 
 

@@ -33,6 +33,8 @@ class Finding:
 def findings(board: Board, of_app: bool) -> list[Finding]:
     """`of_app` is set when the run graded a target's outputs."""
     first, ranked_by = board.entries[0], board.leaderboard.ranked_by
+    if board.leaderboard.judge:  # each target's own findings are on the board of its judges
+        return [_leader(board, ranked_by)] if ranked_by else []
     tests_judges = first.result.is_mostly_labelled and not of_app
     found = []
     if not tests_judges:
@@ -63,26 +65,27 @@ def _likely(found: Estimate, metric: MetricInfo = SHARE) -> str:
 def _leader(board: Board, name: str) -> Finding:
     leader, *rivals = board.entries
     metric, level = board.leaderboard.columns[name], board.leaderboard.level
+    kind = board.leaderboard.kind
     gaps = [(rival, rival.standing.gap) for rival in rivals if rival.standing.gap]
     close = [(rival, gap) for rival, gap in gaps if rival.standing.tied]
     sign = 1 if metric.direction(board.leaderboard.criterion) == "higher" else -1
-    who, what = quoted(leader.result.judge), in_sentence(metric)
+    who, what = quoted(leader.standing.rival), in_sentence(metric)
     rival, gap = (close or gaps)[0]
-    other = quoted(rival.result.judge)
+    other = quoted(rival.standing.rival)
     caution = board.leaderboard.caution
     if caution and not close:
         headline = _say("{} leads on {}, but only at these thresholds.", who, what)
     elif not close:
-        beaten = "every other ranked judge" if len(gaps) < len(rivals) else "every other judge"
+        beaten = "every other ranked judge" if len(gaps) < len(rivals) else f"every other {kind}"
         beaten = beaten if len(gaps) > 1 else other
         headline = _say("{} leads on {}, and is clearly ahead of {}.", who, what, beaten)
     elif gap.value == 0 and gap.worst is None:
         headline = _say("{} and {} are level on {}.", who, other, what)
     elif gap.value is not None and sign * gap.value <= 0:
-        template = "{} leads {} on {} only if undecided rows count as mistakes."
-        headline = _say(template, who, other, what)
+        template = "{} leads {} on {} only if undecided rows count as {}."
+        headline = _say(template, who, other, what, board.leaderboard.faults)
     else:
-        others = _listed([quoted(each.result.judge) for each, _ in close])
+        others = _listed([quoted(each.standing.rival) for each, _ in close])
         headline = _say("{} leads on {}, but these rows cannot tell it from {}.", who, what, others)
     sentences = []
     if best := leader.result.defined(name):
@@ -93,16 +96,21 @@ def _leader(board: Board, name: str) -> Finding:
         template = "On the same rows, its difference from {} is {}{} (likely between {} and {})."
         sentences.append(_say(template, other, ends[0], unit(metric), *ends[1:]))
         if len(gaps) > 1:
-            sentences.append(_say("That range allows for comparing {} judges.", len(gaps) + 1))
+            sentences.append(
+                _say("That range allows for comparing {}.", count(len(gaps) + 1, kind))
+            )
     if close and (more := stats.rows_to_settle(gap, level=level)):
         sentences.append(
-            _say("About {} would probably settle it.", count(more, "more labelled row"))
+            _say(
+                "About {} would probably settle it.",
+                count(more, "more row" if kind == "target" else "more labelled row"),
+            )
         )
     return Finding(
         headline=headline,
         sentences=sentences,
         note=f"{gap.note} {board.leaderboard.caution}".strip(),
-        details=_mistakes(leader),
+        details=_mistakes(leader) if kind == "judge" else (),
         badge="Too close to call"
         if close
         else "Depends on thresholds"

@@ -29,6 +29,7 @@ def overview(summary: Summary) -> Sequence[Line]:
     return [
         Line(result=each, of_rows=_as_passes(each), of_judge=usual(each, against_labels=True))
         for board in summary.leaderboards
+        if not board.judge
         for each in (standing.result for standing in board.standings)
     ]
 

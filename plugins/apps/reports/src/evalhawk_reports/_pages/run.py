@@ -35,7 +35,7 @@ def report_page(
 ) -> str:
     if summary.run != run.name or len(summary.results) != len(run.sheets):
         raise InputError(f"The summary of '{summary.run}' does not fit the run '{run.name}'.")
-    of_app = summary.target is not None
+    of_app = bool(run.targets)
     rows = {
         (s.dataset, s.criterion.name, s.judge): Threshold(r.threshold, r.at_fpr)
         .read(s)
