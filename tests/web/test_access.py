@@ -43,7 +43,7 @@ def test_other_host_headers_are_refused_even_with_the_token(app, host):
 def test_other_origins_can_neither_read_nor_write(app):
     guard_run("first", [True, False])
     sitting = app.sit("first")
-    body = f'{{"key": "{sitting.row["key"]}", "answer": "pass"}}'
+    body = f'{{"turn": {sitting.state["turn"]}, "answer": "pass"}}'
     for origin in ("http://other.test", "http://127.0.0.1:1", "null", None):
         assert app.call("POST", f"{sitting.api}/answer", body, origin=origin).status == 403
     assert app.get("/", origin="http://other.test").status == 403
