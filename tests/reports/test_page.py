@@ -79,7 +79,7 @@ def test_a_rate_is_uncorrected_until_random_rows_are_labelled():
     label_rows("app", values)
     rate = evalhawk_stats.corrected_rate(rows=[160, 40], labelled=[40, 10], positive=[30, 0])
     said = sections("report")["conclusion"]
-    assert "60.0% of rows pass 'helpful', corrected with 50 labels." in said
+    assert "60.0% of rows pass 'helpful', corrected with 50 labelled rows." in said
     assert f"likely between {rate.low:.1%} and {rate.high:.1%}" in said
     assert "The uncorrected rate, as 'grader' alone judged them, is 80.0%" in said
 

@@ -33,7 +33,7 @@ def test_labels_that_tuned_a_judge_do_not_score_it(tmp_path):
     assert "Only held-out labels are used" in tuned.warnings[0]
     with evalhawk.Workspace(store) as workspace:
         run = workspace.run("tuned")
-        assert f"corrected with {held_out} labels" in evalhawk_reports.report_html(run)
+        assert f"corrected with {held_out} labelled rows" in evalhawk_reports.report_html(run)
         assert run.sheets[0].observations(all_labels=True).labels.count(None) == 30
 
 

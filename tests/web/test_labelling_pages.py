@@ -256,4 +256,5 @@ def test_repeats_do_not_multiply_the_labels(app, page):
     page.click("aside >> text=Review labels")
     shows(page, "#agreement", "day: 30 answers")
     page.goto(f"{app.url}/report?run=run")
+    shows(page, "main", f"{result('estimate', 'run')['corrected']['n']} labelled rows")
     assert set(re.findall(r"(\d+) labels", page.inner_text("main"))) <= {"30"}

@@ -196,7 +196,8 @@ def _rate(entry: Entry) -> Finding:
     shown, left = figure(raw.value, metric), counts["rows"] - counts["decided"]
     if corrected and corrected.value is not None:
         whole = counts["labelled"] == counts["rows"]
-        how = "by their own labels" if whole else f"corrected with {count(corrected.n, 'label')}"
+        basis = count(corrected.n, "labelled row")  # one answer may label several copies
+        how = "by their own labels" if whole else f"corrected with {basis}"
         template = "The uncorrected {}, as {} alone judged them, is {} ({})."
         return Finding(
             headline=_say("{} {}, {}.", figure(corrected.value, metric), claim, how),
