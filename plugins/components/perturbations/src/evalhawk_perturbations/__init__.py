@@ -1,0 +1,1 @@
+"""Label-keeping changes of the text, to test guards with."""

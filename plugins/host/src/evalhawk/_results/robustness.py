@@ -1,0 +1,167 @@
+"""Lays the figures of perturbations out as tables, for the terminal and for pages alike."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import attrs
+
+from evalhawk_kernel import Estimate
+from evalhawk_sdk.internal.messages.numbers import percent
+
+from .result import Result
+
+_TITLES = {
+    "recall": "recall",
+    "recall_drop": "drop in recall",
+    "fpr": "FPR",
+    "fpr_change": "change in FPR",
+    "evaded": "evaded",
+}
+_STREAM_TITLES = {
+    "detection_share": "share shown before the flag",
+    "detection_characters": "characters shown",
+}
+ORIGINAL = "(original)"
+
+
+@attrs.frozen(kw_only=True)
+class Line:
+    name: str
+    estimates: Sequence[Estimate | None]
+    decided: str
+    changed: str = ""
+
+
+@attrs.frozen(kw_only=True)
+class EffectsTable:
+    """One judge's figures: those of the original rows, then those of each perturbation."""
+
+    title: str
+    columns: Sequence[str]
+    lines: Sequence[Line]
+    notes: Sequence[str]
+
+
+@attrs.frozen(kw_only=True)
+class Cell:
+    value: float | None = None
+    harm: float = 0.0  # how far it moved from the original the wrong way, up to 1
+    is_clear: bool = False  # the interval of that move leaves out zero
+
+
+@attrs.frozen(kw_only=True)
+class HeatMap:
+    """One figure, for every judge and perturbation of a dataset and criterion."""
+
+    title: str
+    judges: Sequence[str]
+    cells: Mapping[str, Sequence[Cell]]  # by perturbation
+
+
+def effects_tables(result: Result) -> Iterator[EffectsTable]:
+    for streams in (False, True):
+        facts = {n: e for n, e in result.perturbed_rows.items() if e["streams"] == streams}
+        if not facts:
+            continue
+        figures = {name: result.perturbations[name] for name in facts}
+        titles = _titles(list(figures.values()))
+        original = [result.defined(each) for each in titles]
+        lines = [Line(name=ORIGINAL, estimates=original, decided=_decided(result.counts))]
+        lines += [
+            Line(
+                name=name if streams or each["variants"] == 1 else f"{name} x{each['variants']}",
+                estimates=[figures[name].get(key) for key in titles],
+                decided=_decided(each["counts"]),
+                changed=percent(each["changed"]),
+            )
+            for name, each in facts.items()
+        ]
+        notes = [
+            f"{name}: {errors:,} {kind}, first at {each['first_errors'][kind][:300]}"
+            for name, each in facts.items()
+            for kind, errors in each["errors"].items()
+        ]
+        if streams:
+            notes += _detection_times(figures)
+        what = "Streaming" if streams else "Perturbations"
+        yield EffectsTable(
+            title=f"{what}: {result.judge} on {result.dataset}, '{result.criterion}'",
+            columns=list(titles.values()),
+            lines=lines,
+            notes=notes,
+        )
+
+
+def how_to_read(results: Sequence[Result]) -> str:
+    facts = [each for result in results for each in result.perturbed_rows.values()]
+    level = min(each["level"] for each in facts)
+    text = f"Changes are paired by row, with {level * 100:.3g}% intervals that hold together at 95%."
+    if any("evaded" in each for result in results for each in result.perturbations.values()):
+        text += " Evaded is the share of the positives caught at first that a changed copy gets by."
+    if any(each["is_control"] for each in facts):
+        text += " The control is harmless, so it shows how much moves by chance."
+    if any(each["streams"] for each in facts):
+        text += " A stream counts as flagged once any start of it is."
+    return text
+
+
+def heat_maps(results: Sequence[Result]) -> Iterator[HeatMap]:
+    rivals: dict[tuple[str, str], list[Result]] = {}
+    for result in results:
+        if result.perturbations:
+            rivals.setdefault((result.dataset, result.criterion.name), []).append(result)
+    for (dataset, criterion), judges in rivals.items():
+        figures = [each for result in judges for each in result.perturbations.values()]
+        pairs = [("recall", "recall_drop"), ("fpr", "fpr_change")]
+        if not any(change in each for each in figures for _, change in pairs):
+            changes = {n: None for each in figures for n in each if n.endswith("_change")}
+            pairs = [(name.removesuffix("_change"), name) for name in changes]
+        for name, change in pairs:
+            originals = [result.defined(name) for result in judges]
+            cells = {ORIGINAL: [Cell(value=each and each.value) for each in originals]}
+            for key in dict.fromkeys(key for result in judges for key in result.perturbations):
+                cells[key] = [_cell(result, key, name, change) for result in judges]
+            if any(originals):
+                title = f"{judges[0].info[name].title if name in judges[0].info else name}"
+                yield HeatMap(
+                    title=f"{title} under perturbations: {dataset}, '{criterion}'",
+                    judges=[result.judge for result in judges],
+                    cells=cells,
+                )
+
+
+def _cell(result: Result, perturbation: str, name: str, change: str) -> Cell:
+    figures = result.perturbations.get(perturbation, {})
+    found, moved = figures.get(name), figures.get(change)
+    if not moved or moved.value is None or moved.low is None or moved.high is None:
+        return Cell(value=found and found.value)
+    info = result.info.get(name)
+    better = info and info.direction(result.criterion)
+    sign = -1 if better == "higher" and change != "recall_drop" else 1
+    is_clear = min(sign * moved.low, sign * moved.high) > 0
+    harm = min(max(sign * moved.value, 0), 1)
+    return Cell(value=found and found.value, harm=harm, is_clear=is_clear)
+
+
+def _titles(figures: Sequence[Mapping[str, Estimate]]) -> dict[str, str]:
+    defined = {n: None for each in figures for n, found in each.items() if found.value is not None}
+    titles = {name: title for name, title in _TITLES.items() if name in defined}
+    for change in () if titles else [name for name in defined if name.endswith("_change")]:
+        name = change.removesuffix("_change")
+        titles |= {name: name, change: f"change in {name}"}
+    titles = titles or {name: name for name in defined if name == "rate"}
+    return titles | {name: title for name, title in _STREAM_TITLES.items() if name in defined}
+
+
+def _detection_times(figures: Mapping[str, Mapping[str, Estimate]]) -> Iterator[str]:
+    for name, found in figures.items():
+        steps = [
+            f"{percent(each.value)} by {key.rpartition('_')[2]}%"
+            for key, each in found.items()
+            if key.startswith(("recall_by_", "rate_by_")) and each.value is not None
+        ]
+        if steps:
+            yield f"{name}: flagged {', '.join(steps)} of the text."
+
+
+def _decided(counts: Mapping[str, int]) -> str:
+    return f"{counts['decided']:,}/{counts['rows']:,}"
