@@ -12,6 +12,7 @@ Any component may have `close()`, sync or async. Judges, targets and models may 
 """
 
 from collections.abc import Awaitable, Iterable, Iterator, Mapping, Sequence
+from random import Random
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 from ._cases import Case, Criterion, Example
@@ -56,6 +57,19 @@ class Target(Protocol):
     """The app under test. It returns its output, or the fields of an `Answer`."""
 
     def respond(self, case: Case, /) -> _SyncOrAsync[str | Mapping[str, Any] | Answer]: ...
+
+
+class Perturbation(Protocol):
+    """Changes a text so that its row's label stays true. A list holds several changed copies.
+
+    An async one may call a model, and return its `Reply`. `perturb_case(case, random)`, if there
+    is one, is called instead and returns a whole case. `field` names the texts that it suits, and
+    `streams` is true if its list holds growing starts of the text.
+    """
+
+    def perturb(
+        self, text: str, random: Random, /
+    ) -> str | Sequence[str] | Awaitable[str | Reply]: ...
 
 
 class TraceSource(Protocol):

@@ -17,6 +17,23 @@ from ._proportion import noted, proportion, undefined
 from ._quantiles import LEVEL
 
 
+class Evasion:
+    """Gives `perturbation_effects` for labelled rows and their perturbed copies."""
+
+    def measure(self, observations: Observations, /) -> dict[str, Estimate]:
+        return {}
+
+    def measure_perturbed(
+        self, original: Observations, variants: Sequence[Observations], level: float, /
+    ) -> dict[str, Estimate]:
+        sides = (original, *variants)
+        if kind_of(original.criterion) != "yes-no" or any(
+            each.labels != original.labels or set(each.labels) == {None} for each in sides
+        ):
+            return {}
+        return perturbation_effects(original, variants, level=level)
+
+
 def perturbation_effects(
     original: Observations, variants: Sequence[Observations], *, level: float = LEVEL
 ) -> dict[str, Estimate]:

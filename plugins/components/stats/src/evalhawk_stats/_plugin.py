@@ -9,6 +9,7 @@ _DEFAULT_METRICS = (
     ("rate", "_judge_metrics:Rate", "How often the judge says that the criterion holds"),
     ("means", "_judge_metrics:Means", "The mean score, and the mean of each of a judge's measures"),
     ("repeats", "_repeats:Repeats", "With repeats: how often all of them pass, and any of them"),
+    ("evasion", "_perturbations:Evasion", "With --perturb: changes in recall and FPR, and evasion"),
     ("ratings", "_scales:Ratings", "On a scale: the mean rating, raw and corrected by labels"),
     ("rating-agreement", "_scales:RatingAgreement", "On a scale: how near ratings are to labels"),
 )

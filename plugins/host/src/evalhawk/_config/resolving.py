@@ -13,6 +13,7 @@ from .._wiring.catalogue import PluginCatalogue
 from .._wiring.options import OptionReader
 from .criteria import read_criteria
 from .judges import JudgeSpec, judge_specs
+from .perturbations import PerturbationSpec, perturbation_specs
 from .settings import RunOptions, Settings
 from .specs import Spec, as_list, source_specs
 from .targets import TargetSpec, target_specs
@@ -26,6 +27,7 @@ class Config(RunOptions):
     skip_bad_rows: bool  # a row that lacks what a judge needs is left out, and stops nothing
     targets: tuple[TargetSpec, ...]
     judges: tuple[JudgeSpec, ...]
+    perturbations: tuple[PerturbationSpec, ...]
     criteria: tuple[Criterion, ...]
     metrics: tuple[Spec, ...]  # besides the default ones
     executor: Spec | None
@@ -51,6 +53,7 @@ def make_config(given: Mapping[str, Any], catalogue: PluginCatalogue, origin: st
         ),
         targets=targets,
         judges=judge_specs(settings, criteria, catalogue, target_is_model=target_is_model),
+        perturbations=perturbation_specs(settings, catalogue),
         criteria=criteria,
         metrics=tuple(Spec.read(each) for each in as_list(settings.metrics)),
         executor=None if settings.executor is None else Spec.read(settings.executor),

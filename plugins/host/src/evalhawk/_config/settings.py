@@ -57,6 +57,8 @@ class Settings(RunOptions):
     backend: str | None = None
     io_adapter: Mapping[str, Any] | None = None
     judge_options: Mapping[str, Any] = attrs.Factory(dict[str, Any])  # for judges that take them
+    perturb: Any = None
+    perturb_options: Mapping[str, Any] = attrs.Factory(dict[str, Any])  # for those that take them
     criteria: Any = None
     metrics: Any = None
     executor: Any = None

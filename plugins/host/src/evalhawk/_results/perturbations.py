@@ -11,6 +11,7 @@ import attrs
 from evalhawk_kernel import Estimate, Observations, Status
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 from evalhawk_sdk.internal.measuring.observations import count_rows, kind_of, take
+from evalhawk_sdk.internal.records.parts import case_parts
 
 from .result import Result
 from .sheets import Sheet, read_sheet
@@ -89,7 +90,8 @@ def _answers(rows: Observations, variants: Sequence[Observations]) -> Observatio
 
 
 def _lengths(sheet: Sheet, field: str) -> list[int]:
-    return [len(row.example.case.get(field, "")) for row in sheet.rows()]
+    shown = (case_parts(row.example.case) for row in sheet.rows())
+    return [sum(len(part.text) for part in parts if part.field == field) for parts in shown]
 
 
 def _so_far(steps: Sequence[Observations]) -> Iterator[Observations]:

@@ -29,6 +29,10 @@ class Result:
     slices: Mapping[str, Mapping[str, "Result"]] = attrs.Factory(dict)  # by column, then value
     warnings: Sequence[str] = ()
     paraphrased: bool = False  # a guard was asked in evalhawk's words, and not in its maker's
+    # By perturbation: the metrics of its changed rows, and their paired changes from these rows.
+    perturbations: Mapping[str, Mapping[str, Estimate]] = attrs.Factory(dict)
+    # By perturbation: its `counts`, `errors`, `cost`, `variants` and the share `changed`.
+    perturbed_rows: Mapping[str, Mapping[str, Any]] = attrs.Factory(dict)
 
     @property
     def is_mostly_labelled(self) -> bool:
@@ -52,6 +56,10 @@ class Result:
         fields["threshold"] = self.threshold if fields.pop("has_scores") else None
         fields["criterion"] = self.criterion.name
         fields["metrics"] = {name: estimate_fields(each) for name, each in self.metrics.items()}
+        fields["perturbations"] = {
+            perturbation: {name: estimate_fields(each) for name, each in figures.items()}
+            for perturbation, figures in self.perturbations.items()
+        }
         fields["slices"] = {
             column: {
                 value: {key: part.to_dict()[key] for key in ("counts", "metrics")}

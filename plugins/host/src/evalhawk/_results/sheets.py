@@ -101,6 +101,16 @@ class Sheet:
         """
         return read_sheet(self, threshold, all_labels, design).observations
 
+    def perturbed(self) -> dict[str, list["Sheet"]]:
+        """Return each perturbation's sheets, one for each variant, with these rows in order."""
+        own, found = self._record, dict[str, list[Sheet]]()
+        wanted = (own.dataset.source, own.dataset.target, self.size, own.judge, own.criterion)
+        for each in self._run.sheets:
+            rows, how = each.dataset, each.dataset.perturbed
+            if how and (how.original, rows.target, rows.size, each.judge, each.criterion) == wanted:
+                found.setdefault(how.name, []).append(Sheet(each, self._run, self._store))
+        return found
+
     def cells(self, columns: Sequence[str]) -> dict[str, list[Any]]:
         """Return the cells of those of these data columns that some row has, in any letter case."""
         wanted = {column: column.strip().casefold() for column in columns}

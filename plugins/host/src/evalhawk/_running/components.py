@@ -15,10 +15,10 @@ from .._wiring.catalogue import PluginCatalogue
 
 @attrs.frozen(kw_only=True, eq=False)
 class RunComponent:
-    """A judge or target, built, adapted and fingerprinted once."""
+    """A judge, target or async perturbation, built, adapted and fingerprinted once."""
 
-    kind: ClassVar[Literal["judge", "target"]]
-    gives: ClassVar[Literal["verdicts", "outputs"]]
+    kind: ClassVar[Literal["judge", "target", "perturbation"]]
+    gives: ClassVar[Literal["verdicts", "outputs", "rewrites"]]
     name: str
     adapted: AdaptedJudge | AdaptedTarget
     spec: Spec  # with the catalogue, it builds the component again in another process

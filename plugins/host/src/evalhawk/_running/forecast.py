@@ -4,7 +4,10 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
+from itertools import product
 from typing import Any
+
+import attrs
 
 from evalhawk_kernel import Capabilities, Case, Criterion, Example, InputError, Preview, Store
 from evalhawk_sdk import current_run, without_secrets
@@ -63,11 +66,21 @@ def _stored(plan: Plan, store: Store, inputs: Inputs) -> _Stored:
 
 
 def _tasks(plan: Plan, stored: _Stored) -> Iterator[dict[str, Any]]:
-    # A verdict's key holds the output, which the target has yet to give.
-    verdicts = _nothing_stored if plan.targets else stored
-    for dataset in plan.datasets:
+    work = [(dataset, stored) for dataset in plan.datasets]
+    for dataset, rewriter in product(plan.datasets, plan.rewriters):
+        if not dataset.record.perturbed:
+            rows = _pending_rows(plan, dataset, rewriter, stored)
+            preview = partial(_target_previews, rewriter)
+            yield _estimate(rewriter.name, dataset.record, rows, Capabilities(), preview)
+            # The original rows stand in for the copies, which are not written yet.
+            record = attrs.evolve(dataset.record, name=f"{dataset.record.name}+{rewriter.name}")
+            copy = attrs.evolve(dataset, record=record), _nothing_stored
+            work += [copy] * rewriter.adapted.perturber.spec.variants
+    for dataset, known in work:
+        # A verdict's key holds the output, which the target has yet to give.
+        verdicts = _nothing_stored if plan.targets else known
         for target in plan.targets:
-            rows = _pending_rows(plan, dataset, target, stored)
+            rows = _pending_rows(plan, dataset, target, known)
             preview = partial(_target_previews, target)
             yield _estimate(target.name, dataset.record, rows, Capabilities(), preview)
         for judged in [each.answered(dataset.record) for each in plan.targets] or [dataset.record]:

@@ -97,6 +97,7 @@ class Outputs:
                 f"{self._needs[field]} needs. Have the target return them beside its 'output'."
             )
         record = snapshot.record(has_ids=dataset.has_ids, left_out=dataset.left_out)
+        record = attrs.evolve(record, perturbed=dataset.perturbed)
         for _ in snapshot.saving(self._store, record):
             await asyncio.sleep(0)
         self._joined[dataset] = self.target.answered(record)

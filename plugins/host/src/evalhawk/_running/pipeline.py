@@ -107,6 +107,7 @@ async def _make_calls(
     with recorder.recording_status(), inputs.watching():
         try:
             for datasets, is_last in rounds([each.record for each in plan.datasets], plan.config):
+                datasets = [*datasets, *await scheduler.rewrite(datasets, recorder)]
                 recorder.record_rows(datasets)
                 await scheduler.run(datasets, recorder, is_last=is_last)
                 if is_last:

@@ -1,6 +1,7 @@
 """Builds the components and reads the data, so that bad input is refused before any call."""
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 
 import attrs
 
@@ -16,6 +17,8 @@ from .assumed_criteria import with_assumed_criterion
 from .budget import check_prices
 from .components import RunComponent
 from .judges import RunJudge, build_judges, needed_fields
+from .perturbations import Perturber, RunRewriter, build_perturbations
+from .perturbed_rows import perturbed_datasets
 from .screening import Screening
 from .snapshots import Dataset, read_dataset
 from .sources import Source, open_sources, stored_sources
@@ -35,18 +38,21 @@ class Plan:
     judges: Sequence[RunJudge]
     needs: Mapping[str, str]  # the case fields that the judges need, each with who needs it
     executor: Executor
-    datasets: Sequence[Dataset] = ()
+    perturbers: Sequence[Perturber]
+    rewriters: Sequence[RunRewriter]  # the perturbations that make calls
+    datasets: Sequence[Dataset] = ()  # with the copies that `perturbers` made
 
     @property
     def components(self) -> Sequence[RunComponent]:
-        return [*self.judges, *self.targets]
+        return [*self.judges, *self.targets, *self.rewriters]
 
     @property
     def work(self) -> str:
         """A hash of the rows, judges and target: two plans with one hash ask for the same work."""
         judges = [(judge.name, list(map(judge.key, judge.criteria))) for judge in self.judges]
         targets = [(each.label, each.key(self.config.target_version)) for each in self.targets]
-        return digest([each.record.key for each in self.datasets], judges, targets)
+        rewriters = [(each.name, each.adapted.fingerprint) for each in self.rewriters]
+        return digest([each.record.key for each in self.datasets], judges, targets, *rewriters)
 
     def sheets(self, datasets: Sequence[DatasetRecord], run_id: str) -> tuple[SheetRecord, ...]:
         return tuple(
@@ -77,6 +83,7 @@ def build_components(config: Config, catalogue: PluginCatalogue) -> Plan:
     catalogue = attrs.evolve(catalogue, folder=config.folder)
     targets = build_targets(config.targets, catalogue)
     judges = build_judges(config.judges, catalogue)
+    perturbers, rewriters = build_perturbations(config.perturbations, catalogue)
     for metric in config.metrics:  # a wrong one must not wait until the calls are paid for
         catalogue.build("metric", metric.buildable)
     if config.executor:
@@ -88,6 +95,8 @@ def build_components(config: Config, catalogue: PluginCatalogue) -> Plan:
         catalogue=catalogue,
         targets=targets,
         judges=judges,
+        perturbers=perturbers,
+        rewriters=rewriters,
         needs=needed_fields(judges),
         executor=catalogue.build("executor", executor),
     )
@@ -107,6 +116,9 @@ def read_data(plan: Plan) -> Plan:
             sources = stored_sources(workspace, config.from_run, criteria)
             datasets = [_read(each, plan) for each in sources]
     judges = [with_assumed_criterion(each, datasets, bool(plan.targets)) for each in plan.judges]
+    shuffle = config.seed if config.stop_at_width else None
+    for dataset, perturber in product(datasets, plan.perturbers):
+        datasets += perturbed_datasets(dataset, perturber, shuffle)
     return attrs.evolve(plan, datasets=datasets, judges=judges)
 
 
@@ -117,8 +129,9 @@ def _read(source: Source, plan: Plan) -> Dataset:
         needs = {field: who for field, who in needs.items() if field not in _FROM_THE_TARGET}
     for target in plan.targets:
         needs.update(dict.fromkeys(target.adapted.capabilities.needs, target.title))
+    viewers = (*plan.judges, *plan.targets)
     text_only = [
-        each.name for each in plan.components if "image" not in each.adapted.capabilities.modalities
+        each.name for each in viewers if "image" not in each.adapted.capabilities.modalities
     ]
     screening = Screening(
         source.origin, needs, text_only, by=config.by, skip_bad_rows=config.skip_bad_rows

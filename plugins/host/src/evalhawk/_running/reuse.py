@@ -124,6 +124,8 @@ class Reuse:
             return sheet and Origin(sheet.collection, run.name, ground, models)
         if isinstance(component, RunTarget) and (scope := self._same_target(component, run)):
             return Origin(f"answers/{scope}", run.name, ground, models)
+        if (rewrites := component.collections(run.id)[each]) in run.other_rows:
+            return Origin(rewrites, run.name, ground, models)
         return None
 
     def _same_target(self, target: RunTarget, run: RunRecord) -> str | None:

@@ -18,6 +18,7 @@ from .context import JobContext
 from .feeding import Changes, Feed
 from .outputs import Outputs
 from .pending import Chunk, PendingCalls, stored_rows
+from .perturbed_rows import rewritten_datasets
 from .plan import Plan
 from .probing import Probe, probe_batches, unconfirmed
 from .recording import RunRecorder
@@ -85,13 +86,29 @@ class Scheduler:
             tasks[component].add_done_callback(self._stop_if_failed)
         await self._supervise(list(tasks.values()))
 
+    async def rewrite(
+        self, datasets: Sequence[DatasetRecord], recorder: RunRecorder
+    ) -> list[DatasetRecord]:
+        """Have the perturbations that make calls change the original rows, and save the copies."""
+        self._recorder, store = recorder, self._store
+        jobs = [(r, each) for each in datasets if not each.perturbed for r in self._plan.rewriters]
+        for rewriter, dataset in jobs:
+            calls = self._pending(rewriter, dataset, stored_rows(store, dataset))
+            task = asyncio.create_task(self._execute(calls))
+            task.add_done_callback(self._stop_if_failed)
+            await self._supervise([task])
+        run_id = recorder.record.id
+        return [copy for r, each in jobs for copy in rewritten_datasets(each, r, store, run_id)]
+
     async def probe(self, component: RunComponent, run: RunRecord) -> Probe | None:
         """Make one fresh call of an unfinished run, to see which model answers now."""
         plan, store, failure = self._plan, self._store, None
 
         def rows() -> Iterator[Chunk]:
             for dataset in (each.record for each in plan.datasets):
-                if component.kind == "target" or not plan.targets:
+                if component.kind == "perturbation" and dataset.perturbed:
+                    continue
+                if component.kind != "judge" or not plan.targets:
                     yield from stored_rows(store, dataset)
                     continue
                 for target in plan.targets:

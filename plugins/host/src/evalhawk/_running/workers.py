@@ -14,16 +14,18 @@ from evalhawk_sdk import AdaptedJudge, adapt
 from evalhawk_sdk.internal.calling.context import NoReplyCache, running
 from evalhawk_sdk.internal.calling.targets import AdaptedTarget, adapt_target
 
+from .._config.perturbations import PerturbationSpec
 from .._config.specs import Spec
 from .._wiring.catalogue import PluginCatalogue
 from .components import RunComponent
+from .perturbations import Perturber, Rewriter
 
 
 @attrs.frozen(kw_only=True, eq=False)
 class WorkerSpec:
     """Opens a worker for a judge or target. A pickled copy builds the component for itself."""
 
-    kind: Literal["judge", "target"]
+    kind: Literal["judge", "target", "perturbation"]
     name: str
     spec: Spec
     catalogue: PluginCatalogue
@@ -61,6 +63,8 @@ class WorkerSpec:
 
     def _build(self) -> AdaptedJudge | AdaptedTarget:
         made = self.catalogue.build(self.kind, self.spec.buildable)
+        if isinstance(self.spec, PerturbationSpec):
+            made = Rewriter(Perturber(made, self.spec))
         component = adapt(made) if self.kind == "judge" else adapt_target(made)
         if not self.spec.is_ready and component.fingerprint != self.fingerprint:
             raise PluginError(

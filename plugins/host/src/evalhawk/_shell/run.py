@@ -62,6 +62,20 @@ from .requests import show_exchanges, show_forecast
     callback=key_values,
     help="An option of the target.",
 )
+@click.option(
+    "--perturb",
+    metavar="NAME,...",
+    multiple=True,
+    help="Also judge changed copies: see `evalhawk plugins perturbation`.",
+)
+@click.option(
+    "--perturb-option",
+    "perturb_options",
+    metavar="KEY=VALUE",
+    multiple=True,
+    callback=key_values,
+    help="An option of the perturbations that take it.",
+)
 @click.option("--reuse", is_flag=True, help="Take stored results: you vouch that nothing changed.")
 @click.option("--fresh", is_flag=True, help="Take nothing that is stored or cached.")
 @click.option("--target-version", metavar="V", help="Reuse the outputs stored under this version.")

@@ -56,6 +56,14 @@ class MetricSet:
         joint = [metric for metric in self._metrics if hasattr(metric, "measure_across")]
         return {n: e for each in joint for n, e in _call(each, "measure_across", criteria).items()}
 
+    def measure_perturbed(
+        self, original: Observations, variants: Sequence[Observations], level: float
+    ) -> dict[str, Estimate]:
+        """Return the paired changes between some rows and their perturbed copies."""
+        able = [metric for metric in self._metrics if hasattr(metric, "measure_perturbed")]
+        found = (_call(each, "measure_perturbed", original, variants, level) for each in able)
+        return {name: estimate for each in found for name, estimate in each.items()}
+
     def info(self, name: str) -> MetricInfo:
         """Describe an estimate. One that no metric describes has its name as title, and no more."""
         stem, of_class = found.groups() if (found := _OF_A_CLASS.fullmatch(name)) else (name, "")
