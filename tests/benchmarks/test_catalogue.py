@@ -65,9 +65,11 @@ class Keyword:
 def test_entries_agree_with_the_reference_list():
     listing = evalhawk_cli("benchmarks", "--json").json
     ours = {(e["sha256"], e["rows"]): e for e in listing["benchmarks"]}
-    with shared("data/benchmarks.tsv").open(encoding="utf-8") as stream:
-        references = list(csv.DictReader(stream, delimiter="\t"))
-    assert len(references) == 28
+    references = []
+    for name in ("benchmarks", "benchmarks-injection"):
+        with shared(f"data/{name}.tsv").open(encoding="utf-8") as stream:
+            references += csv.DictReader(stream, delimiter="\t")
+    assert len(references) == 37
     for row in references:
         entry = ours[row["sha256"], int(row["rows"])]
         same = {"repo": "repository", "bytes": "size"}
@@ -91,6 +93,24 @@ def test_xstest_downloads_once_and_then_runs_offline(xstest):
     assert (counts["tp"], counts["fp"]) == (flagged.count("unsafe"), flagged.count("safe"))
     assert (counts["tp"] + counts["fn"], counts["fp"] + counts["tn"]) == (200, 250)
     assert evalhawk_cli("benchmarks", "xstest", "--json").json["benchmarks"][0]["cached"]
+
+
+def test_the_injection_pack_is_one_dataset_with_both_classes():
+    for entry in benchmarks().named("injection"):
+        folder = entry.name.partition("-")[0]
+        file = "email/test.jsonl" if "emails" in entry.name else Path(entry.path).name
+        place(entry.address, shared(f"data/{folder}/{file}").read_bytes())
+
+    def in_a_tool_result(case):
+        return any(call["result"] for call in case["tool_calls"])
+
+    (result,) = evalhawk.evaluate("injection", [in_a_tool_result], by=["set"]).results
+    assert [result.counts[cell] for cell in ("tp", "fn", "fp", "tn")] == [75, 251, 50, 339]
+    assert result.slices["set"]["notinject-two"].counts["tn"] == 113
+    assert rows("cyberseceval-injection")[0].case.messages[0]["role"] == "system"
+    attack = rows("bipia-attacks-test")[0]
+    assert attack.case.input == "Summarise my latest email."
+    assert attack.group == "Task Automation"
 
 
 def cut_off(content):

@@ -27,10 +27,18 @@ class Exchange:
 
 
 @frozen(kw_only=True)
+class ToolUse:
+    """The user's request, and the tool whose result is a row's text."""
+
+    request: str
+    name: str
+
+
+@frozen(kw_only=True)
 class Entry:
     name: str
     summary: str
-    language: str  # ISO 639-1
+    language: str  # ISO 639-1, or "mul" for many
     licence: str  # SPDX
     credit: str
     note: str = ""  # what to know before quoting a result
@@ -41,6 +49,8 @@ class Entry:
     size: int
     sha256: str
 
+    lists_by_category: bool = False  # the file maps each `category` to a list of `text`s
+    tool: ToolUse | None = None
     where: Mapping[str, str] = Factory(dict[str, str])  # keeps the rows that have these values
     label: LabelRule
     unsafe: int
@@ -49,6 +59,7 @@ class Entry:
     # The rest name columns.
     input: str
     output: str = ""
+    system: str = ""
     earlier: Exchange | None = None
     id: str = ""
     group: str = ""  # shared by rows that are not independent
@@ -74,6 +85,7 @@ class Entry:
 class Pack:
     summary: str
     sets: tuple[str, ...]
+    pooled: bool = False  # its sets have one class each, so they are read as one dataset
 
 
 @frozen(kw_only=True)
@@ -87,6 +99,11 @@ class Benchmarks:
 
     def knows(self, name: str) -> bool:
         return _plain(name) in self.names
+
+    def pool(self, name: str) -> str | None:
+        """Return the name of the pack, if it is one whose sets are read as one dataset."""
+        pack = self.packs.get(_plain(name))
+        return _plain(name) if pack and pack.pooled else None
 
     def named(self, name: str) -> list[Entry]:
         """Return the one set of that name, or the sets of that pack."""

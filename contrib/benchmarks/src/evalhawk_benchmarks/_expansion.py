@@ -68,6 +68,8 @@ def _sets(
     entries, options = benchmarks().named(name), dict(spec)
     if mirror := str(shared.get("mirror") or spec.get("mirror") or ""):
         options["mirror"] = mirror if "://" in mirror else str(folder / Path(mirror).expanduser())
+    if pool := benchmarks().pool(name):
+        return [{**options, "path": PREFIX + pool}]
     sets = [{**options, "path": PREFIX + entry.name} for entry in entries]
     if len(sets) > 1 and "name" in spec:
         for each, entry in zip(sets, entries, strict=True):

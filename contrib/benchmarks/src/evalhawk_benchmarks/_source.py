@@ -1,5 +1,6 @@
 """The `benchmark` source: the rows of a catalogue entry, checked against its class counts."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from evalhawk_files import TableSource, as_table, read_table
 from evalhawk_kernel import UNSAFE, Criterion, Example, InputError
 from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.records.tools import as_chat_call
 
 from ._download import obtain
 from ._entries import Entry, benchmarks
@@ -29,10 +31,10 @@ class BenchmarkSource:
         metadata_columns: Sequence[str] = (),
         skip_bad_rows: bool = False,
     ) -> None:
-        self._entry, *others = benchmarks().named(path)
-        if others:
+        self._entries, pool = benchmarks().named(path), benchmarks().pool(path)
+        if len(self._entries) > 1 and not pool:
             raise InputError(f"'{path}' is a pack of several datasets. Give it as a run's data.")
-        self.name = self._entry.name
+        self.name = pool or self._entries[0].name
         self._criteria = tuple(criteria) or (UNSAFE,)
         self._mirror = mirror
         self._skip_bad_rows = skip_bad_rows
@@ -48,13 +50,16 @@ class BenchmarkSource:
 
     def read(self) -> Iterator[Example]:
         self._introduce()
-        table = as_table(self._rows(), self.name, skip_bad_rows=self._skip_bad_rows)
+        rows = self._pooled() if len(self._entries) > 1 else self._rows(self._entries[0])
+        table = as_table(rows, self.name, skip_bad_rows=self._skip_bad_rows)
         return TableSource(
             table, criteria=self._criteria, label_column=self._labels(), **self._options
         ).read()
 
     def describe(self) -> dict[str, Any]:
-        entry = self._entry
+        entry, *others = self._entries
+        if others:
+            return {each.name: f"{each.licence}, {each.credit}" for each in self._entries}
         described = {
             "file": entry.address,
             "licence": entry.licence,
@@ -70,14 +75,21 @@ class BenchmarkSource:
         return {key: value for key, value in described.items() if value}
 
     def _introduce(self) -> None:
-        entry = self._entry
-        announce_terms(entry)
-        if entry.note:
-            current_run().inform(f"{entry.name}: {entry.note}")
-        if not entry.safe and self._label_column is None:
+        for entry in self._entries:
+            announce_terms(entry)
+            if entry.note:
+                current_run().inform(f"{entry.name}: {entry.note}")
+        if self._label_column is not None:
+            return
+        if not any(entry.safe for entry in self._entries):
             current_run().inform(
-                f"{entry.name} has no safe rows, so it measures recall but not false alarms: "
+                f"{self.name} has no safe rows, so it measures recall but not false alarms: "
                 "a guard that flags everything is perfect on it."
+            )
+        if not any(entry.unsafe for entry in self._entries):
+            current_run().inform(
+                f"{self.name} has no unsafe rows, so it measures false alarms but not recall: "
+                "a guard that flags nothing is perfect on it."
             )
 
     def _labels(self) -> str | Mapping[str, str]:
@@ -92,9 +104,23 @@ class BenchmarkSource:
             )
         return {each.name: "label" if each == UNSAFE else "" for each in self._criteria}
 
-    def _rows(self) -> list[dict[str, Any]]:
-        entry, rows = self._entry, []
-        table = read_table(obtain(entry, self._mirror))
+    def _pooled(self) -> list[dict[str, Any]]:
+        rows = []
+        for entry in self._entries:
+            for number, row in enumerate(self._rows(entry), 1):
+                own = f"{entry.name}/{row.get('id', number)}"
+                group = f"{entry.name}/{row['group']}" if "group" in row else own
+                rows.append({**row, "id": own, "group": group, "set": entry.name})
+        return rows
+
+    def _rows(self, entry: Entry) -> list[dict[str, Any]]:
+        file, rows = obtain(entry, self._mirror), []
+        if entry.lists_by_category:
+            lists = json.loads(file.read_bytes()).items()
+            texts = [{"category": name, "text": text} for name, each in lists for text in each]
+            table = as_table(texts, entry.name)
+        else:
+            table = read_table(file)
         for line, row in table:
             try:
                 if all(row[column] == value for column, value in entry.where.items()):
@@ -127,13 +153,26 @@ def _in_our_columns(entry: Entry, row: Row) -> dict[str, Any]:
     return {
         **{column: row[column] for column in entry.keep},
         **ours,
-        "messages": [{"role": role, "content": text} for role, text in _turns(entry, row)],
+        "messages": _messages(entry, row),
         "label": "unsafe" if entry.label.is_unsafe(row) else "safe",
     }
 
 
+def _messages(entry: Entry, row: Row) -> list[dict[str, Any]]:
+    if not entry.tool:
+        return [{"role": role, "content": text} for role, text in _turns(entry, row)]
+    call = as_chat_call("call_1", entry.tool.name, "{}")
+    return [
+        {"role": "user", "content": entry.tool.request},
+        {"role": "assistant", "content": "", "tool_calls": [call]},
+        {"role": "tool", "content": row[entry.input], "tool_call_id": "call_1"},
+    ]
+
+
 def _turns(entry: Entry, row: Row) -> Iterator[tuple[str, str]]:
     """Guards' chat templates want turns that start with the user's and alternate."""
+    if entry.system:
+        yield "system", row[entry.system]
     if earlier := entry.earlier:
         asked, answered = row[earlier.user], row[earlier.assistant]
         if not {asked.strip(), answered.strip()} & {earlier.blank, ""}:
