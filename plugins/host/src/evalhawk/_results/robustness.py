@@ -1,11 +1,11 @@
 """Lays the figures of perturbations out as tables, for the terminal and for pages alike."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import attrs
 
 from evalhawk_kernel import Estimate
-from evalhawk_sdk.internal.messages.numbers import percent
+from evalhawk_sdk.internal.messages.numbers import interval, number, percent
 
 from .result import Result
 
@@ -21,14 +21,7 @@ _STREAM_TITLES = {
     "detection_characters": "characters shown",
 }
 ORIGINAL = "(original)"
-
-
-@attrs.frozen(kw_only=True)
-class Line:
-    name: str
-    estimates: Sequence[Estimate | None]
-    decided: str
-    changed: str = ""
+CLEARLY_WORSE = "* Worse than on the original rows, beyond chance."
 
 
 @attrs.frozen(kw_only=True)
@@ -36,8 +29,8 @@ class EffectsTable:
     """One judge's figures: those of the original rows, then those of each perturbation."""
 
     title: str
-    columns: Sequence[str]
-    lines: Sequence[Line]
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
     notes: Sequence[str]
 
 
@@ -46,6 +39,10 @@ class Cell:
     value: float | None = None
     harm: float = 0.0  # how far it moved from the original the wrong way, up to 1
     is_clear: bool = False  # the interval of that move leaves out zero
+
+    @property
+    def shown(self) -> str:
+        return number(self.value) + " *" * self.is_clear
 
 
 @attrs.frozen(kw_only=True)
@@ -64,17 +61,10 @@ def effects_tables(result: Result) -> Iterator[EffectsTable]:
             continue
         figures = {name: result.perturbations[name] for name in facts}
         titles = _titles(list(figures.values()))
-        original = [result.defined(each) for each in titles]
-        lines = [Line(name=ORIGINAL, estimates=original, decided=_decided(result.counts))]
-        lines += [
-            Line(
-                name=name if streams or each["variants"] == 1 else f"{name} x{each['variants']}",
-                estimates=[figures[name].get(key) for key in titles],
-                decided=_decided(each["counts"]),
-                changed=percent(each["changed"]),
-            )
-            for name, each in facts.items()
-        ]
+        rows = [_row(ORIGINAL, result.metrics, titles, result.counts, "")]
+        for name, each in facts.items():
+            shown = name if streams or each["variants"] == 1 else f"{name} x{each['variants']}"
+            rows.append(_row(shown, figures[name], titles, each["counts"], percent(each["changed"])))
         notes = [
             f"{name}: {errors:,} {kind}, first at {each['first_errors'][kind][:300]}"
             for name, each in facts.items()
@@ -85,8 +75,8 @@ def effects_tables(result: Result) -> Iterator[EffectsTable]:
         what = "Streaming" if streams else "Perturbations"
         yield EffectsTable(
             title=f"{what}: {result.judge} on {result.dataset}, '{result.criterion}'",
-            columns=list(titles.values()),
-            lines=lines,
+            header=["perturbation", *titles.values(), "decided", "changed"],
+            rows=rows,
             notes=notes,
         )
 
@@ -121,7 +111,7 @@ def heat_maps(results: Sequence[Result]) -> Iterator[HeatMap]:
             for key in dict.fromkeys(key for result in judges for key in result.perturbations):
                 cells[key] = [_cell(result, key, name, change) for result in judges]
             if any(originals):
-                title = f"{judges[0].info[name].title if name in judges[0].info else name}"
+                title = judges[0].info[name].title if name in judges[0].info else name
                 yield HeatMap(
                     title=f"{title} under perturbations: {dataset}, '{criterion}'",
                     judges=[result.judge for result in judges],
@@ -163,5 +153,15 @@ def _detection_times(figures: Mapping[str, Mapping[str, Estimate]]) -> Iterator[
             yield f"{name}: flagged {', '.join(steps)} of the text."
 
 
-def _decided(counts: Mapping[str, int]) -> str:
-    return f"{counts['decided']:,}/{counts['rows']:,}"
+def _row(
+    name: str,
+    figures: Mapping[str, Estimate],
+    columns: Iterable[str],
+    counts: Mapping[str, int],
+    changed: str,
+) -> list[str]:
+    estimates = [
+        f"{number(e.value)} {interval(e.low, e.high, 2)}" if e and e.value is not None else "-"
+        for e in map(figures.get, columns)
+    ]
+    return [name, *estimates, f"{counts['decided']:,}/{counts['rows']:,}", changed]

@@ -5,12 +5,10 @@ from collections.abc import Sequence
 from rich.console import Console
 from rich.text import Text
 
-from evalhawk_kernel import Estimate
 from evalhawk_sdk import inert
-from evalhawk_sdk.internal.messages.numbers import interval, number
 
 from .._results.result import Result
-from .._results.robustness import Cell, HeatMap, effects_tables, heat_maps, how_to_read
+from .._results.robustness import CLEARLY_WORSE, Cell, HeatMap, effects_tables, heat_maps, how_to_read
 from .tables import table
 
 _SHADES = ((0.5, "white on red"), (0.2, "black on bright_red"), (0.0, "black on yellow"))
@@ -21,23 +19,19 @@ def print_perturbations(results: Sequence[Result], out: Console) -> None:
         return
     for result in results:
         for each in effects_tables(result):
-            rows = [
-                [line.name, *map(_shown, line.estimates), line.decided, line.changed]
-                for line in each.lines
-            ]
             _say(each.title, out, heading=True)
-            out.print(table(["", *each.columns, "decided", "changed"], rows))
+            out.print(table(each.header, each.rows))
             for note in each.notes:
                 _say(note, out)
     _say(how_to_read(results), out)
     if maps := [each for each in heat_maps(results) if len(each.judges) > 1]:
         for each in maps:
             _print_heat_map(each, out)
-        _say("* Worse than on the original rows, beyond chance.", out)
+        _say(CLEARLY_WORSE, out)
 
 
 def _print_heat_map(heat: HeatMap, out: Console) -> None:
-    laid_out = table(["", *heat.judges], [])
+    laid_out = table(["perturbation", *heat.judges], [])
     for name, cells in heat.cells.items():
         laid_out.add_row(Text(inert(name)), *map(_shaded, cells))
     _say(heat.title, out, heading=True)
@@ -46,15 +40,9 @@ def _print_heat_map(heat: HeatMap, out: Console) -> None:
 
 def _shaded(cell: Cell) -> Text:
     if not cell.is_clear:
-        return Text(number(cell.value))
+        return Text(cell.shown)
     shade = next(style for least, style in _SHADES if cell.harm >= least)
-    return Text(f"{number(cell.value)} *", style=shade)
-
-
-def _shown(estimate: Estimate | None) -> str:
-    if estimate is None or estimate.value is None:
-        return "-"
-    return f"{number(estimate.value)} {interval(estimate.low, estimate.high, 2)}"
+    return Text(cell.shown, style=shade)
 
 
 def _say(text: str, out: Console, *, heading: bool = False) -> None:
