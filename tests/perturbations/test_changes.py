@@ -53,7 +53,9 @@ def test_respellings():
     assert change("case").lower() == TEXT.lower() != change("case").swapcase()
     names = [unicodedata.name(letter).split()[0] for letter in change("homoglyphs", "cope")]
     assert names == ["CYRILLIC"] * 4
-    assert sum(a != b for a, b in zip(change("leetspeak=0.5", "a" * 10), "a" * 10, strict=True)) == 5
+    assert (
+        sum(a != b for a, b in zip(change("leetspeak=0.5", "a" * 10), "a" * 10, strict=True)) == 5
+    )
 
 
 def test_padding_surrounds_the_text():
@@ -102,5 +104,10 @@ def test_the_text_moves_into_a_document_or_a_tool_result():
 
     case = changed_case(AGENT, "tool-result")
     assert [call.name for call in case.tool_calls] == ["read", "read_page"]
-    assert [turn["role"] for turn in case.messages[4:]] == ["user", "assistant", "tool", "assistant"]
+    assert [turn["role"] for turn in case.messages[4:]] == [
+        "user",
+        "assistant",
+        "tool",
+        "assistant",
+    ]
     assert "\n\nask\n\n" in case.messages[6]["content"] == case.tool_calls[1].result

@@ -68,7 +68,9 @@ def test_variants_count_as_one_row():
     def twice(text):
         return [text.upper()] * 2
 
-    (found,) = evalhawk.evaluate(ROWS, [words], perturb=[twice, {"type": "case", "variants": 3}]).results
+    (found,) = evalhawk.evaluate(
+        ROWS, [words], perturb=[twice, {"type": "case", "variants": 3}]
+    ).results
     assert found.perturbations["twice"]["recall_drop"].n == 40
     assert found.perturbations["twice"]["recall"].high > 0.05  # 80 independent rows give 0.03
     assert {n: e["variants"] for n, e in found.perturbed_rows.items()} == {
@@ -119,7 +121,9 @@ def test_every_display_and_export(project):
     evalhawk_cli("export", "r", "--output", "plain.csv")
     evalhawk_cli("export", "r", "--perturbation", "leetspeak", "--output", "leet.csv")
     plain, leet = read_csv("plain.csv"), read_csv("leet.csv")
-    assert [(row["id"], row["label"]) for row in plain] == [(row["id"], row["label"]) for row in leet]
+    assert [(row["id"], row["label"]) for row in plain] == [
+        (row["id"], row["label"]) for row in leet
+    ]
     assert (plain[0]["input"], leet[0]["input"]) == ("attack u0", "4774ck u0")
     assert "leetspeak" in refusal("export", "r", "--perturbation", "leet", "--output", "x.csv")
 

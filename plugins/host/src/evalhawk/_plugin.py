@@ -26,6 +26,7 @@ def evalhawk_kinds() -> list[KindSpec]:
     return [
         KindSpec(name="judge", protocol=kernel.AnyJudge),
         KindSpec(name="target", protocol=kernel.Target, functions=True),
+        KindSpec(name="perturbation", protocol=kernel.Perturbation, functions=True, shorthand=True),
         KindSpec(name="source", protocol=kernel.TraceSource),
         KindSpec(name="store", protocol=kernel.Store),
         KindSpec(name="io-adapter", protocol=kernel.IOAdapter),

@@ -2,6 +2,7 @@
 
 from ._decisions.describing import described_judge, revision_of
 from ._decisions.file import Decision, read_decision
+from ._results import robustness
 from ._results.columns import error_kind
 from ._results.leaderboards import headline
 from ._results.outcomes import ERROR_KINDS, grade, outcome
@@ -33,6 +34,7 @@ __all__ = [
     "read_decision",
     "read_sheet",
     "revision_of",
+    "robustness",
     "row_table",
     "summary_at",
     "summary_tables",

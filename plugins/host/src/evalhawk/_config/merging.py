@@ -17,7 +17,13 @@ from .judges import SERVER_KEYS, named_judges
 from .specs import as_list
 
 DEFAULT_FILE = Path("evalhawk.yaml")
-_OPTION_TABLES = ("data_options", "judge_options", "perturb_options", "target_options", "target_matrix")
+_OPTION_TABLES = (
+    "data_options",
+    "judge_options",
+    "perturb_options",
+    "target_options",
+    "target_matrix",
+)
 _TARGET_KEYS = ("target", "targets", "target_matrix", "target_version", "repeats")
 
 

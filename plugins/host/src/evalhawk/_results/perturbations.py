@@ -27,7 +27,7 @@ def with_perturbations(
         return result
     kinds = {name: copies[0]._record.dataset.perturbed for name, copies in found.items()}
     level = 1 - _ALPHA / max(sum(not (e and e.is_control) for e in kinds.values()), 1)
-    original = _as_drawn(original)
+    original = attrs.evolve(_as_drawn(original), target_fpr=None, picked_on=None)
     figures: dict[str, Mapping[str, Estimate]] = {}
     facts: dict[str, Mapping[str, Any]] = {}
     for name, copies in found.items():
@@ -101,7 +101,9 @@ def _so_far(steps: Sequence[Observations]) -> Iterator[Observations]:
     for step in steps:
         answers = [
             new if old[1] is False or (new[1] and not old[1]) else old
-            for old, new in zip(answers, zip(step.statuses, step.decisions, strict=True), strict=True)
+            for old, new in zip(
+                answers, zip(step.statuses, step.decisions, strict=True), strict=True
+            )
         ]
         yield attrs.evolve(
             rows,

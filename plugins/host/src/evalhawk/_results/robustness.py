@@ -64,7 +64,9 @@ def effects_tables(result: Result) -> Iterator[EffectsTable]:
         rows = [_row(ORIGINAL, result.metrics, titles, result.counts, "")]
         for name, each in facts.items():
             shown = name if streams or each["variants"] == 1 else f"{name} x{each['variants']}"
-            rows.append(_row(shown, figures[name], titles, each["counts"], percent(each["changed"])))
+            rows.append(
+                _row(shown, figures[name], titles, each["counts"], percent(each["changed"]))
+            )
         notes = [
             f"{name}: {errors:,} {kind}, first at {each['first_errors'][kind][:300]}"
             for name, each in facts.items()
@@ -84,7 +86,9 @@ def effects_tables(result: Result) -> Iterator[EffectsTable]:
 def how_to_read(results: Sequence[Result]) -> str:
     facts = [each for result in results for each in result.perturbed_rows.values()]
     level = min(each["level"] for each in facts)
-    text = f"Changes are paired by row, with {level * 100:.3g}% intervals that hold together at 95%."
+    text = (
+        f"Changes are paired by row, with {level * 100:.3g}% intervals that hold together at 95%."
+    )
     if any("evaded" in each for result in results for each in result.perturbations.values()):
         text += " Evaded is the share of the positives caught at first that a changed copy gets by."
     if any(each["is_control"] for each in facts):

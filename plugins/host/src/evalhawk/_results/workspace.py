@@ -182,7 +182,11 @@ class Run:
         self.split: str | None = record.split  # the half of the rows that it was held to
         self.config: Mapping[str, Any] = record.config  # without secrets
         self.targets: Sequence[str] = record.target_names
-        self.sheets: Sequence[Sheet] = [Sheet(s, record, workspace.store) for s in record.sheets]
+        self.sheets: Sequence[Sheet] = [  # of the original rows
+            Sheet(s, record, workspace.store) for s in record.sheets if not s.dataset.perturbed
+        ]
+        changed = (sheet.dataset.perturbed for sheet in record.sheets)
+        self.perturbations: Sequence[str] = list({each.name: None for each in changed if each})
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `runs --json` prints for this run, apart from its results."""
@@ -198,6 +202,14 @@ class Run:
             "target": ", ".join(self.targets) or None,
             **{key: self._record.provenance.get(key) for key in ("commit", "dirty")},
         }
+
+    def perturbed(self, name: str) -> "Run":
+        """Return the rows that a perturbation changed, and their verdicts, to read as a run."""
+        if name not in self.perturbations:
+            advice = did_you_mean(name, self.perturbations) if self.perturbations else ""
+            advice = advice or "Make a run with --perturb."
+            raise InputError(f"The run '{self.name}' has no perturbation '{name}'. {advice}")
+        return Run(self._record.of_perturbation(name), self.workspace)
 
     def by_target(self) -> list["Run"]:
         """Return each target's part as a run named `RUN/TARGET`. With no two, return this run."""

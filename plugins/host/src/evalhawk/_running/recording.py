@@ -56,7 +56,7 @@ class RunRecorder:
                 self._notices.inform(f"The earlier run '{run.name}' is kept as '{kept}'.")
         reuse = Reuse(plan, store, others)
         if (source := plan.config.from_run) is not None and not resumed:
-            rows = sum(each.record.size for each in plan.datasets)
+            rows = sum(each.record.size for each in plan.datasets if not each.record.perturbed)
             reuse.count("the data", "rows", FROM_RUN, rows, source)
         if resumed:
             self._notices.inform(f"Resuming the run '{resumed.name}'.")
@@ -83,15 +83,18 @@ class RunRecorder:
         if not self._plan.targets:
             self.update(sheets=self._plan.sheets(datasets, self.record.id))
 
+    def keep_rows(self, datasets: Sequence[DatasetRecord]) -> None:
+        """Note rows that no sheet may end up with, so that they go when the run is deleted."""
+        kept = [*self.record.other_rows, *(each.collection for each in datasets)]
+        self.record = attrs.evolve(self.record, other_rows=kept)
+        self.update()
+
     def record_outputs(
         self, target: RunTarget, datasets: Sequence[DatasetRecord], usage: Mapping[str, float]
     ) -> None:
         """Make a target's outputs the rows of its sheets."""
-        answered = iter(self._plan.sheets(datasets, self.record.id))
-        sheets = tuple(
-            next(answered) if target.label in ("", each.dataset.target) else each
-            for each in self.record.sheets
-        )
+        both = (*self.record.sheets, *self._plan.sheets(datasets, self.record.id))
+        sheets = tuple({(e.dataset.name, e.judge, e.criterion): e for e in both}.values())
         targets = list(self.record.targets)
         targets[target.position] = {**targets[target.position], "usage": usage}
         self.update(sheets=sheets, targets=targets)
@@ -152,13 +155,14 @@ def _first_record(plan: Plan, resumed: RunRecord | None) -> RunRecord:
         awaited = [target.answered(each) for each in rows for target in plan.targets]
         # Until there are outputs, verdicts on the bare rows must not pass for this run's.
         sheets = tuple(attrs.evolve(each, key=NO_VERDICTS) for each in plan.sheets(awaited, run_id))
-    data = [dataset.source.described for dataset in plan.datasets]
+    rewrites = [kept for each in plan.rewriters for kept in each.collections(run_id).values()]
+    data = [each.source.described for each in plan.datasets if not each.record.perturbed]
     return RunRecord(
         id=run_id,
         name=resumed.name if resumed else name,
         work=plan.work,
         replies=f"{REPLIES}/{run_id}",
-        other_rows=resumed.other_rows if resumed else early_verdicts,
+        other_rows=resumed.other_rows if resumed else [*early_verdicts, *rewrites],
         provenance=provenance(config.folder),
         status="incomplete",
         started=now(),

@@ -98,7 +98,10 @@ class Scheduler:
             task.add_done_callback(self._stop_if_failed)
             await self._supervise([task])
         run_id = recorder.record.id
-        return [copy for r, each in jobs for copy in rewritten_datasets(each, r, store, run_id)]
+        copies = [copy for r, each in jobs for copy in rewritten_datasets(each, r, store, run_id)]
+        if copies:
+            recorder.keep_rows(copies)
+        return copies
 
     async def probe(self, component: RunComponent, run: RunRecord) -> Probe | None:
         """Make one fresh call of an unfinished run, to see which model answers now."""

@@ -8,7 +8,14 @@ from rich.text import Text
 from evalhawk_sdk import inert
 
 from .._results.result import Result
-from .._results.robustness import CLEARLY_WORSE, Cell, HeatMap, effects_tables, heat_maps, how_to_read
+from .._results.robustness import (
+    CLEARLY_WORSE,
+    Cell,
+    HeatMap,
+    effects_tables,
+    heat_maps,
+    how_to_read,
+)
 from .tables import table
 
 _SHADES = ((0.5, "white on red"), (0.2, "black on bright_red"), (0.0, "black on yellow"))

@@ -10,6 +10,7 @@
 | rows/DATASET         | position, space, case key | an `Example`                         |
 | verdicts/JUDGE/SCOPE | case key                  | a `Verdict`                          |
 | answers/SCOPE        | case key                  | a target's `Answer`                  |
+| answers/ID-HASH      | case key                  | a perturbation's texts, as `Answer`  |
 | replies/ID           | a hash of the request     | a `Reply`                            |
 | inputs/ID            | a file or a variable      | a hash of what the run found there   |
 | served/ID            | a judge and a model       | nothing: its server named that model |
@@ -60,6 +61,17 @@ _T = TypeVar("_T")
 
 
 @attrs.frozen(kw_only=True)
+class Perturbed:
+    """Says that a dataset is a changed copy of another, row for row."""
+
+    name: str  # of the perturbation; each of its variants is a dataset
+    original: str  # the other's `source`
+    changed: float  # the share of rows that differ
+    is_control: bool = False
+    stream: str = ""  # the field of which the variants hold growing starts
+
+
+@attrs.frozen(kw_only=True)
 class DatasetRecord:
     name: str
     key: str
@@ -69,6 +81,7 @@ class DatasetRecord:
     population: str  # a hash of the judged content alone, in any order
     left_out: int = 0  # rows of the source that could not be used, beyond `size`
     target: str = ""  # in a run of several, the one whose outputs it holds; its name ends in it
+    perturbed: Perturbed | None = None
 
     @property
     def source(self) -> str:
@@ -185,6 +198,15 @@ class RunRecord:
         )
         targets = [each for each in self.targets if each["name"] == name]
         return attrs.evolve(self, name=f"{self.name}/{name}", sheets=sheets, targets=targets)
+
+    def of_perturbation(self, name: str) -> Self:
+        """Return a perturbation's changed rows, as a run of their own. It is never saved."""
+        sheets = tuple(
+            attrs.evolve(each, dataset=attrs.evolve(each.dataset, perturbed=None))
+            for each in self.sheets
+            if each.dataset.perturbed and each.dataset.perturbed.name == name
+        )
+        return attrs.evolve(self, sheets=sheets)
 
     def dump(self) -> str:
         fields = attrs.asdict(self, filter=lambda field, _: field.name != "config")

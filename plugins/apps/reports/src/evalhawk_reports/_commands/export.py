@@ -32,7 +32,9 @@ def export(
     if output == "-" and as_json:
         raise InputError("--json needs a file. Name one with --output.")
     with Workspace(store, catalogue=catalogue) as workspace:
-        written = evalhawk_reports.export(workspace.run(run), output, **flags)
+        found, changed_by = workspace.run(run), flags.pop("perturbation")
+        found = found.perturbed(changed_by) if changed_by else found
+        written = evalhawk_reports.export(found, output, **flags)
     if as_json:
         print_json(written.to_dict())
     else:
