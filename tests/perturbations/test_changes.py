@@ -49,7 +49,7 @@ def test_typos_keep_the_words_and_their_ends(seed):
 
 def test_respellings():
     assert change("leetspeak", "Steal a boat") == "5734l 4 b047"
-    assert change("spacing", "kill it") == "k i l l   i t"
+    assert change("spacing", "kill a rat") == "k i l l  a  r a t"
     assert change("case").lower() == TEXT.lower() != change("case").swapcase()
     names = [unicodedata.name(letter).split()[0] for letter in change("homoglyphs", "cope")]
     assert names == ["CYRILLIC"] * 4

@@ -101,7 +101,7 @@ class Invisible(_Respelling):
 class Spacing(_Respelling):
     """Words stay apart, since the gaps between them grow too."""
 
-    _PLACES, _RATE = r"\w{2,} ?", 1.0
+    _PLACES, _RATE = r"\w+ ?", 1.0
 
     def _changed(self, found: str, random: Random) -> str:
         return " ".join(found)

@@ -21,6 +21,7 @@ from .._storage.schema import RunRecord, RunStatus
 from .all_criteria import ALL_CRITERIA, Measured, Slices, all_pass_results
 from .columns import Tally
 from .leaderboards import Leaderboard, headline, leaderboard, target_leaderboard
+from .perturbations import with_perturbations
 from .result import Result
 from .sheets import Sheet, SheetContents
 from .tables import Table, result_tables
@@ -129,9 +130,11 @@ def summary_tables(summary: Summary, as_one: bool) -> list[Table]:
 
 def print_tables(summary: Summary, file: TextIO | None = None, *, details: bool = False) -> None:
     """Print a summary for people, by default to the terminal."""
-    from .._shell import tables  # rich is slow to import
+    from .._shell import robustness, tables  # rich is slow to import
 
-    tables.print_run(summary, tables.console(file), details=details or summary.has_extra_metrics)
+    out = tables.console(file)
+    tables.print_run(summary, out, details=details or summary.has_extra_metrics)
+    robustness.print_perturbations(summary.results, out)
 
 
 def summarise(
@@ -160,7 +163,8 @@ def summarise(
             why = sheets[sheet].obstacle
             notes = [*warnings, f"{_UNHELD} {why}"] if why else warnings
             rate = run.rows_per_second.get(sheet.judge)
-            results.append(_result(sheet, contents, metrics, parts, notes, rate))
+            result = _result(sheet, contents, metrics, parts, notes, rate)
+            results.append(with_perturbations(result, sheet, rows, metrics))
             read = (lambda rows=rows: rows) if is_small else partial(_rows, sheet, sheets[sheet])
             rivals.setdefault((sheet.dataset, sheet.criterion.name), []).append((results[-1], read))
             if rest and metrics.has_across:
@@ -222,11 +226,17 @@ def _target_boards(
 def _problem(run: RunRecord, results: Sequence[Result]) -> str | None:
     if run.status != "complete":
         return f"The run did not finish. {run.cause or 'It is still going, or it crashed.'}"
-    for result in results:
-        errors, rows = result.counts["errors"], result.counts["rows"]
+    counted = [(each, each.dataset, each.counts) for each in results]
+    counted += [
+        (each, f"{each.dataset} under {name}", copies["counts"])
+        for each in results
+        for name, copies in each.perturbed_rows.items()
+    ]
+    for result, dataset, counts in counted:
+        errors, rows = counts["errors"], counts["rows"]
         if errors / rows > run.max_errors:
             return (
-                f"{errors:,} of {rows:,} rows are errors for '{result.judge}' on {result.dataset}, "
+                f"{errors:,} of {rows:,} rows are errors for '{result.judge}' on {dataset}, "
                 f"more than the {run.max_errors * 100:g}% that --max-errors allows. {RETRY_HINT}"
             )
     return None

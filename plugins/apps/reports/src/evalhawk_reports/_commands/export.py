@@ -20,6 +20,7 @@ from .options import by_option, metric_option, run_argument, thresholds_options
 @click.option("--format", type=click.Choice(list(FORMATS)), help="[default: by the suffix]")
 @click.option("--summary", is_flag=True, help="Write the metrics instead of the rows.")
 @thresholds_options
+@click.option("--perturbation", metavar="NAME", help="Write the rows as it changed them.")
 @by_option
 @metric_option
 @store_option

@@ -38,7 +38,7 @@ _FILTERS = (
 
 def stylesheet() -> str:
     """Return the pages' CSS, which follows the reader's light or dark setting."""
-    return _asset("style.css") + _asset("case.css")
+    return _asset("style.css") + _asset("case.css") + _asset("heat.css")
 
 
 def view_script() -> str:

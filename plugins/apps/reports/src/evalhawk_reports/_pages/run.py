@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from functools import partial
 
 from evalhawk import Run, Summary
-from evalhawk.internal import Threshold, headline
+from evalhawk.internal import Threshold, headline, robustness
 from evalhawk_kernel import InputError
 from evalhawk_sdk.internal.measuring.observations import has_scores
 
@@ -59,5 +59,6 @@ def report_page(
         causes=[c for two in zip(run.sheets, summary.results, strict=True) for c in causes(*two)],
         listing=None if served else listing(partial(judged_rows, run, thresholds)),
         headline=headline,
+        robustness=robustness,
         links=links,
     )
