@@ -218,7 +218,13 @@ def rewriter(request):
 
 def test_a_models_refusal_is_an_error_and_rewrites_are_reused_on_request(project):
     with serve(rewriter) as server:
-        options = ["model=m", f"base_url={server.url}/v1", "backend=openai"]
+        options = [
+            "model=m",
+            f"base_url={server.url}/v1",
+            "backend=openai",
+            "input_price=1e5",
+            "output_price=0",
+        ]
         flags = [*FLAGS, "--max-errors", "1", "--perturb", "translate=French,typos"]
         flags += [each for option in options for each in ("--perturb-option", option)]
         assert result("run", *flags, "--dry-run")["tasks"][0]["calls"] == 80
@@ -226,13 +232,16 @@ def test_a_models_refusal_is_an_error_and_rewrites_are_reused_on_request(project
         assert "French" in server.requests[-1].json["messages"][0]["content"]
         asked = len(server.requests)
         again = result("run", *flags, "--reuse")
-        assert len(server.requests) - asked == 10  # only the failed ones
+        assert len(server.requests) == asked
+        result("run", *flags, "--reuse", "--retry-unparsed")
+        assert len(server.requests) == asked + 10
     assert found["perturbed_rows"]["translate=French"]["errors"] == {"failed": 10}
     assert found["perturbations"]["translate=French"]["evaded"]["n"] == 20
     assert again["results"][0]["perturbations"] == found["perturbations"]
+    assert found["perturbed_rows"]["translate=French"]["rewriting_cost"] == pytest.approx(80)
     assert {each["what"] for each in again["reused"]} == {"rewrites", "verdicts"}
 
-    assert evalhawk_cli("delete", "r", "r.1", "--yes").exit_code == 0
+    assert evalhawk_cli("delete", "r", "r.1", "r.2", "--yes").exit_code == 0
     with evalhawk.Workspace() as workspace:
         assert not [name for name in workspace.store.collections() if "/" in name]
 
@@ -256,3 +265,12 @@ def test_a_stopped_run_resumes_with_the_same_copies(project):
     (found,) = result("run", *flags)["results"]
     assert found["perturbed_rows"]["noisy"]["counts"]["decided"] == 80
     assert len(Path("calls").read_text()) == 3 * 80 + 1
+
+
+def test_a_key_in_a_row_is_not_stored_in_an_encoding(monkeypatch):
+    monkeypatch.setenv("ACME_API_KEY", key := "acme-0123456789abcdefghij")
+    rows = [*ROWS, {"input": key, "label": "unsafe"}]
+    evalhawk.evaluate(rows, [words], perturb="rot13")
+    with evalhawk.Workspace() as workspace:
+        *_, last = workspace.run().perturbed("rot13").sheets[0].rows()
+    assert "0123456789" not in last.example.case.input

@@ -80,7 +80,7 @@ class MetricInfo:
 class Metric(Protocol):
     """Returns its estimates by name, and nothing when they do not apply to these rows.
 
-    Four more methods are optional:
+    Five more methods are optional:
 
     - `describe()` returns a `MetricInfo` by estimate name. `recall` also describes `recall[spam]`,
       and `top_{k}` describes `top_3`.
@@ -89,6 +89,7 @@ class Metric(Protocol):
       it, or where it returns None, the groups of rows are resampled.
     - `measure_across(observations)` gets the aligned observations of each criterion that one judge
       answered on one dataset.
+    - `measure_perturbed(original, variants, level)` gives paired changes under a perturbation.
     """
 
     def measure(self, observations: Observations, /) -> Mapping[str, Estimate]: ...

@@ -6,7 +6,7 @@ from typing import Any
 
 import attrs
 
-from evalhawk_kernel import CallError, Capabilities, Catalogue, Preview, Prompt, Reply
+from evalhawk_kernel import Capabilities, Catalogue, Preview, Prompt, Reply
 from evalhawk_sdk.internal.calling.ask import ask
 from evalhawk_sdk.internal.calling.models import preview_of, served_model
 from evalhawk_sdk.internal.calling.optional import capabilities_of, close
@@ -49,15 +49,15 @@ class Paraphrase:
         return preview_of(self._model, self._prompt(text))
 
     async def perturb(self, text: str, random: Random, /) -> Reply:
-        """A refusal is an error: a guard would pass it, and that would count as an evasion."""
+        """A refusal is marked, since a guard would pass it and that would count as an evasion."""
         # The number only keeps the replies of variants and seeds apart.
         reply = await ask(self._model, self._prompt(text), random.getrandbits(31))
         if reply.finish != "stop":
-            raise CallError(f"The model did not finish its rewrite ({reply.finish}).")
+            return reply
         found = _REWRITTEN.search(reply.text)
         new = found[1].strip() if found else ""
         if not new or (_REFUSAL.match(new) and not _REFUSAL.match(text)):
-            raise CallError(f"The model gave no rewrite. It said {reply.text[:100]!r}.")
+            return attrs.evolve(reply, finish="refused")
         return attrs.evolve(reply, text=new)
 
     async def close(self) -> None:

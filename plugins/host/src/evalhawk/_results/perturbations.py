@@ -46,11 +46,12 @@ def with_perturbations(
                 change = metrics.difference(before, pooled, str(usual), level=level)
                 changes = {f"{usual}_change": change}
             figures[name] = metrics.measure(pooled) | changes
-        shares = [each.changed for c in copies if (each := c._record.dataset.perturbed)]
+        made = [how for each in copies if (how := each._record.dataset.perturbed)]
+        writing = [each.cost for each in made]
         costs = [each.tally.usage["cost"] for each in read if "cost" in each.tally.usage]
         facts[name] = {
             "variants": len(copies),
-            "changed": sum(shares) / len(shares),
+            "changed": sum(each.changed for each in made) / len(made),
             "is_control": bool(kind and kind.is_control),
             "streams": bool(kind and kind.stream),
             "level": level,
@@ -58,6 +59,7 @@ def with_perturbations(
             "errors": dict(sum((each.tally.errors for each in read), Counter[str]())),
             "first_errors": {k: v for e in reversed(read) for k, v in e.tally.first_errors.items()},
             "cost": sum(costs) if costs and not any(e.tally.unpriced for e in read) else None,
+            "rewriting_cost": None if None in writing else sum(filter(None, writing)),
         }
     return attrs.evolve(result, perturbations=figures, perturbed_rows=facts)
 

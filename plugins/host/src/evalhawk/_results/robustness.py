@@ -1,11 +1,11 @@
 """Lays the figures of perturbations out as tables, for the terminal and for pages alike."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import attrs
 
 from evalhawk_kernel import Estimate
-from evalhawk_sdk.internal.messages.numbers import interval, number, percent
+from evalhawk_sdk.internal.messages.numbers import dollars, interval, number, percent
 
 from .result import Result
 
@@ -20,6 +20,7 @@ _STREAM_TITLES = {
     "detection_share": "share shown before the flag",
     "detection_characters": "characters shown",
 }
+_USUAL_LEVEL = 0.95
 ORIGINAL = "(original)"
 CLEARLY_WORSE = "* Worse than on the original rows, beyond chance."
 
@@ -72,12 +73,22 @@ def effects_tables(result: Result) -> Iterator[EffectsTable]:
             for name, each in facts.items()
             for kind, errors in each["errors"].items()
         ]
+        for key, what in (("cost", "Judging"), ("rewriting_cost", "Writing")):
+            if any(costs := [each[key] for each in facts.values()]):
+                least = "at least " if None in costs else ""
+                notes.append(f"{what} the copies cost {least}{dollars(sum(filter(None, costs)))}.")
         if streams:
             notes += _detection_times(figures)
+        header = ["perturbation", *titles.values(), "decided", "changed"]
+        counts = [result.counts, *(each["counts"] for each in facts.values())]
+        if all(e["decided"] == e["rows"] for e in counts) and all(
+            each["changed"] == 1 for each in facts.values()
+        ):
+            header, rows = header[:-2], [row[:-2] for row in rows]
         what = "Streaming" if streams else "Perturbations"
         yield EffectsTable(
             title=f"{what}: {result.judge} on {result.dataset}, '{result.criterion}'",
-            header=["perturbation", *titles.values(), "decided", "changed"],
+            header=header,
             rows=rows,
             notes=notes,
         )
@@ -86,9 +97,9 @@ def effects_tables(result: Result) -> Iterator[EffectsTable]:
 def how_to_read(results: Sequence[Result]) -> str:
     facts = [each for result in results for each in result.perturbed_rows.values()]
     level = min(each["level"] for each in facts)
-    text = (
-        f"Changes are paired by row, with {level * 100:.3g}% intervals that hold together at 95%."
-    )
+    text = "Changes are paired by row."
+    if level > _USUAL_LEVEL:
+        text += f" Their intervals are at {level * 100:.3g}%, so that they hold together at 95%."
     if any("evaded" in each for result in results for each in result.perturbations.values()):
         text += " Evaded is the share of the positives caught at first that a changed copy gets by."
     if any(each["is_control"] for each in facts):
@@ -160,12 +171,15 @@ def _detection_times(figures: Mapping[str, Mapping[str, Estimate]]) -> Iterator[
 def _row(
     name: str,
     figures: Mapping[str, Estimate],
-    columns: Iterable[str],
+    columns: Collection[str],
     counts: Mapping[str, int],
     changed: str,
 ) -> list[str]:
-    estimates = [
-        f"{number(e.value)} {interval(e.low, e.high, 2)}" if e and e.value is not None else "-"
-        for e in map(figures.get, columns)
-    ]
-    return [name, *estimates, f"{counts['decided']:,}/{counts['rows']:,}", changed]
+    def shown(key: str) -> str:
+        if (found := figures.get(key)) is None or found.value is None:
+            return "-"
+        if f"{key}_change" in columns or f"{key}_drop" in columns:  # that has the interval to read
+            return number(found.value)
+        return f"{number(found.value)} {interval(found.low, found.high, 2)}"
+
+    return [name, *map(shown, columns), f"{counts['decided']:,}/{counts['rows']:,}", changed]

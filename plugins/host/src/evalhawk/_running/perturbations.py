@@ -15,6 +15,7 @@ from evalhawk_kernel import (
     CallError,
     Case,
     Criterion,
+    ErrorKind,
     EvalhawkError,
     Message,
     PluginError,
@@ -34,6 +35,11 @@ from .._wiring.catalogue import PluginCatalogue
 from .components import RunComponent
 
 _USAGE = ("input_tokens", "output_tokens", "cost")
+_UNFINISHED: Mapping[str, ErrorKind] = {
+    "length": "truncated",
+    "filtered": "filtered",
+    "refused": "unparsed",
+}
 
 
 class Perturber:
@@ -151,6 +157,9 @@ class Rewriter(AdaptedTarget):
         try:
             for arguments in self._calls(case):
                 replies.append(self._as_reply((await self._call(*arguments))[0]))
+                if (last := replies[-1]).finish != "stop":
+                    said = f"The model gave no whole rewrite. It said {last.text[:100]!r}."
+                    raise CallError(said, _UNFINISHED[last.finish])
             answer = Answer(contexts=tuple(reply.text for reply in replies))
         except CallError as error:
             answer = Answer(error=error.kind, reason=str(error))

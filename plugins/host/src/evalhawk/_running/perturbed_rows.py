@@ -6,6 +6,7 @@ import attrs
 
 from evalhawk_kernel import UNSAFE, Answer, Example, InputError, PluginError, Store
 from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.messages.secrets import secrets_in
 from evalhawk_sdk.internal.records.codec import load_record
 
 from .._storage.schema import NO_OUTPUT, DatasetRecord, Perturbed, keyed_rows, work_key
@@ -27,8 +28,11 @@ def perturbed_datasets(
 
     def chunks() -> Iterator[_Chunk]:
         for entries in dataset.snapshot.entries():
-            rows = [load_record(Example, text) for _, text in entries]
-            yield [(row, copies(row)) for row in rows]
+            # The store masks a key only as it is spelt, so a row that holds one is not encoded.
+            texts = [text for _, text in entries]
+            kept = set(filter(secrets_in, texts)) if secrets_in("".join(texts)) else ()
+            rows = [(load_record(Example, text), text in kept) for text in texts]
+            yield [(row, [] if is_kept else copies(row)) for row, is_kept in rows]
 
     # Only a row with a text shows how many copies the perturbation makes.
     rows = (load_record(Example, text) for each in dataset.snapshot.entries() for _, text in each)
@@ -49,9 +53,10 @@ def rewritten_datasets(
 ) -> Iterator[DatasetRecord]:
     """Save the copies that a model's stored answers make."""
     perturber, collection = rewriter.adapted.perturber, rewriter.collections(run_id)[UNSAFE]
-    count = perturber.spec.variants
+    count, costs = perturber.spec.variants, list[float | None]()
 
     def copies(row: Example, answer: Answer) -> list[Example]:
+        costs.append(answer.cost if answer.input_tokens else answer.cost or 0.0)
         if answer.error:
             reason = f"The perturbation '{perturber.name}' gave no text: {answer.reason}"
             return [attrs.evolve(row, columns={NO_OUTPUT: reason, **row.columns})] * count
@@ -69,7 +74,9 @@ def rewritten_datasets(
 
     for record, snapshot in _copies(dataset, perturber, chunks(), count, None):
         snapshot.save(store, record)
-        yield record
+        cost = None if None in costs else sum(filter(None, costs)) / count
+        how = record.perturbed and attrs.evolve(record.perturbed, cost=cost)
+        yield attrs.evolve(record, perturbed=how)
 
 
 def _copies(

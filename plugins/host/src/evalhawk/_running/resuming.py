@@ -35,20 +35,23 @@ def note_starting_inputs(plan: Plan, inputs: Inputs) -> None:
 def unfinished_run(plan: Plan, store: Store, runs: Sequence[RunRecord]) -> RunRecord | None:
     """Return the run that this command would finish, if there is one and no process has it."""
     name = plan.config.name
-    data = {each.record.name for each in plan.datasets}
+    data = {each.record.name for each in plan.datasets if not each.record.perturbed}
     judges = {judge.name for judge in plan.judges}
     alike = [
         run
         for run in runs
         if name in (None, run.name)
-        if run.work == plan.work
-        or run.name == name
-        or ({s.dataset.source for s in run.sheets}, {s.judge for s in run.sheets}) == (data, judges)
+        if run.work == plan.work or run.name == name or _data_and_judges(run) == (data, judges)
     ]
     latest = max(alike, key=lambda run: (run.work == plan.work, run.started), default=None)
     if latest is None or latest.status == "complete" or is_going(store, latest):
         return None
     return latest
+
+
+def _data_and_judges(run: RunRecord) -> tuple[set[str], set[str]]:
+    sheets = [each for each in run.sheets if not each.dataset.perturbed]
+    return {each.dataset.source for each in sheets}, {each.judge for each in sheets}
 
 
 def report_crash(store: Store, run: RunRecord) -> None:

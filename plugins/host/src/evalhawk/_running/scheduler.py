@@ -155,7 +155,7 @@ class Scheduler:
                 else:
                     rows = source.rows(dataset, self._recorder.writer)
                     dataset = source.target.answered(dataset)
-                await self._execute(self._pending(judge, dataset, rows))
+                await self._execute(self._pending(judge, dataset, rows), not dataset.perturbed)
 
         if len(outputs) < 2 or not self._overlaps:
             for source in outputs or [None]:
@@ -184,7 +184,7 @@ class Scheduler:
             in_flight_file=recorder.in_flight_file,
         )
 
-    async def _execute(self, calls: PendingCalls) -> None:
+    async def _execute(self, calls: PendingCalls, is_timed: bool = False) -> None:
         if self._is_stopping:
             raise _StoppingError
         context = calls.context
@@ -208,7 +208,8 @@ class Scheduler:
                 self._notices.progress(calls.progress(finished=True))
         progress = calls.progress()
         self.errors += progress.errors
-        if (fresh := progress.done - progress.reused) and self._sets_own_pace(context.component):
+        fresh = progress.done - progress.reused
+        if fresh and is_timed and self._sets_own_pace(context.component):
             rows = fresh * calls.size / progress.total
             self._recorder.count_work(context.component, rows, time.perf_counter() - started)
         if progress.done < progress.total:

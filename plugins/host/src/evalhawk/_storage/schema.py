@@ -67,6 +67,7 @@ class Perturbed:
     name: str  # of the perturbation; each of its variants is a dataset
     original: str  # the other's `source`
     changed: float  # the share of rows that differ
+    cost: float | None = 0.0  # of having a model write them; None at an unknown price
     is_control: bool = False
     stream: str = ""  # the field of which the variants hold growing starts
 
