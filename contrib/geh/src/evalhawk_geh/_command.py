@@ -1,12 +1,15 @@
-"""The `geh import` command."""
+"""The `geh import` command, and the same from Python."""
 
+import os
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
 import evalhawk
 from evalhawk.commands import json_option, show, store_option
-from evalhawk_kernel import Catalogue
+from evalhawk_kernel import Catalogue, Store
 
 from ._run_folder import RunFolder
 
@@ -29,31 +32,42 @@ def geh() -> None:
 @store_option
 @json_option
 @click.pass_obj
-def import_run(
-    catalogue: Catalogue,
-    run_dir: Path,
-    data: tuple[str, ...],
-    name: str | None,
-    allow_changed_data: bool,
-    max_errors: float | None,
-    store: str | None,
-    as_json: bool,
-    **allowed: bool,
-) -> None:
+def import_command(catalogue: Catalogue, as_json: bool, **flags: Any) -> None:
     """Store the predictions in RUN_DIR as a run, for `report` and `compare`. It calls no model."""
-    folder = RunFolder(run_dir)
-    data_options = {option: True for option, is_allowed in allowed.items() if is_allowed}
-    sources, judge = folder.replay(catalogue, data, data_options, allow_changed_data)
     try:
-        summary = evalhawk.evaluate(
-            sources,
-            {folder.judge_name: judge},
-            name=name or folder.name,
-            threshold=folder.threshold,
-            max_errors=max_errors,
-            store=store,
-            quiet=True,
-        )
+        summary = import_run(catalogue=catalogue, **flags)
     except evalhawk.BrokenRunError as broken:
         summary = broken.summary
     show(summary, as_json)
+
+
+def import_run(
+    run_dir: str | os.PathLike[str],
+    *,
+    data: str | Sequence[str] = (),
+    name: str | None = None,
+    allow_changed_data: bool = False,
+    allow_outside_paths: bool = False,
+    allow_urls: bool = False,
+    max_errors: float | None = None,
+    store: str | os.PathLike[str] | Store | None = None,
+    catalogue: Catalogue | None = None,
+) -> evalhawk.Summary:
+    """Store a Guard Eval Harness run's predictions as a run, as `geh import` does."""
+    folder = RunFolder(Path(run_dir))
+    allowed = {"allow_outside_paths": allow_outside_paths, "allow_urls": allow_urls}
+    sources, judge = folder.replay(
+        catalogue or evalhawk.load_catalogue(),
+        (data,) if isinstance(data, str) else tuple(data),
+        {option: True for option, is_allowed in allowed.items() if is_allowed},
+        allow_changed_data,
+    )
+    return evalhawk.evaluate(
+        sources,
+        {folder.judge_name: judge},
+        name=name or folder.name,
+        threshold=folder.threshold,
+        max_errors=max_errors,
+        store=store,
+        quiet=True,
+    )

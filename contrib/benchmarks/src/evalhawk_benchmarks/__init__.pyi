@@ -1,0 +1,1 @@
+from ._listing import list_benchmarks as list_benchmarks
