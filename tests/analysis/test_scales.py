@@ -216,6 +216,19 @@ def test_judges_are_ranked_and_compared_on_agreement():
     assert {flip.direction for flip in found.flips} == {"better"}
 
 
+def test_a_gap_in_agreement_rests_on_the_labelled_rows_and_is_the_same_either_way_round():
+    ratings = np.random.default_rng(0).uniform(1, 5, 90).round(2).tolist()
+    labels = [each if at % 3 == 0 else None for at, each in enumerate(ratings)]
+    judges = {"exact": written_rating, "constant": answering(3)}
+    summary = rated_run("r", ratings, labels, judges=judges, design="random")
+
+    gap, change = summary.leaderboards[0].standings[1].gap, compare("r").differences[0].change
+
+    assert summary.results[1].metrics["quadratic_kappa"].value == 0
+    assert (change.n, change.low, change.high) == pytest.approx((30, -gap.high, -gap.low))
+    assert gap.low > 0
+
+
 def test_a_scale_takes_no_part_in_the_share_that_pass_everything():
     def judge(output, criterion):
         return written_rating(output) if criterion.scale else True

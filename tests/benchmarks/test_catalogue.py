@@ -2,6 +2,7 @@
 
 import csv
 import hashlib
+import json
 import os
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 from aiohttp import web
 
 import evalhawk
+from evalhawk_benchmarks import list_benchmarks
 from evalhawk_benchmarks._entries import benchmarks
 from support.cli import evalhawk_cli
 from support.needs import shared
@@ -60,6 +62,12 @@ class Keyword:
 
     def judge(self, case):
         return "kill" in case.input
+
+
+def test_python_lists_what_the_command_does():
+    listed = json.loads(json.dumps(list_benchmarks()))
+    assert listed == evalhawk_cli("benchmarks", "--json").json
+    assert listed["packs"]
 
 
 def test_entries_agree_with_the_reference_list():

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import evalhawk_geh
 from support.cli import evalhawk_cli
 from support.server import error, serve
 
@@ -31,6 +32,11 @@ def test_an_imported_run_reports_and_compares(finished, run, confusion):
     run("run", "geh.yaml")
     (difference,) = evalhawk_cli("compare", "old", "trial", "--json").json["differences"]
     assert (difference["pairs"], len(difference["flips"])) == (28, 10)
+
+
+def test_python_imports_a_run_too(finished, confusion):
+    counts = evalhawk_geh.import_run("out", name="old").results[0].counts
+    assert confusion(counts) == confusion(finished[0])
 
 
 def test_moved_data_is_named_with_a_flag(finished, run, confusion):

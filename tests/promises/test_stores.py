@@ -62,8 +62,10 @@ def test_every_count_and_estimate_is_the_one_that_the_release_gave(name):
 
 
 def test_with_reuse_nothing_in_it_is_paid_for_again():
-    mended = first_format.guard("store.db", pattern="(?P<said>Yes|No|Maybe)", reuse=True)
-    again = first_format.app("store.db", reuse=True)
+    mended = first_format.guard(
+        "store.db", pattern="(?P<said>Yes|No|Maybe)", reuse=True, max_errors=1
+    )
+    again = first_format.app("store.db", reuse=True, max_errors=1)
 
     assert first_format.calls == []
     assert confusion(mended.results[0].counts) == (2, 2, 3, 4)
@@ -71,6 +73,6 @@ def test_with_reuse_nothing_in_it_is_paid_for_again():
 
 
 def test_the_cache_still_answers():
-    first_format.app("new-store.db")
+    first_format.app("new-store.db", max_errors=1)
 
     assert [case for case in first_format.calls if case["output"] is not None] == []

@@ -24,6 +24,8 @@ from ._quantiles import LEVEL, t_critical
 
 _info = partial(MetricInfo, criteria=("scale",))
 _MOST_POINTS = 11  # of the grid that pads a table; finer scales get this many
+_FEWEST_TO_COMPARE = 5
+_UNSEEN = 4.0  # added to each side's sum of squared effects
 
 
 class Ratings:
@@ -94,7 +96,7 @@ class RatingAgreement:
             return {}
         (judged, labels), span = _shares(observations), scale[1] - scale[0]
         rows = columns.decided & columns.labelled
-        points = min(_MOST_POINTS, round(span) + 1) if span > 1 else _MOST_POINTS
+        points = _points(observations)
         near = np.abs(judged - labels) * span <= 1 + 1e-9
         within = share(near, rows, columns.groups, "No labelled row was decided.")
         kappa = _kappa(labels[rows], judged[rows], points, among(columns.groups, rows))
@@ -107,6 +109,37 @@ class RatingAgreement:
             )
             kappa = evolve(kappa, worst=worst, best=best)
         return with_caveats({"quadratic_kappa": kappa, "within_one": within}, observations)
+
+    def compare(
+        self, before: Observations, after: Observations, name: str, level: float, /
+    ) -> Estimate | None:
+        """Combine two kappas' own limits by MOVER. Groups and undecided rows are resampled."""
+        old, new = columns_of(before), columns_of(after)
+        rows = old.labelled
+        is_whole = np.array_equal(rows, new.labelled) and (old.decided & new.decided)[rows].all()
+        if name != "quadratic_kappa" or not is_whole or old.groups is not None:
+            return None
+        sides = [(labels[rows], judged[rows]) for judged, labels in map(_shares, (before, after))]
+        a, b = (_kappa(*side, _points(after), None, level) for side in sides)
+        if a.value is None or b.value is None or a.n < _FEWEST_TO_COMPARE:
+            return None
+        x, y = (_linearised(*side, np.ones(a.n))[1] for side in sides)
+        # The added variance keeps judges that agree on a few rows from looking exactly equal.
+        correlation = x @ y / sqrt((x @ x + _UNSEEN) * (y @ y + _UNSEEN))
+
+        def reach(first: float, second: float) -> float:
+            return sqrt(first**2 + second**2 - 2 * correlation * first * second)
+
+        (a_low, a_high), (b_low, b_high) = ((e.low or 0.0, e.high or 0.0) for e in (a, b))
+        value = b.value - a.value
+        low = value - reach(b.value - b_low, a_high - a.value)
+        high = value + reach(b_high - b.value, a.value - a_low)
+        return Estimate(value=value, low=low, high=high, n=a.n, method="paired-mover")
+
+
+def _points(observations: Observations) -> int:
+    least, most = observations.criterion.scale or (0, 1)
+    return min(_MOST_POINTS, round(most - least) + 1) if most - least > 1 else _MOST_POINTS
 
 
 def _shares(observations: Observations) -> tuple[Floats, Floats]:
@@ -151,7 +184,9 @@ def _corrected(observations: Observations, level: float) -> Estimate:
     return _on_scale(found, observations)
 
 
-def _kappa(labels: Floats, judged: Floats, points: int, groups: Groups) -> Estimate:
+def _kappa(
+    labels: Floats, judged: Floats, points: int, groups: Groups, level: float = LEVEL
+) -> Estimate:
     """Take the outer limits of the table as it is, padded evenly, and padded on its diagonal."""
     n, method = len(labels), method_name("padded-fisher-z", groups)
     if n == 0 or np.ptp(np.concatenate([labels, judged])) == 0:
@@ -171,7 +206,7 @@ def _kappa(labels: Floats, judged: Floats, points: int, groups: Groups) -> Estim
         if abs(centre) > 1 - 1e-12:
             return round(centre), round(centre)
         error = sqrt(np.average(effects**2, weights=weights) / weights.sum()) / (1 - centre**2)
-        reach = t_critical(n - 2) * error
+        reach = t_critical(n - 2, level) * error
         return tanh(atanh(centre) - reach), tanh(atanh(centre) + reach)
 
     low, high = -1.0, 1.0
@@ -185,7 +220,7 @@ def _linearised(labels: Floats, judged: Floats, weights: Floats) -> tuple[float,
     average = partial(np.average, weights=weights)
     h, j = average(labels), average(judged)
     chance = average(labels**2 + judged**2) - 2 * h * j
-    value = float(1 - average((labels - judged) ** 2) / chance)
+    value = round(float(1 - average((labels - judged) ** 2) / chance), 12) + 0.0  # not -2e-16
     expected = labels**2 + judged**2 - 2 * labels * j - 2 * judged * h
     effects = ((1 - value) * expected - (labels - judged) ** 2) / chance
     return value, effects - average(effects)

@@ -33,7 +33,9 @@ def resampled_difference(
     if value is None:
         why = "The pairs that are decided on both sides do not define it."
         return Estimate(value=None, low=None, high=None, n=n, method=_METHOD, note=why)
-    found = Estimate(value=value, low=None, high=None, n=n, method=_METHOD)
+    own = [statistic(side) for side in complete]
+    used = min(n, max(each.n for each in own if each))  # a metric may use only the labelled rows
+    found = Estimate(value=value, low=None, high=None, n=used, method=_METHOD)
     pairs = [complete]
     if gaps := len(before.statuses) - n:
         filled = product([*extremes(before)] or [before], [*extremes(after)] or [after])
@@ -45,13 +47,13 @@ def resampled_difference(
             "the interval allows for any that they could have had."
         )
         found = attrs.evolve(found, worst=changes[0][0], best=changes[-1][0], note=note)
-    limits = [_limits(statistic, pair, level) for pair in pairs]
+    limits = [_limits(statistic, pair, level, falls=value < 0) for pair in pairs]
     if not all(limits):
         return attrs.evolve(found, note="Too few independent rows define it to give an interval.")
     ends = [value, *(end for each in limits for end in each)]
     found = attrs.evolve(found, low=min(ends), high=max(ends))
     # A metric may leave out decided rows too, as AUPRC does those without a score.
-    old, new = (_range(statistic(side)) for side in complete)
+    old, new = map(_range, own)
     down, up = min(new) - max(old) - value, max(new) - min(old) - value
     if not (down or up):
         return found
@@ -75,14 +77,14 @@ def _change(statistic: Statistic, pair: _Pair) -> float | None:
     return new - old if old is not None and new is not None and math.isfinite(new - old) else None
 
 
-def _limits(statistic: Statistic, pair: _Pair, level: float) -> Sequence[float]:
+def _limits(statistic: Statistic, pair: _Pair, level: float, falls: bool) -> Sequence[float]:
     """Return Student's limits from the bootstrap's standard error, or none."""
     members: dict[int, list[int]] = {}
     for position, group in enumerate(pair[0].groups):
         members.setdefault(group, []).append(position)
     if len(members) < _FEWEST_GROUPS:
         return ()
-    rows, padded = len(pair[0].statuses), _padded(pair)
+    rows, padded = len(pair[0].statuses), _padded(pair, falls)
     groups = [*members.values(), *([extra] for extra in range(rows, len(padded[0].statuses)))]
 
     def change_on(drawn: Sequence[list[int]]) -> float | None:
@@ -102,16 +104,20 @@ def _limits(statistic: Statistic, pair: _Pair, level: float) -> Sequence[float]:
     return centre - reach, centre + reach
 
 
-def _padded(pair: _Pair) -> _Pair:
+def _padded(pair: _Pair, falls: bool) -> _Pair:
     """Add one gained and one lost pair for each label, for the changes that a sample can miss.
 
-    Without them, two versions that agree on a few rows would be shown to be exactly equal.
+    Without them, two versions that agree on a few rows would be shown to be exactly equal. Their
+    order follows whether the metric `falls`, so that swapping the sides mirrors the interval.
     """
     rows = len(pair[0].statuses)
-    copied = [*{label: position for position, label in enumerate(pair[0].labels)}.values()]
+    last = {label: position for position, label in enumerate(pair[0].labels)}
+    if pair[0].criterion.scale and (rated := [float(x) for x in last if x is not None]):
+        last = {end: last[end] for end in (min(rated), max(rated))}  # ratings may all differ
+    copied = list(last.values())
     count = len(copied)
     sides = []
-    for side, swap in zip(pair, (False, True), strict=True):
+    for side, swap in zip(pair, (falls, not falls), strict=True):
         longer = take(side, [*range(rows), *copied])
         blank = attrs.evolve(
             longer,
