@@ -43,7 +43,7 @@ def rankings(store, summary):
     return {
         "python": [each.result.judge for each in summary.leaderboards[0].standings],
         "json": [each["judge"] for each in summary.to_dict()["leaderboards"][0]["standings"]],
-        "terminal": names_in(repr(summary), "Leaderboard", "Ranked by"),
+        "terminal": names_in(repr(summary), "Leaderboard", "\n\n"),
         "html": names_in(page, *table),
         "web": names_in(served, *table),
     }

@@ -156,7 +156,7 @@ def test_slices_categories_cost_and_configuration():
     # Each slice has labels of one class, so none has an F1.
     assert "By lang lang Decided Recall False positive rate Accuracy" in page["results"]
     assert re.search(r"en 1 of 1 100\.0% .* fr 1 of 1 undefined 100\.0%", page["results"])
-    assert "guard $0.0040 $2.00 1.50 s 1.50 s 1.50 s 2,000 10" in page["cost"]
+    assert re.search(r"guard \$0\.0040 \$2\.00 (1\.50 s ){3}[\d,.]+ 2,000 10", page["cost"])
     assert '"guard"' in page["configuration"]
 
 

@@ -1,6 +1,6 @@
 """How often the intervals under `--at-fpr` hold the recall at that rate, and the gap in it.
 
-Run `python -m studies.at_fpr [SAMPLES]` in tests/.
+Run `PYTHONPATH=tests python tests/studies/at_fpr.py [SAMPLES]`.
 """
 
 import sys

@@ -61,7 +61,7 @@ class ClassifierJudge:
         self.capabilities = evolve(
             classifier.capabilities,
             scores=True,
-            batch_size=batcher.size * _BATCHES_A_WINDOW,
+            batch_size=batcher.size * _BATCHES_A_WINDOW if batcher.size > 1 else 1,
             max_concurrency=1,
             categories=True,
             multi_criterion=True,

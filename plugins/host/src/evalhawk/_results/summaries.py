@@ -129,11 +129,23 @@ def summary_tables(summary: Summary, as_one: bool) -> list[Table]:
 
 
 def print_tables(summary: Summary, file: TextIO | None = None, *, details: bool = False) -> None:
-    """Print a summary for people, by default to the terminal."""
+    """Print a summary for people, leaderboards first, by default to the terminal."""
     from .._shell import robustness, tables  # rich is slow to import
 
     out = tables.console(file)
-    tables.print_run(summary, out, details=details or summary.has_extra_metrics)
+    used = {result.threshold for result in summary.results if result.has_scores}
+    differ = len(used) > 1 or bool(summary.at_fpr)
+    at = "" if differ else f", threshold {score(min(used, default=summary.threshold))}"
+    tables.print_heading(f"Run {summary.run}: {summary.status}{at}", summary.targets, out)
+    tables.print_reuse(summary.reused, out)
+    boards = [board for board in summary.leaderboards if len(board.standings) > 1]
+    for board in boards:
+        tables.print_leaderboard(
+            board, out, with_thresholds=differ, is_broken=bool(summary.problem)
+        )
+    tables.print_results(summary.results, boards, out, details=details or summary.has_extra_metrics)
+    for result in summary.across:
+        tables.print_across(result, out)
     robustness.print_perturbations(summary.results, out)
 
 

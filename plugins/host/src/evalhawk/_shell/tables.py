@@ -3,7 +3,7 @@
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import Any, TextIO
 from unicodedata import bidirectional
 
 from rich import box
@@ -27,9 +27,7 @@ from .._results.leaderboards import Leaderboard, headline
 from .._results.result import Result
 from .._results.thresholds import held_to
 
-if TYPE_CHECKING:
-    from .._results.summaries import Summary
-
+_BROKEN = "This run is broken, so it names no winner."
 _PIPED_WIDTH = 160
 _TEXT_WIDTH = 110
 _LONGEST_NAME = 44
@@ -68,32 +66,28 @@ def _left_to_right(cells: list[str]) -> list[str]:
     return cells
 
 
-def print_run(summary: "Summary", out: Console, *, details: bool) -> None:
-    """Lead with the leaderboards. A judge that is on one has its figures printed on request."""
-    shared = {result.threshold for result in summary.results if result.has_scores}
-    is_shared = len(shared) < 2 and not summary.at_fpr
-    at = f", threshold {score(min(shared, default=summary.threshold))}" if is_shared else ""
-    _line(out, f"Run {summary.run}: {summary.status}{at}", "bold")
-    for target in summary.targets:
+def print_heading(heading: str, targets: Sequence[Mapping[str, Any]], out: Console) -> None:
+    _line(out, heading, "bold")
+    for target in targets:
         _line(out, f"Outputs of {target['name']}.  {_usage(target)}".strip())
-    print_reuse(summary.reused, out)
-    boards = [board for board in summary.leaderboards if len(board.standings) > 1]
-    on_board = [standing.result for board in boards for standing in board.standings]
-    for board in boards:
-        print_leaderboard(board, out, with_thresholds=not is_shared)
-        for standing in () if details else board.standings:
-            _print_doubts(standing.result, out, f"{standing.rival}: ")
-    for result in summary.results:
-        if details or not any(result is each for each in on_board):
-            print_result(result, out)
+
+
+def print_results(
+    results: Sequence[Result], boards: Sequence[Leaderboard], out: Console, *, details: bool
+) -> None:
+    """Of a result that is on one of the boards, print by default only its doubts and slices."""
+    standings = [] if details else [each for board in boards for each in board.standings]
+    for standing in standings:
+        where = f" on {standing.result.dataset}, '{standing.result.criterion}'" * (len(boards) > 1)
+        _print_doubts(standing.result, out, f"{standing.rival}{where}: ")
+    for result in results:
+        if any(result is standing.result for standing in standings):
+            whose = f" for {result.judge} on {result.dataset}, '{result.criterion}'"
+            _print_slices(result, out, whose)
         else:
-            _print_slices(
-                result, out, f" for {result.judge} on {result.dataset}, '{result.criterion}'"
-            )
-    for result in summary.across:
-        print_across(result, out)
-    if boards and not details:
-        _line(out, "For each judge's full figures, use `evalhawk report` with --details.")
+            print_result(result, out)
+    if standings:
+        _line(out, "For the full figures, use `evalhawk report` with --details.")
 
 
 def print_reuse(reused: Sequence[Mapping[str, Any]], out: Console) -> None:
@@ -178,10 +172,13 @@ def _print_slices(result: Result, out: Console, whose: str = "") -> None:
         )
 
 
-def print_leaderboard(board: Leaderboard, out: Console, *, with_thresholds: bool) -> None:
+def print_leaderboard(
+    board: Leaderboard, out: Console, *, with_thresholds: bool, is_broken: bool
+) -> None:
     """Print the figures, and under them the speed and cost if one table would be too wide."""
     names, rivals = list(board.columns)[:_MOST_COLUMNS], [each.result for each in board.standings]
-    judges = [board.kind, *(standing.name for standing in board.standings)]
+    judges = [board.kind]
+    judges += (s.name + " (no rank)" * (bool(board.at_fpr) and not s.rank) for s in board.standings)
     sides = (_side_by_side(result, names) for result in rivals)
     decided, *figures = zip(["decided", *names], *sides, strict=True)
     if with_thresholds:
@@ -204,7 +201,8 @@ def print_leaderboard(board: Leaderboard, out: Console, *, with_thresholds: bool
         laid_out.show_edge = False
         out.print(laid_out)
         out.line()
-    for text in filter(None, [_conclusion(board), board.caution]):
+    conclusion = [_BROKEN] if is_broken else [_conclusion(board), board.caution]
+    for text in filter(None, conclusion):
         _line(out, text, "bold")
     if board.ranked_by:
         _line(out, f"Ranked by {board.ranked_by}, with undecided rows counted as {board.faults}.")
