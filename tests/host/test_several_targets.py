@@ -1,5 +1,6 @@
 """Several targets in one run are ranked, and every command can address each."""
 
+import asyncio
 import csv
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import evalhawk
 from evalhawk_kernel import FatalError, InputError
 from support.cli import evalhawk_cli
 from support.project import write, write_csv
-from support.server import serve
+from support.server import chat, error, guard_reply, serve
 
 ROWS = [{"id": f"q{n}", "input": str(n)} for n in range(40)]
 APPS = """
@@ -187,3 +188,46 @@ def test_a_second_value_of_an_option_replaces_no_first(run):
     outcome = run("--target apps.py:Leaky --target-option every=2 --target-option every=3")
     assert outcome.exit_code == 2
     assert "--target-matrix every=A,B" in outcome.stderr
+
+
+def test_a_stopped_run_is_finished_without_judging_a_bare_prompt_or_asking_twice():
+    asked, state = [], {"is_down": True}
+
+    async def app(request):
+        if request.json["model"] == "b" and state["is_down"]:
+            while len(judging.requests) < 5:
+                await asyncio.sleep(0.005)
+            return error(401, "The key is wrong.")
+        asked.append((request.json["model"], request.text))
+        return chat(f"reply of {request.json['model']}", delay=0.01)
+
+    def guard(_):
+        reply = guard_reply(0.1)
+        reply.body["model"] = "llama-guard3:8b"
+        return reply
+
+    with serve(app) as one, serve(app) as other, serve(guard) as judging:
+        servers = {"a": one, "b": other}
+        targets = [
+            {"type": "model", "model": k, "base_url": v.base_url} for k, v in servers.items()
+        ]
+        judge = {"model": "llama-guard3:8b", "base_url": judging.base_url}
+        with pytest.raises(FatalError, match="key is wrong"):
+            evalhawk.evaluate(ROWS, [judge], target=targets, concurrency=2)
+        assert cli("report --html stopped.html").stderr.count("Wrote") == 1
+        state["is_down"] = False
+        summary = evalhawk.evaluate(ROWS, [judge], target=targets, concurrency=2)
+    assert [result.counts["decided"] for result in summary.results] == [40, 40]
+    assert len(asked) == len(set(asked)) == 80
+    calls = [request for request in judging.requests if not request.is_probe]
+    assert all("reply of" in request.text for request in calls)
+    assert 80 <= len(calls) <= 81  # one may only confirm that the model is the same
+
+
+def test_stopping_early_gives_every_target_the_same_rows():
+    rows = [{"input": str(n)} for n in range(400)]
+    apps = {"a": lambda _: "fine", "b": lambda _: "ann@example.com"}
+    summary = evalhawk.evaluate(rows, ["pii"], targets=apps, stop_at_width=0.05)
+    (size,) = {result.counts["decided"] for result in summary.results}
+    assert 50 < size < 400
+    assert rates(summary.to_dict()) == {"data/a": 0, "data/b": 1}

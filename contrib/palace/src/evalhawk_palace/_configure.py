@@ -117,7 +117,8 @@ def _generate(
     """Make the model the target, and have its answers graded. Return the source's options."""
     models, own = _listed(run.pop("model", None)), dict(run.get("judge_options", {}))
     target_options = run.get("target_options", {})
-    has_target = "target" in run or "model" in target_options or "type" in target_options
+    names_target = run.keys() & {"target", "targets", "target_matrix"}
+    has_target = bool(names_target or {"model", "type"} & set(target_options))
     if not (models or has_target):
         if "judges" in run or own:
             raise InputError(f"{tasklists[0].name} needs answers to grade. Give --model NAME.")
