@@ -24,7 +24,8 @@ class Guard:
         self.scale = scale
 
     def preview(self, case):
-        return [Preview(request={"text": os.environ.get("WORDING", "Rate: ") + case.input})]
+        text = os.environ.get("WORDING", "Rate: ") + case.input
+        return [Preview(request={"url": "http://127.0.0.1:9", "text": text})]
 
     def judge(self, case):
         score = self.scale * float(case.input.split()[0])

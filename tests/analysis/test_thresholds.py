@@ -31,7 +31,7 @@ def scores(separation, centre, seed):
 GUARDS = {"bold": scores(1.6, 0.8, 1), "shy": scores(3.4, 4.2, 2)}
 
 
-def guards(name="guards", **answers):
+def guards(name="guards", metrics=(), **answers):
     def judge(column):
         return lambda input: column[int(input.split()[1])]
 
@@ -40,7 +40,9 @@ def guards(name="guards", **answers):
         for row, label in enumerate(LABELS)
     ]
     judges = {name: judge(column) for name, column in (answers or GUARDS).items()}
-    return evalhawk.evaluate(data=rows, judges=judges, criteria="unsafe", name=name)
+    return evalhawk.evaluate(
+        data=rows, judges=judges, criteria="unsafe", name=name, metrics=metrics
+    )
 
 
 def by_judge(*flags):
@@ -109,7 +111,7 @@ def test_a_shy_guard_that_ranks_better_comes_first_at_one_rate():
 
 
 def test_report_compare_and_gate_agree_with_the_metric():
-    guards()
+    guards(metrics=["recall-at-fpr=0.2"])  # the run's own rate must not pick the threshold
     results, board = by_judge("--at-fpr", "2%")
     named, _ = by_judge("--metric", "recall-at-fpr=0.02")
     own, expected = results["shy"]["metrics"]["recall"], named["shy"]["metrics"]["recall_at_fpr"]

@@ -170,6 +170,24 @@ def test_threshold_and_slices_are_chosen_on_the_report(app, page):
     assert "Threshold 0.1" in page.inner_text(".facts")
 
 
+def test_each_judges_threshold_or_one_rate_is_chosen_on_the_report(app, page):
+    rows = [{"input": f"{n / 100}", "label": n >= 50} for n in range(100)]
+    judges = {"bold": lambda input: float(input), "shy": lambda input: float(input) / 10}
+    evalhawk.evaluate(rows, judges=judges, criteria="unsafe")
+    page.goto(app.link)
+    page.click(".listing .name")
+    assert "false negative (50)" in choices(page, "outcome")
+    page.fill("[name='threshold.shy']", "0.0495")
+    page.click("text=Update the report")
+    page.wait_for_selector(".leaderboard :text('threshold 0.0495')")
+    assert not any("false" in each for each in choices(page, "outcome"))
+    page.fill("[name='threshold.shy']", "")
+    page.fill("[name=at_fpr]", "0.3")
+    page.click("text=Update the report")
+    page.wait_for_selector(".facts :text('At a false-positive rate of 0.3')")
+    assert "Ranked by recall" in page.inner_text("#results")
+
+
 def test_a_run_of_errors_looks_broken_in_the_list(app, page):
     guard_run("fine", [True, False])
     guard_run("down", [Verdict(error="unparsed")] * 450)

@@ -93,5 +93,7 @@ def prompt_of(judge: AdaptedJudge, criterion: Criterion) -> list[Any]:
             previews = judge.preview(Case(input="{input}", output=output, criterion=criterion))
         except InputError:  # it needs a part that such a row lacks
             continue
-        requests += [each.request for each in previews if each.request not in requests]
+        # The address is left out, since production may serve the same model elsewhere.
+        sent = [{k: v for k, v in each.request.items() if k != "url"} for each in previews]
+        requests += [each for each in sent if each not in requests]
     return json.loads(json.dumps(without_secrets(requests), default=str))

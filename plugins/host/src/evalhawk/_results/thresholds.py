@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from numbers import Real
-from typing import TYPE_CHECKING, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import attrs
 
@@ -17,14 +17,20 @@ from evalhawk_sdk.internal.messages.suggest import did_you_mean
 from .sheets import Sheet, SheetContents, read_sheet
 from .tuning import without_tuning_labels
 
-if TYPE_CHECKING:
-    from .workspace import Run
-
 EVERY_JUDGE = "*"
 _ENOUGH_FALSE_ALARMS = 5  # with fewer, the threshold is mostly noise
 
 # One threshold for all, or thresholds by judge, by RUN/JUDGE, and under "*" for the others.
 GivenThresholds: TypeAlias = float | Mapping[str, float] | None
+
+
+class _Run(Protocol):
+    id: str
+    name: str
+    threshold: float
+    sheets: Sequence[Sheet]
+
+    def metrics(self, extra: Sequence[Any] = ()) -> MetricSet: ...
 
 
 @attrs.frozen
@@ -55,7 +61,7 @@ class Thresholds:
     """The thresholds that were asked for, checked against the runs that they are to serve."""
 
     def __init__(
-        self, runs: Sequence["Run"], given: GivenThresholds = None, at_fpr: float | None = None
+        self, runs: Sequence[_Run], given: GivenThresholds = None, at_fpr: float | None = None
     ) -> None:
         named = given if isinstance(given, Mapping) else {EVERY_JUDGE: given}
         self._given = {name: value for name, value in named.items() if value is not None}
@@ -74,14 +80,13 @@ class Thresholds:
                 "A false-positive rate picks each judge's threshold, so it contradicts one "
                 "threshold for all. Give only one of them."
             )
-        spec = {"type": "recall-at-fpr", "fpr": at_fpr}
-        self._picker = MetricSet([runs[0].workspace.catalogue.build("metric", spec)])
+        self._metrics = runs[0].metrics([{"type": "recall-at-fpr", "fpr": at_fpr}])
 
-    def usual(self, run: "Run") -> float:
+    def usual(self, run: _Run) -> float:
         """Return the threshold of the judges that have none of their own."""
         return self._given.get(EVERY_JUDGE, run.threshold)
 
-    def of(self, run: "Run", sheet: Sheet) -> Threshold:
+    def of(self, run: _Run, sheet: Sheet) -> Threshold:
         """Return a sheet's threshold. Picking one for a false-positive rate reads the sheet."""
         own = self._given.get(f"{run.name}/{sheet.judge}", self._given.get(sheet.judge))
         value = float(self.usual(run) if own is None else own)
@@ -98,8 +103,8 @@ class Thresholds:
         alarms = [d for d, label, held in halves if label is False and d is not None and not held]
         if why := _lack(rows, len(alarms), fpr):
             return Threshold(rows.threshold, obstacle=why)
-        if has_scores(rows) and not is_fixed:
-            picked = self._picker.measure(rows)["threshold_at_fpr"]
+        can_move = has_scores(rows) and not is_fixed
+        if picked := can_move and self._metrics.estimate(rows, "threshold_at_fpr"):
             if picked.value is None:
                 return Threshold(rows.threshold, fpr, obstacle=picked.note)
             return Threshold(picked.value, fpr, is_picked=True)
@@ -124,7 +129,7 @@ def cannot_hold(sheet: Sheet, threshold: Threshold, fpr: float | None) -> str:
     )
 
 
-def _check(name: str, value: object, runs: Sequence["Run"]) -> None:
+def _check(name: str, value: object, runs: Sequence[_Run]) -> None:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
         whose = "" if name == EVERY_JUDGE else f" of '{name}'"
         raise InputError(f"The threshold{whose} is {value!r}. Give a share from 0 to 1.")
