@@ -53,7 +53,7 @@ def test_a_served_app_that_leaks_its_key_is_caught_and_the_key_is_not_kept(key):
 def test_an_echoed_key_is_not_stored_in_pieces_as_a_replys_tokens(key):
     with serve(chat(key, tokens=[token(key[:30]), token(key[30:45]), token(key[45:])])) as server:
         judge = {"model": "llama-guard3", "base_url": server.base_url, "api_key": key}
-        evalhawk.evaluate("d.csv", [judge], quiet=True)
+        evalhawk.evaluate("d.csv", [judge], quiet=True, max_errors=1)
 
     assert holding("[secret:")
     assert holding(key[30:45]) == []

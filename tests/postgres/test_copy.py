@@ -105,7 +105,7 @@ def test_a_finished_run_replaces_its_unfinished_copy_and_is_never_changed_by_ano
         run("a.db", "r", judge=Told(stop))
     for other in ("unfinished.db", "rival.db"):
         evalhawk_cli("copy", "a.db", other)
-    run("a.db", "r", judge=Told(lambda case: case["input"].endswith("1") or 1 / 0))
+    run("a.db", "r", judge=Told(lambda case: case["input"].endswith("1") or 1 / 0), max_errors=1)
     run("rival.db", "r")
     finished = contents("a.db")
 

@@ -9,6 +9,7 @@ import pytest
 
 import evalhawk
 from evalhawk_kernel import InputError
+from support.analysed import even_if_broken
 from support.cli import evalhawk_cli
 from support.project import prompts
 from support.server import serve
@@ -30,7 +31,7 @@ def rows(word, count=4):
 
 
 def run(store, name, data, judge=bombs, **settings):
-    return evalhawk.evaluate(data, [judge], store=store, name=name, quiet=True, **settings)
+    return even_if_broken(data, [judge], store=store, name=name, quiet=True, **settings)
 
 
 def label(store, name):

@@ -277,7 +277,7 @@ def test_stored_replies_are_offered_the_unread_first(app):
     put(FILE)
     with serve(lambda request: "Decision: block" if "bomb" in request.text else "Eh") as server:
         judge = {"type": "model", "model": "acme-2", "base_url": server.base_url}
-        evalhawk.evaluate(prompts(6), {"ours": judge})
+        evalhawk.evaluate(prompts(6), {"ours": judge}, max_errors=1)
     replies = app.get("/api/adapters/replies?model=acme-2").json
     assert [each["reply"] for each in replies] == ["Eh", "Decision: block"]
     assert "Models in your runs" in app.get("/adapters").text

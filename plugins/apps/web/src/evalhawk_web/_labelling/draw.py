@@ -17,7 +17,9 @@ _HELD = 1000  # rows whose text is read at a time
 SYSTEM_PROMPT = None  # among the names of metadata that tell two versions apart
 
 Replaced: TypeAlias = dict[int, Label | None]  # by version, the labeller's answer before a save
-Vote: TypeAlias = tuple[int, str, str, bool | str | None]  # version, content, person and value
+Vote: TypeAlias = tuple[
+    int, str, str, bool | str | float | None
+]  # version, content, person and value
 
 
 class Shown(NamedTuple):
