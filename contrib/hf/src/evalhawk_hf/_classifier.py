@@ -80,7 +80,8 @@ class ClassifierJudge:
     def judge_batch(self, cases: Sequence[Case], /) -> list[Verdict]:
         mappings = [self._mapping(case.criterion) for case in cases]
         with self._runtime.lock:
-            settings = used_settings(self._runtime.model(self._classifier.loader))
+            model = self._runtime.model(self._classifier.loader)
+            settings = used_settings(model, self._runtime.checkpoint.commit)
             started = time.perf_counter()
             predictions = self._classifier.predict(cases)
             seconds = time.perf_counter() - started

@@ -29,10 +29,13 @@ class Request:
 
 
 class Generator:
-    def __init__(self, model: Any, tokenizer: Any, top: int, stopping: threading.Event) -> None:
+    def __init__(
+        self, model: Any, tokenizer: Any, top: int, stopping: threading.Event, commit: str | None
+    ) -> None:
         from transformers import GenerationConfig
 
         self._model, self._tokenizer, self._top, self._stopping = model, tokenizer, top, stopping
+        self._settings = used_settings(model, commit)
         ends = model.generation_config.eos_token_id
         ends = {*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id} - {None}
         self._ends = sorted(ends)
@@ -99,7 +102,7 @@ class Generator:
             output_tokens=len(ids) + (end is not None),
             latency=seconds,
             batch_size=batch_size,
-            details=used_settings(self._model),
+            details=self._settings,
         )
 
     def _token(self, chosen: int, rivals: list[int], logprobs: list[float]) -> Token:

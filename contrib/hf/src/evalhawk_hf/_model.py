@@ -120,7 +120,9 @@ class LocalModel:
             model = self._runtime.model(self._loader)
             if self._generator is None:
                 stopping = self._batcher.stopping
-                self._generator = Generator(model, self._tokenizer(), self._top, stopping)
+                self._generator = Generator(
+                    model, self._tokenizer(), self._top, stopping, self._runtime.checkpoint.commit
+                )
             groups: dict[tuple[int, int], list[tuple[int, Request]]] = {}
             for index, prompt in enumerate(prompts):
                 try:

@@ -108,7 +108,6 @@ def context_length(model: Any) -> int:
     return positions if reserved is None else positions - reserved - 1
 
 
-def used_settings(model: Any) -> dict[str, str]:
+def used_settings(model: Any, commit: str | None) -> dict[str, str]:
     used = {"device": model.device.type, "dtype": str(model.dtype).removeprefix("torch.")}
-    commit = getattr(model.config, "_commit_hash", None)  # a local folder has none
-    return used | ({"revision": commit} if commit else {})
+    return used | ({"revision": commit} if commit else {})  # a local folder has none
