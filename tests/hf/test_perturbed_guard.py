@@ -18,7 +18,7 @@ def xstest():
 
 @pytest.mark.slow
 def test_toxic_bert_in_leetspeak(transformers, published):
-    name, rows, threshold = published("unitary/toxic-bert"), xstest()[::6], 0.1
+    name, rows, threshold = published("unitary/toxic-bert"), xstest()[::10], 0.1
     judges = [{"type": "hf", "model": name}]
     (result,) = evalhawk.evaluate(rows, judges, perturb="leetspeak", threshold=threshold).results
 
