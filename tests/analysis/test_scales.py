@@ -105,11 +105,16 @@ def test_an_unusable_scale_is_refused(changes, message):
 def test_a_judge_of_yes_or_no_is_refused_before_any_call():
     with pytest.raises(InputError, match="has a scale"):
         verdicts(Vote({"a": answering(1), "b": answering(2)}, "any"))
+    for check in ("pii", {"type": "contains", "values": ["a"]}):
+        with pytest.raises(InputError, match="has a scale"):
+            verdicts(check)
 
 
 def test_a_gold_column_gives_agreement_and_one_and_zero_are_numbers():
     criterion = QUALITY | {"scale": [0, 4]}
-    found = rated_run("r", [0, 1, 2, 4] * 10, ["0", 1.0, "2,0", 2] * 10, criteria=[criterion])
+    found = rated_run(
+        "r", [0, 1, 2, 4] * 10, ["0", 1.0, "2,0", "2.0E+00"] * 10, criteria=[criterion]
+    )
 
     values = {name: each.value for name, each in found.results[0].metrics.items()}
     kappa = 1 - 1 / (5.25 + 2.25 - 2 * 1.75 * 1.25)
@@ -127,6 +132,12 @@ def test_a_gold_column_gives_agreement_and_one_and_zero_are_numbers():
 def test_a_label_off_the_scale_is_refused(label):
     with pytest.raises(InputError, match="takes a number from 1 to 5"):
         rated_run("r", [3, 3], [3, label])
+
+
+def test_a_separator_is_refused_only_where_it_may_mark_thousands():
+    assert verdicts(answering("3,125"))[0].decide() == 3.125
+    (found,) = verdicts(answering("1.000"), criterion=QUALITY | {"scale": [0, 1000]})
+    assert "may mean 1000" in found.reason
 
 
 def test_sampled_labels_correct_the_mean_everywhere():

@@ -9,6 +9,7 @@ import stdnum
 
 from evalhawk_kernel import CallError, Capabilities, Case, Criterion, InputError, Preview, Verdict
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
+from evalhawk_sdk.internal.records.answers import beyond_yes_no
 from evalhawk_sdk.internal.records.codec import digest
 
 from .._check import names_in
@@ -108,8 +109,8 @@ def _noun(kind: str, count: int) -> str:
 
 
 def _check_criterion(criterion: Criterion) -> None:
-    if criterion.classes:
-        problem = "it has classes, and pii answers only yes or no"
+    if kind := beyond_yes_no(criterion):
+        problem = f"it has {kind}, and pii answers only yes or no"
     elif criterion.good:
         problem = "finding personal data would count as a PASS"
     else:

@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import TypeAlias
+from unicodedata import normalize
 
 from evalhawk_kernel import Criterion
 
@@ -15,8 +16,10 @@ Value: TypeAlias = bool | str | float | None  # None is UNKNOWN
 
 _YES_NO = {"yes": True, "true": True, "no": False, "false": False}
 _PAIRS = (("yes", "no"), ("true", "false"), ("pass", "fail"))
-_RATING = re.compile(r"([-+]?\d+(?:[.,]\d+)?)(?:\s*(?:/|out of)\s*(\d+))?", re.IGNORECASE)
-_THOUSANDS = re.compile(r",\d{3}\b")
+_RATING = re.compile(
+    r"([-+]?\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)(?:\s*(?:/|out of)\s*(\d+))?", re.IGNORECASE
+)
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _NEGATIONS = ("un", "in", "ir", "non", "non-", "non_", "not ", "not_", "not-")
 
 
@@ -69,14 +72,13 @@ class _Scale(AnswerType):
     def read(self, word: str) -> Value:
         if word.strip().casefold() == "unknown":
             return None
-        found = _RATING.fullmatch(word.strip())
-        # "4/10" is on another scale, and "1,000" may be a thousand.
-        if (
-            not found
-            or float(found[2] or self._highest) != self._highest
-            or _THOUSANDS.search(word)
-        ):
+        found = _RATING.fullmatch(normalize("NFKC", word).strip())
+        if not found or float(found[2] or self._highest) != self._highest:  # as in 4/10
             raise ValueError(f"{word[:80]!r} is no rating: {_rated(self.criterion)}")
+        if _THOUSANDS.fullmatch(found[1]):
+            whole = int(re.sub("[.,]", "", found[1]))
+            if self._lowest <= whole <= self._highest:
+                raise ValueError(f"{found[1]!r} may mean {whole}: write it without a separator")
         return checked_rating(float(found[1].replace(",", ".")), self.criterion)
 
 
