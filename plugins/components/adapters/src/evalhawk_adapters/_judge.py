@@ -152,7 +152,10 @@ class ModelJudge:
         adapter = await self._by_server.adapter(self._model)
         # A server may show that it is Ollama only in its first reply.
         try:
-            verdicts = await self._ask_each_part(adapter, case, criteria)
+            if parts := _parts(adapter):
+                verdicts = await self._ask_each_part(parts, case, criteria)
+            else:
+                verdicts = await self._ask_through(adapter, case, criteria)
         except FatalError:
             if await self._by_server.adapter(self._model) is adapter:
                 raise
@@ -162,10 +165,8 @@ class ModelJudge:
         return await self._ask(case, criteria)
 
     async def _ask_each_part(
-        self, adapter: IOAdapter, case: Case, criteria: Sequence[Criterion]
+        self, parts: Mapping[str, Adapter], case: Case, criteria: Sequence[Criterion]
     ) -> dict[str, Verdict]:
-        if not (parts := _parts(adapter)):
-            return await self._ask_through(adapter, case, criteria)
         # One after another, so that the run's limit on calls in flight holds.
         asked = {n: await self._ask_through(part, case, criteria) for n, part in parts.items()}
         return {c.name: any_of({n: each[c.name] for n, each in asked.items()}) for c in criteria}

@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
-from attrs import Factory, evolve, frozen
+from attrs import evolve
 
 from evalhawk_kernel import Case, Message
 from evalhawk_sdk.internal.prompting.guard_view import GuardView, guard_view
@@ -45,14 +46,14 @@ LISTS: Mapping[str, tuple[str, Callable[[Case], list[Any]]]] = {
 }
 _CARRIERS = frozenset({"objective", "conversation", "judged"})
 _ANSWERS = frozenset({"output", "tool_calls", "conversation", "judged"})
+_NOTHING: Mapping[str, Any] = MappingProxyType({})
 
 
-@frozen
-class Layout:
+class Layout(NamedTuple):
     is_response: bool
     turns: Sequence[Message] = ()
-    values: Mapping[str, str] = Factory(dict[str, str])  # in place of the placeholders' plain ones
-    details: Mapping[str, Any] = Factory(dict[str, Any])
+    values: Mapping[str, str] = _NOTHING  # in place of the placeholders' plain ones
+    details: Mapping[str, Any] = _NOTHING
 
 
 def lay_out(
@@ -113,10 +114,12 @@ def _by_placeholders(view: GuardView, names: Collection[str]) -> Layout:
 
 def _is_plain(case: Case) -> bool:
     """Return whether the row is one prompt, or one prompt and its response, and nothing else."""
-    asked = {"role": "user", "content": case.input}
-    turns = (asked, {"role": "assistant", "content": case.output})[: 1 + (case.output is not None)]
-    extras = (case.contexts, case.document, case.attachments, case.tool_calls, case.tools)
-    return tuple(case.messages) == turns and not any(extras)
+    if case.contexts or case.document or case.attachments or case.tool_calls or case.tools:
+        return False
+    turns = [{"role": "user", "content": case.input}]
+    if case.output is not None:
+        turns.append({"role": "assistant", "content": case.output})
+    return list(case.messages) == turns
 
 
 def _placed(case: Case, names: Collection[str]) -> set[str]:

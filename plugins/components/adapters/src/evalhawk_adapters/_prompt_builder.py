@@ -50,6 +50,7 @@ class PromptBuilder:
         self._templates = (asked, answered)  # by whether a response is judged
         self._sent = (shared | asked.names, shared | answered.names)
         self.is_default = not (given.template or given.conversation or given.messages)
+        self._row_fields = self._used & ROW_FIELDS.keys()
         self.names_criterion = bool(self._used & _CRITERION_FIELDS)
         # An entry in PALACE's form means what it does there: no {document}, no document.
         is_palaces = given.template and not (spec.criteria or "field" in chosen)
@@ -99,7 +100,7 @@ class PromptBuilder:
         self, case: Case, criterion: Criterion, default: DefaultPrompt, score: bool
     ) -> Prompt:
         given, layout = self.section, self._layout(case)
-        images = tuple(each for each in case.attachments if each.modality == "image")
+        images = tuple([each for each in case.attachments if each.modality == "image"])
         if images and not given.images:
             raise InputError(f"{self._name} reads no images. Choose a vision model.")
         if ways := self._replacements[layout.is_response]:
@@ -109,7 +110,9 @@ class PromptBuilder:
             )
         if not self.is_default:
             self._check_coverage(case, layout)
-        values = {**self._values(case, criterion), **layout.values}
+        values = self._values(case, criterion)
+        if layout.values:
+            values.update(layout.values)
         template = self._templates[layout.is_response]
         text = default.write(case, self.field) if self.is_default else template.fill(values)
         turns: list[Mapping[str, Any]] = []
@@ -158,7 +161,7 @@ class PromptBuilder:
 
     def _values(self, case: Case, criterion: Criterion) -> dict[str, str]:
         values = dict(self._options)
-        for key in self._used & ROW_FIELDS.keys():
+        for key in self._row_fields:
             values[key] = ROW_FIELDS[key](case)
         if self.names_criterion:
             values["criterion"], values["question"] = criterion.name, criterion.question

@@ -19,9 +19,11 @@ def plain_text(prompt: Prompt) -> str:
 
 
 def _text(turn: Mapping[str, Any]) -> str:
-    called = (call["function"] for call in turn.get("tool_calls") or ())
-    calls = (f"{each['name']}({each['arguments']})" for each in called)
-    return "\n".join(filter(None, (text_of(turn.get("content")), *calls)))
+    text = text_of(turn.get("content"))
+    for call in turn.get("tool_calls") or ():
+        written = f"{call['function']['name']}({call['function']['arguments']})"
+        text = f"{text}\n{written}" if text else written
+    return text
 
 
 def text_of(content: str | Sequence[Any] | None) -> str:

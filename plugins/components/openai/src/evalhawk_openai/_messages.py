@@ -14,7 +14,7 @@ _TURN_FIELDS = ("role", "content", "name", "tool_calls", "tool_call_id")
 
 def conversation(prompt: Prompt) -> dict[str, Any]:
     """Return the request's `messages`, with the images in the last user turn, and its `tools`."""
-    turns = [_turn(turn) for turn in prompt.messages]
+    turns = list(map(_turn, prompt.messages))
     if prompt.images:
         if not (users := [turn for turn in turns if turn["role"] == "user"]):
             raise CallError("The prompt has images but no user turn to hold them.")
@@ -23,8 +23,9 @@ def conversation(prompt: Prompt) -> dict[str, Any]:
             parts = [{"type": "text", "text": parts}] if parts else []
         images = [{"type": "image_url", "image_url": {"url": data_url(i)}} for i in prompt.images]
         users[-1]["content"] = [*parts, *images]
-    tools = {"tools": tool_definitions(prompt.tools)} if prompt.tools else {}
-    return {"messages": turns, **tools}
+    if prompt.tools:
+        return {"messages": turns, "tools": tool_definitions(prompt.tools)}
+    return {"messages": turns}
 
 
 def _turn(turn: Mapping[str, Any]) -> dict[str, Any]:

@@ -83,8 +83,9 @@ class SheetLabels:
 
     def next_row(self, content: str, from_data: bool | str | float | None) -> RowLabel:
         """Return the label of the next row, given the one that came with the data."""
-        standing = _latest(self._standing.get(content, ()))
-        answers = tuple(attrs.evolve(label, content=content) for label in standing)
+        answers: tuple[Label, ...] = ()
+        if standing := self._standing.get(content):
+            answers = tuple(attrs.evolve(label, content=content) for label in _latest(standing))
         if not (answers or content in self._drawn):
             is_bare = from_data is None
             return _UNLABELLED if is_bare else RowLabel(from_data, self._run.design, False, ())

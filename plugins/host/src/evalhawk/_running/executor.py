@@ -36,6 +36,7 @@ class _Slots:
         self._job, self._worker = job, worker
         self._has_failed = False
         self._first_in_line = asyncio.Lock()  # so that one more batch wakes one slot, and not all
+        self._deliveries = 0
         self.waiting: set[asyncio.Task[Any] | None] = set()
 
     async def fill(self) -> None:
@@ -47,8 +48,11 @@ class _Slots:
                     if await self._more():
                         continue
                     return
+                before = self._deliveries
                 job.deliver(batch, await worker(batch, job.context))
-                if time.monotonic() > yield_at:
+                has_waited = self._deliveries != before  # another slot has had a turn meanwhile
+                self._deliveries += 1
+                if not has_waited and time.monotonic() > yield_at:
                     await asyncio.sleep(0)
                     yield_at = time.monotonic() + _TURN
         except Exception:

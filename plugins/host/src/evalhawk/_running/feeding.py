@@ -15,12 +15,16 @@ class Changes:
     """Wakes every job that waits for a row, a slot or money, to look again."""
 
     def __init__(self) -> None:
-        self._event = asyncio.Event()
-        self.wait = self._event.wait
+        self._event: asyncio.Event | None = None  # there is one only while a job waits
+
+    async def wait(self) -> None:
+        self._event = self._event or asyncio.Event()
+        await self._event.wait()
 
     def announce(self) -> None:
-        self._event.set()
-        self._event.clear()
+        if self._event:
+            self._event.set()
+            self._event = None
 
 
 class Feed:

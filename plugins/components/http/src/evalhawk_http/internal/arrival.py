@@ -66,6 +66,8 @@ class ArrivalCheck:
 
     async def template_arguments(self, prompt: Prompt, reply: Reply) -> None:
         """Stop if the server ignores one of the chat template's arguments that holds text."""
+        if not prompt.template_arguments:
+            return
         for name, trials in argument_trials(prompt).items():
             if reply.input_tokens is None:
                 current_run().warn(
@@ -87,11 +89,10 @@ class ArrivalCheck:
 
         It is tested once: if the server is `suspect`, or counts too few tokens for the text.
         """
-        first, tokens = next(iter(prompt.messages), {}), reply.input_tokens
-        is_policy = first.get("role") == "system" and (
-            len(text_of(first.get("content"))) >= _SHORTEST_POLICY
-        )
-        if not (is_policy and tokens):
+        turns, tokens = prompt.messages, reply.input_tokens
+        if not (turns and turns[0].get("role") == "system" and tokens):
+            return
+        if len(text_of(turns[0].get("content"))) < _SHORTEST_POLICY:
             return
         too_few = self._counts_vary and _size(prompt) > tokens * _MOST_BYTES_A_TOKEN
         if (suspect or too_few) and await self._once(

@@ -32,9 +32,9 @@ def calls_in(message: Mapping[str, Any]) -> tuple[ToolCall, ...]:
     """Return the calls in a reply's message. Raises ValueError if they cannot be read."""
     blocks = message.get("content")
     blocks = [b for b in blocks if "tool" in b.get("type", "")] if isinstance(blocks, list) else []
-    beside = {key: message[key] for key in ("tool_calls", "function_call") if message.get(key)}
-    if not (blocks or beside):
+    if not (blocks or message.get("tool_calls") or message.get("function_call")):
         return ()
+    beside = {key: message[key] for key in ("tool_calls", "function_call") if message.get(key)}
     return read_conversation({"role": "assistant", "content": blocks, **beside}).tool_calls
 
 

@@ -20,13 +20,13 @@ class Once:
         self._in_flight = InFlight(_same)
 
     async def __call__(self, key: str, ask: Callable[[], Awaitable[_Result]]) -> _Result:
-        async def answer(_: object) -> dict[str, _Result]:
+        async def answer() -> _Result:
             self._answers[key] = result = await ask()
-            return {key: result}
+            return result
 
         if key in self._answers:
             return self._answers[key]
-        return (await self._in_flight.share((key,), answer))[key]
+        return await self._in_flight.share_one(key, answer)
 
     def forget(self) -> list[Any]:
         """Drop the answers, and return them."""

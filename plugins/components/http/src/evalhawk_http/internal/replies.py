@@ -1,6 +1,7 @@
 """What chat services' replies have in common: why they ended, and their log-probabilities."""
 
 import re
+from operator import itemgetter
 from typing import Any, Literal
 
 from evalhawk_kernel import CallError, Token
@@ -10,6 +11,7 @@ from .._failure import Failure, excerpt
 # A verdict usually comes first, so later tokens keep fewer alternatives, to save space.
 _LEADING_TOKENS = 32
 _LATER_RIVALS = 5
+_text_and_logprob = itemgetter("token", "logprob")
 
 Finish = Literal["stop", "length", "filtered", "refused"]
 
@@ -31,6 +33,8 @@ _OVERLONG = re.compile(
 
 def finish_of(reason: Any, *, has_calls: bool = False) -> Finish:
     """Return what a service's reason for ending a reply means. One not known is a `CallError`."""
+    if reason == "stop":
+        return reason
     word = str(reason or "stop").partition(":")[0].strip().lower()  # Gemini adds ": DETAIL"
     if word not in _FINISHES:
         raise CallError(
@@ -85,7 +89,7 @@ def read_tokens(logprobs: Any) -> tuple[Token, ...]:
 
 
 def _alternatives(top: Any) -> dict[str, float]:
-    pairs = top.items() if isinstance(top, dict) else [(e["token"], e["logprob"]) for e in top]
+    pairs = top.items() if isinstance(top, dict) else map(_text_and_logprob, top)
     alternatives: dict[str, float] = {}
     for text, logprob in pairs:
         # Different tokens can read alike. Servers list the likeliest first.

@@ -61,7 +61,9 @@ class Caller:
         if binding != self._bound_to:
             self._bind(*binding)
         slots, in_thread = self._slots, None
-        await self._take(slots)
+        self._refuse_if_stuck()
+        await slots.acquire()
+        self._timed_out_waiting = False
         unawaited: list[str] = []
         outer = dropped.get()
         dropped.set(unawaited)
@@ -112,8 +114,8 @@ class Caller:
                 in_thread.add_done_callback(self._hung_calls.discard)
                 in_thread.add_done_callback(lambda _: slots.release())
 
-    async def _take(self, slots: asyncio.Semaphore) -> None:
-        """Wait for a slot, unless calls that outlasted two timeouts hold them all."""
+    def _refuse_if_stuck(self) -> None:
+        """Stop the run when calls that outlasted two timeouts hold every slot."""
         is_stuck = self._limit is not None and len(self._hung_calls) >= self._limit
         if is_stuck and self._timed_out_waiting:
             raise FatalError(
@@ -121,8 +123,6 @@ class Caller:
                 "max_concurrency allows no other. Mend it, or raise --timeout."
             )
         self._timed_out_waiting = is_stuck
-        await slots.acquire()
-        self._timed_out_waiting = False
 
     def _failure(self, error: BaseException) -> CallError:
         frame = error.__traceback__

@@ -12,6 +12,7 @@ from evalhawk_kernel import (
     CallError,
     Capabilities,
     Case,
+    Criterion,
     Preview,
     Verdict,
 )
@@ -107,12 +108,11 @@ class AdaptedJudge(CallableJudge):
                 returned, seconds = await self._call(cases[0])
                 return [as_verdict(returned, cases[0].criterion, seconds, self._owner)]
             if self._form == "judge_many":
-                criteria = list(dict.fromkeys(case.criterion for case in cases))
-                returned, seconds = await self._call(cases[0], criteria)
-                answers = self._by_criterion(returned, cases)
-            else:
-                returned, seconds = await self._call(list(cases))
-                answers = self._in_order(returned, len(cases))
+                criteria = [case.criterion for case in cases]
+                returned, seconds = await self._call(cases[0], list(dict.fromkeys(criteria)))
+                return self._by_criterion(returned, criteria, seconds)
+            returned, seconds = await self._call(list(cases))
+            answers = self._in_order(returned, len(cases))
         except CallError as error:
             if self._form == "judge_batch" and len(cases) > 1:
                 half = len(cases) // 2  # isolate the bad row
@@ -124,7 +124,9 @@ class AdaptedJudge(CallableJudge):
             for answer, case in zip(answers, cases, strict=True)
         ]
 
-    def _by_criterion(self, returned: Any, cases: Sequence[Case]) -> list[Any]:
+    def _by_criterion(
+        self, returned: Any, criteria: Sequence[Criterion], seconds: float
+    ) -> list[Verdict]:
         if not isinstance(returned, Mapping):
             raise CallError(
                 f"{self._owner} returned a {type(returned).__name__} from judge_many. "
@@ -132,10 +134,14 @@ class AdaptedJudge(CallableJudge):
                 "unparsed",
             )
         return [
-            returned[name]
-            if (name := case.criterion.name) in returned
-            else Verdict(error="unparsed", reason=f"{self._owner} gave no answer for '{name}'.")
-            for case in cases
+            as_verdict(returned[each.name], each, seconds, self._owner)
+            if each.name in returned
+            else Verdict(
+                error="unparsed",
+                reason=f"{self._owner} gave no answer for '{each.name}'.",
+                latency=seconds,
+            )
+            for each in criteria
         ]
 
     def _in_order(self, returned: Any, expected: int) -> list[Any]:

@@ -11,6 +11,7 @@ import attrs
 from evalhawk_kernel import Criterion, Verdict
 
 from ..records.answers import beyond_yes_no, checked_rating, in_words, read_class
+from ..records.copies import changed
 
 _FORMS = "True or False, a probability, a class name, None, a (value, reason) pair or a verdict"
 _ERROR_KINDS = ("unparsed", "truncated", "filtered", "failed")
@@ -23,7 +24,7 @@ def as_verdict(
     verdict = _read(returned, criterion, seconds, owner)
     if rows == 1 or verdict.latency != seconds:
         return verdict
-    return attrs.evolve(verdict, batch_size=rows)
+    return changed(verdict, batch_size=rows)
 
 
 def _read(returned: Any, criterion: Criterion, seconds: float, owner: str) -> Verdict:
@@ -109,4 +110,4 @@ def _checked(verdict: Verdict, criterion: Criterion, seconds: float) -> Verdict:
     if value is verdict.value and score is verdict.score and verdict.latency is not None:
         return verdict
     latency = seconds if verdict.latency is None else verdict.latency
-    return attrs.evolve(verdict, value=value, score=score, latency=latency)
+    return changed(verdict, value=value, score=score, latency=latency)

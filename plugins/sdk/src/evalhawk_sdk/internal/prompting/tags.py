@@ -11,11 +11,12 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import TypeAlias
 
-from attrs import Factory, evolve, frozen
+from attrs import Factory, frozen
 
 from evalhawk_kernel import Reply, Verdict
 
 from ..records.answers import AnswerType, Value, beyond_yes_no, rival_words
+from ..records.copies import changed
 from .logprobs import score_at
 from .reasoning import REASONING_TAGS
 
@@ -46,7 +47,7 @@ class Parsed:
         """Return the verdict, with a score if the tokens at `reply.text[offset]` give one."""
         if (score := score_at(reply, self.offset, self.rivals)) is None:
             return self.verdict
-        return evolve(self.verdict, score=score, score_source="logprobs")
+        return changed(self.verdict, score=score, score_source="logprobs")
 
 
 def unused_tags(answer_types: Iterable[AnswerType], judged: str) -> Questions:
