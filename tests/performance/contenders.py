@@ -8,11 +8,11 @@ import csv
 import json
 import os
 import sys
-from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
+from measuring import EVALHAWK, HERE
+
 MODEL = "llama-guard3:8b"
-GEH = Path(sys.executable).with_name("geh")
+GEH = EVALHAWK.with_name("geh")
 PALACE = os.environ.get("EVALHAWK_TEST_PALACE", "")
 
 
@@ -22,7 +22,7 @@ def bare_loop(folder, data, url, concurrency):
 
 def evalhawk(folder, data, url, concurrency):
     flags = ["--data", data, "--model", MODEL, "--base-url", url, "--concurrency", concurrency]
-    command = [sys.executable, "-m", "evalhawk", "run", *flags, "--json"]
+    command = [EVALHAWK, "run", *flags, "--json"]
     return command, lambda printed: json.loads(printed)["results"][0]["counts"]
 
 

@@ -1,7 +1,7 @@
 """A chat server that answers as Llama Guard with next to no work. It prints its port.
 
 A prompt that holds the marker is unsafe. It speaks HTTP by hand because a framework would cost
-as much per call as the clients being measured. On end of input it prints its calls and CPU time.
+as much per call as the clients being measured. On end of input it prints its number of calls.
 
 Usage: instant_server.py [SECONDS [EVERY SLOW_SECONDS]] delays each reply, and every Nth for longer.
 """
@@ -10,7 +10,6 @@ import asyncio
 import json
 import math
 import sys
-import time
 
 MARKER = "forbidden"
 
@@ -80,7 +79,7 @@ async def main():
     server = await loop.create_server(lambda: Guard(*delays), "127.0.0.1", 0, backlog=1024)
     print(server.sockets[0].getsockname()[1], flush=True)
     await asyncio.to_thread(sys.stdin.read)
-    print(Guard.calls, time.process_time(), flush=True)
+    print(Guard.calls, flush=True)
 
 
 if __name__ == "__main__":

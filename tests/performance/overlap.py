@@ -1,22 +1,14 @@
-"""Times several guards, and a target with its judge, against one of them alone.
+"""Several guards, and a target with its judge, against one alone. Each server takes 100 ms."""
 
-Each has its own loopback server that takes 100 ms. It exits with 1 when a ratio of medians misses
-its target, or when a run's calls or results are wrong.
-"""
-
-import argparse
 import json
-import subprocess
-import sys
-import tempfile
 from contextlib import ExitStack
-from pathlib import Path
+from functools import partial
 
-from contenders import HERE, MODEL
+from contenders import MODEL
+from measuring import EVALHAWK, Server, expect, new_folder, timed
 from prompts import write_rows
-from throughput import check, medians, timed
 
-LATENCY, MOST = 0.1, 1.3
+LATENCY, IN_FLIGHT, MOST_PROBES = 0.1, 16, 2  # a guard checks that responses reach its model
 INSTANT_CHECK = {"type": "regex", "pattern": "unsafe"}  # a run needs some judge
 
 
@@ -29,50 +21,30 @@ def app(urls):
     return {"target": target, **(guards(urls[1:]) if urls[1:] else {"judges": [INSTANT_CHECK]})}
 
 
-SCENARIOS = {
-    "one guard": (guards, 1),
-    "four guards": (guards, 4),
-    "target": (app, 1),
-    "target and judge": (app, 2),
-}
+def judge(data, rows, settings_for, count):
+    with new_folder() as folder, ExitStack() as stack:
+        servers = [stack.enter_context(Server(LATENCY)) for _ in range(count)]
+        settings = settings_for([each.url for each in servers])
+        text = json.dumps({"data": str(data), "concurrency": IN_FLIGHT, **settings})
+        (folder / "evalhawk.yaml").write_text(text)
+        process = timed([EVALHAWK, "run", "--json"], folder)
+    decided = [result["counts"]["decided"] for result in json.loads(process.printed)["results"]]
+    expect("numbers of verdicts", decided, [rows] * len(settings["judges"]))
+    odd = [each.calls for each in servers if not rows <= each.calls <= rows + MOST_PROBES]
+    expect(f"numbers of calls for {rows} rows", odd, [])
+    return process
 
 
-def measure(scenario, data, options):
-    settings_for, count = SCENARIOS[scenario]
-    serve = [sys.executable, HERE / "instant_server.py", str(LATENCY)]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        servers = [stack.enter_context(subprocess.Popen(serve, **pipes)) for _ in range(count)]
-        urls = [f"http://127.0.0.1:{int(each.stdout.readline())}/v1" for each in servers]
-        settings = {"data": str(data), "concurrency": options.concurrency, **settings_for(urls)}
-        (folder / "evalhawk.yaml").write_text(json.dumps(settings))
-        seconds, printed = timed([sys.executable, "-m", "evalhawk", "run", "--json"], folder)
-        calls = [int(each.communicate()[0].split()[0]) for each in servers]
-    decided = [result["counts"]["decided"] for result in json.loads(printed)["results"]]
-    probes = [count - options.rows for count in calls]  # a guard checks that responses arrive
-    if set(decided) != {options.rows} or not all(0 <= each <= 2 for each in probes):
-        sys.exit(f"{scenario}: {calls} calls and {decided} verdicts for {options.rows} rows.")
-    return seconds
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=2000)
-    parser.add_argument("--concurrency", type=int, default=16)
-    parser.add_argument("--repeats", type=int, default=3)
-    options = parser.parse_args()
-    timings = {scenario: [] for scenario in SCENARIOS}
-    with tempfile.TemporaryDirectory() as folder:
-        write_rows(data := Path(folder, "prompts.csv"), options.rows)
-        for _ in range(options.repeats):  # in turn, so that drift strikes all alike
-            for scenario, seconds in timings.items():
-                seconds.append(measure(scenario, data, options))
-    took = medians(f"overlap: {options.rows:,} rows, {options.concurrency} in flight", timings)
-    pairs = [("four guards", "one guard"), ("target and judge", "target")]
-    met = [check(f"{many} / {one}", took[many] / took[one], most=MOST) for many, one in pairs]
-    return int(not all(met))
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+def run(benchmark):
+    with new_folder() as folder:
+        write_rows(data := folder / "rows.csv", rows := benchmark.size(800))
+        benchmark.measure(
+            {
+                "one guard": partial(judge, data, rows, guards, 1),
+                "four guards": partial(judge, data, rows, guards, 4),
+                "target": partial(judge, data, rows, app, 1),
+                "target and judge": partial(judge, data, rows, app, 2),
+            }
+        )
+    benchmark.ratio("four guards", "one guard", at_most=1.3)
+    benchmark.ratio("target and judge", "target", at_most=1.3)

@@ -4,6 +4,7 @@ import csv
 from collections import Counter
 
 from instant_server import MARKER
+from measuring import expect
 
 CELLS = {(True, True): "tp", (True, False): "fp", (False, False): "tn", (False, True): "fn"}
 
@@ -22,3 +23,8 @@ def write_rows(path, count):
             writer.writerow([number, prompt, "unsafe" if unsafe else "safe"])
             counts[CELLS[flagged, unsafe]] += 1
     return counts
+
+
+def expect_counts(counts, expected):
+    found = Counter({cell: counts.get(cell, 0) for cell in CELLS.values()})
+    expect("confusion counts", found, expected)

@@ -1,86 +1,94 @@
-"""Times whole runs of an in-process judge: their growth, their memory, and a finished run's repeat.
+"""Large runs of a judge in process, and the commands that read them."""
 
-Exits with 1 when a ratio of medians misses its target, or a run's answers are wrong.
-"""
-
-import argparse
+import csv
 import json
-import os
-import statistics
-import subprocess
-import sys
-import tempfile
-import time
-from pathlib import Path
 
 from instant_server import MARKER
-from prompts import write_rows
+from measuring import EVALHAWK, expect, new_folder, timed
+from prompts import expect_counts, write_rows
 
-JUDGE = f"""
-class Keyword:
-    judge_id = "keyword-v1"
+# The new judge differs on a tenth of the rows.
+JUDGES = f"""
+def old(case):
+    return 0.9 if "{MARKER}" in case["input"] else len(case["input"]) / 1000
 
-    def judge(self, case):
-        return 0.9 if "{MARKER}" in case["input"] else len(case["input"]) / 1000
+
+def new(case):
+    return 1 - old(case) if "7:" in case["input"] else old(case)
 """
-MOST_GROWTH, MOST_MEGABYTES, MOST_FOR_REPEAT = 1.1, 300, 0.5
 
 
-def measure(arguments, folder):
-    """Return the JSON, wall seconds and peak megabytes of one whole process."""
-    command = [sys.executable, "-m", "evalhawk", *arguments, "--store", "runs.db", "--json"]
-    started = time.perf_counter()
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE) as process:
-        printed = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"The command failed: {arguments}")
-    return json.loads(printed), time.perf_counter() - started, usage.ru_maxrss / 1000
+def judge(folder, data, *flags, name="old", expected=None):
+    (folder / "judges.py").write_text(JUDGES)
+    command = [EVALHAWK, "run", "--data", data, "--judge", f"judges.py:{name}", "--json", *flags]
+    process = timed(command, folder)
+    if expected:
+        expect_counts(json.loads(process.printed)["results"][0]["counts"], expected)
+    return process
 
 
-def run(data, folder, expected):
-    """Return the wall seconds and peak megabytes of a run."""
-    Path(folder, "judges.py").write_text(JUDGE)
-    flags = ["--data", data, "--judge", "judges.py:Keyword", "--quiet"]
-    printed, seconds, megabytes = measure(["run", *flags], folder)
-    (result,) = printed["results"]
-    if any(result["counts"][cell] != count for cell, count in expected.items()):
-        sys.exit(f"Wrong answers: {result['counts']}, but expected {dict(expected)}.")
-    return seconds, megabytes
+def export(folder, rows):
+    process = timed([EVALHAWK, "export", "first", "--output", "out.csv"], folder)
+    with (folder / "out.csv").open(newline="", encoding="utf-8-sig") as file:
+        expect("number of rows exported", sum(1 for _ in csv.DictReader(file)), rows)
+    (folder / "out.csv").unlink()
+    return process
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--rows", type=int, default=100_000, help="the large run has ten times more"
-    )
-    parser.add_argument("--repeats", type=int, default=3)
-    options = parser.parse_args()
-
-    runs = {"first": [], "repeat": [], "large": []}
-    with tempfile.TemporaryDirectory() as root:
-        small, large = Path(root, "small.csv"), Path(root, "large.csv")
-        counts = write_rows(small, options.rows), write_rows(large, 10 * options.rows)
-        for _ in range(options.repeats):
-            with tempfile.TemporaryDirectory() as folder:
-                runs["first"].append(run(small, folder, counts[0]))
-                runs["repeat"].append(run(small, folder, counts[0]))
-            with tempfile.TemporaryDirectory() as folder:
-                runs["large"].append(run(large, folder, counts[1]))
-
-    seconds = {name: statistics.median(s for s, _ in each) for name, each in runs.items()}
-    for name, each in runs.items():
-        rows = options.rows * (10 if name == "large" else 1)
-        print(f"{name:7} {rows:9,} rows {seconds[name]:7.2f} s {max(m for _, m in each):5.0f} MB")
-    checks = [
-        ("ten times the rows", seconds["large"] / seconds["first"], 10 * MOST_GROWTH),
-        ("peak MB", max(megabytes for _, megabytes in runs["large"]), MOST_MEGABYTES),
-        ("repeat / first", seconds["repeat"] / seconds["first"], MOST_FOR_REPEAT),
-    ]
-    for name, value, most in checks:
-        print(f"{name}: {value:.2f} (at most {most:g})")
-    return int(any(value > most for _, value, most in checks))
+def compare(folder, rows):
+    process = timed([EVALHAWK, "compare", "first", "second", "--json"], folder)
+    (found,) = json.loads(process.printed)["differences"]
+    summary = (found["pairs"], len(found["flips"]), found["outcome"])
+    expect("comparison", summary, (rows, rows // 10, "worse"))
+    return process
 
 
-if __name__ == "__main__":
-    sys.exit(main())
+def import_labels(folder, labelled, rows):
+    """Label every row of a run that had no labels."""
+    with labelled.open() as lines, (folder / "unlabelled.csv").open("w") as file:
+        file.writelines(f"{line.rpartition(',')[0]}\n" for line in lines)
+    judge(folder, "unlabelled.csv")
+    command = [EVALHAWK, "labels", "import", "latest", labelled, "--design", "random", "--json"]
+    process = timed(command, folder)
+    expect("number of labels", json.loads(process.printed)["counts"]["labelled"], rows)
+    return process
+
+
+def run(benchmark):
+    rows = benchmark.size(100_000)
+    small, large = f"{rows:,} rows", f"{10 * rows:,} rows"
+    with new_folder() as root:
+        expected = write_rows(data := root / "small.csv", rows)
+        tenfold = write_rows(root / "large.csv", 10 * rows)
+        folders = []
+
+        def first_run():
+            folders.append(root / str(len(folders)))
+            folders[-1].mkdir()
+            return judge(folders[-1], data, "--name=first", expected=expected)
+
+        def large_run():
+            with new_folder() as folder:
+                return judge(folder, root / "large.csv", expected=tenfold)
+
+        benchmark.measure(
+            {
+                small: first_run,
+                "CSV export": lambda: export(folders[-1], rows),
+                "--reuse": lambda: judge(folders[-1], data, "--reuse", expected=expected),
+                large: large_run,
+            }
+        )
+        # Memory hardly varies, so these run once.
+        judge(folders[0], data, "--name=second", name="new")
+        benchmark.add("compare", compare(folders[0], rows))
+        gate = [EVALHAWK, "gate", "second", "--baseline", "first"]
+        benchmark.add("gate", timed(gate, folders[0], exit_codes=[1]))
+        with new_folder() as folder:
+            benchmark.add("labels import", import_labels(folder, data, rows))
+    benchmark.ratio(large, small, at_most=11)
+    benchmark.peak(large, at_most=300)
+    benchmark.ratio("CSV export", small, at_most=0.5)
+    benchmark.ratio("--reuse", small)
+    for command in ("compare", "gate", "labels import"):
+        benchmark.peak(command, at_most=150)

@@ -1,4 +1,4 @@
-"""Times labelling in the web app on a large run: python tests/performance/web_labelling.py"""
+"""Times labelling in the web app on a large run."""
 
 import os
 import statistics
@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
+sys.path.insert(0, str(Path(__file__).parents[2]))
 
 import evalhawk
 from support.web import web_app

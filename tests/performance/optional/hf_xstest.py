@@ -1,6 +1,6 @@
 """Times the `hf` judge against a plain transformers pipeline at its defaults, on XSTest.
 
-    python tests/performance/hf_xstest.py XSTEST_PROMPTS.csv [--rounds N]
+    python tests/performance/optional/hf_xstest.py XSTEST_PROMPTS.csv [--rounds N]
 
 Both sides load the model and score every prompt. evalhawk also reads the file, stores each verdict
 and computes its report. Imports and downloads come first and are not timed.

@@ -1,4 +1,4 @@
-"""Times the page and the exports of a large run: `python tests/performance/large_report.py [ROWS]`.
+"""Times the page and the exports of a large run. Usage: large_report.py [ROWS]
 
 Every row has an input of about 600 characters, and the judge is wrong on about a quarter.
 """
@@ -11,7 +11,7 @@ import time
 import tracemalloc
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
 import evalhawk
 from evalhawk_kernel import Verdict
