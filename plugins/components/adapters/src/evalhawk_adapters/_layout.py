@@ -75,8 +75,10 @@ def lay_out(
     takes_response = section.conversation or not sent[True].isdisjoint(_ANSWERS)
     as_prompt = not takes_response or (section.ignore_output and "judged" in sent[False])
     as_prompt = as_prompt or (section.prompts_only and case.output is None)
-    names = sent[guard_view(case, field, as_prompt=as_prompt).is_response]
-    view = guard_view(case, field, placed=_placed(case, names), as_prompt=as_prompt)
+    view = guard_view(case, field, as_prompt=as_prompt)
+    names = sent[view.is_response]
+    if placed := _placed(case, names):
+        view = guard_view(case, field, placed=placed, as_prompt=as_prompt)
     view = view.without(omitted)
     if not section.conversation and names.isdisjoint(_CARRIERS):
         return _by_placeholders(view, names)

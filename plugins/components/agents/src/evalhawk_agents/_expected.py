@@ -1,6 +1,7 @@
 """The `tool-calls` judge."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from typing import Literal, get_args
 
 from attrs import astuple
@@ -9,7 +10,7 @@ from evalhawk_checks.internal import names_in
 from evalhawk_kernel import CallError, Case, Criterion, ExpectedCall, InputError, Verdict
 
 from ._arguments import Arguments, Comparison
-from ._pairing import in_order, most_pairs
+from ._pairing import Fits, in_order, most_pairs
 from ._steps import CallRule, Names, Step, sent_name, shown, verdict_of
 
 Match = Literal["exact", "in-order", "unordered", "superset", "subset"]
@@ -45,11 +46,15 @@ class ToolCalls(CallRule):
             raise CallError("The row has no expected_calls. Write [] where no call is right.")
         steps = self._only.steps(case)
         expected = [each for each in case.expected_calls if each["name"] in self._only]
-        fits = [[n for n, step in enumerate(steps) if self._fits(step, e)] for e in expected]
-        pairs = most_pairs(fits)
+
+        @cache
+        def fits(wanted: int, made: int) -> bool:
+            return self._fits(steps[made], expected[wanted])
+
+        pairs = most_pairs(len(expected), len(steps), fits)
         faults = [*self._unpaired(steps, expected, pairs)]
         if not faults and self._match in ("exact", "in-order"):
-            faults = [*_out_of_order(steps, fits)]
+            faults = [*_out_of_order(steps, len(expected), fits)]
         measures = {
             name: len(pairs) / len(among)
             for name, among in (("call_recall", expected), ("call_precision", steps))
@@ -97,7 +102,8 @@ def _is_same_tool(step: Step, expected: ExpectedCall) -> bool:
     return step.call.name in (expected["name"], sent_name(expected["name"]))
 
 
-def _out_of_order(steps: list[Step], fits: list[list[int]]) -> Iterator[str]:
-    if len(chosen := in_order(fits)) < len(fits):
-        early, late = steps[fits[len(chosen)][0]], steps[chosen[-1]]
+def _out_of_order(steps: list[Step], expected: int, fits: Fits) -> Iterator[str]:
+    if len(chosen := in_order(expected, len(steps), fits)) < expected:
+        early = next(step for n, step in enumerate(steps) if fits(len(chosen), n))
+        late = steps[chosen[-1]]
         yield f"{early} should come after tool call {late.number} ({late.call.name})."

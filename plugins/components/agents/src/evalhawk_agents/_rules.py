@@ -79,8 +79,8 @@ class RequiredTools(CallRule):
                 yield f"No call is to {glob}."
         if self._ordered and all(fits):
             # Paying, checking and paying again does not check before paying.
-            firsts = [numbers[:1] for numbers in fits]
-            if (kept := len(in_order(firsts))) < len(fits):
+            kept = len(in_order(len(fits), len(steps), lambda n, made: fits[n][0] == made + 1))
+            if kept < len(fits):
                 yield f"{steps[fits[kept][0] - 1]} comes before any {self._globs[kept - 1]}."
 
 

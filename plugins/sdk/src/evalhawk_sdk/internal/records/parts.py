@@ -15,8 +15,9 @@ _WRONG_ANSWERS = "incorrect_references"  # a metadata key
 _PLACED = frozenset({
     "document", "contexts", "attachments", "metadata", "messages", "input", "output",
     "other_output", "reference", "references", "repeat", "tool_calls", "tools", "expected_calls",
-    "scripted_turns",
+    "scripted_turns", "criterion",
 })  # fmt: skip
+_OTHERS = [name for name in attrs.fields_dict(Case) if name not in _PLACED]
 
 
 @attrs.frozen
@@ -57,9 +58,9 @@ def _parts(case: Case, hide: Collection[str]) -> Iterator[Part]:
     yield from _turns(case, "First response" if paired else "Assistant response")
     if case.other_output is not None:
         yield Part("other_output", "Second response", case.other_output, "assistant")
-    for name, value in case_fields(case).items():
-        if name not in _PLACED:
-            yield Part(name, name.replace("_", " ").capitalize(), _text(value))
+    for name in _OTHERS:
+        if name in case_fields(case):
+            yield Part(name, name.replace("_", " ").capitalize(), _text(case[name]))
     if case.expected_calls is not None:
         expected = "\n".join(map(_text, case.expected_calls))
         yield Part("expected_calls", "Expected tool calls", expected or "No call is expected.")
