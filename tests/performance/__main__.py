@@ -1,4 +1,4 @@
-"""Runs the benchmarks, prints their tables, and stores their results in results/.
+"""Runs the benchmarks, stores their results in results/, and rewrites their tables in the manual.
 
 It exits with 1 when a figure misses its target. docs/evidence.md describes each benchmark.
 """
@@ -17,6 +17,7 @@ import scale
 import throughput
 from measuring import HERE, LONG, Benchmark
 
+EVIDENCE = HERE.parents[1] / "docs" / "evidence.md"
 USUAL = {
     "throughput": throughput.instant_replies,
     "help": throughput.start_up,
@@ -28,17 +29,18 @@ USUAL = {
 ALL = {**USUAL, "latency": throughput.slow_replies}
 
 
-def show(name, benchmark):
-    print(f"\n{name}\n\n| Scenario | Median | Range | Runs | Peak memory |\n|---|---|---|---|---|")
-    for scenario, runs in benchmark.runs.items():
+def tables(benchmark):
+    lines = ["| Scenario | Median | Range | Runs | Peak memory |", "|---|---|---|---|---|"]
+    for name, runs in benchmark.runs.items():
         seconds = sorted(run.seconds for run in runs)
-        times = f"{benchmark.seconds(scenario):.2f} s | {seconds[0]:.2f} to {seconds[-1]:.2f}"
-        print(f"| {scenario} | {times} | {len(runs)} | {benchmark.megabytes(scenario):.0f} MB |")
-    print("\n| Figure | Measured | Target |\n|---|---|---|")
-    for title, figure in benchmark.figures.items():
+        times = f"{benchmark.seconds(name):.2f} s | {seconds[0]:.2f} to {seconds[-1]:.2f}"
+        lines.append(f"| {name} | {times} | {len(runs)} | {benchmark.megabytes(name):.0f} MB |")
+    lines += ["", "| Figure | Measured | Target |", "|---|---|---|"]
+    for name, figure in benchmark.figures.items():
         bounds = [f"{k.replace('_', ' ')} {v:g}" for k, v in figure.items() if k.startswith("at_")]
-        target = " ".join(bounds) + ("" if figure["met"] else ", missed")
-        print(f"| {title} | {figure['value']:.3g} | {target} |", flush=True)
+        target = " ".join(bounds) + ("" if figure["met"] else ", **missed**")
+        lines.append(f"| {name} | {figure['value']:.3g} | {target} |")
+    return "\n".join(lines)
 
 
 def conditions():
@@ -62,6 +64,9 @@ def store(name, benchmark, before):
     result = {**before, "figures": benchmark.figures, "runs": runs}
     (HERE / "results").mkdir(exist_ok=True)
     (HERE / "results" / f"{name}.json").write_text(json.dumps(result, indent=1) + "\n")
+    start, end = f"<!-- results of {name} -->", "<!-- end -->"
+    above, below = EVIDENCE.read_text().split(start)
+    EVIDENCE.write_text(f"{above}{start}\n\n{tables(benchmark)}\n\n{below[below.index(end) :]}")
 
 
 def main():
@@ -80,7 +85,7 @@ def main():
     for name in names:
         benchmark, before = Benchmark(**options), conditions()
         ALL[name](benchmark)
-        show(name, benchmark)
+        print(f"\n{name}\n\n{tables(benchmark)}\n", flush=True)
         if options["fraction"] == 1:
             store(name, benchmark, before)
         met += [figure["met"] for figure in benchmark.figures.values()]
