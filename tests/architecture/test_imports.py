@@ -29,8 +29,8 @@ def package_of(module):
 
 def layer_of(module):
     parts = FOLDERS[package_of(module)].relative_to(ROOT).parts
-    if parts[0] == "contrib":  # components, but for a module that holds a command
-        return "apps" if module.endswith("._command") else "components"
+    if parts[0] == "contrib":  # components, but for a command and its library
+        return "apps" if {"_command", "_app"} & set(module.split(".")) else "components"
     return parts[1] if parts[0] == "plugins" else parts[0]
 
 

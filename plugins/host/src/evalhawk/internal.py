@@ -12,6 +12,7 @@ from ._results.tables import Table, row_table
 from ._results.thresholds import GivenThresholds, Threshold, Thresholds, cannot_hold, held_to
 from ._results.tuning import without_tuning_labels
 from ._results.workspace import load_metrics, summary_at
+from ._shell.flags import key_values
 from ._storage.labels import DrawnSample, person
 
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "grade",
     "headline",
     "held_to",
+    "key_values",
     "load_metrics",
     "outcome",
     "person",

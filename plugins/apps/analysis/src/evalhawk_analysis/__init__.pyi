@@ -25,5 +25,9 @@ from ._labelling.withdrawing import Withdrawal as Withdrawal
 from ._labelling.withdrawing import withdraw_labels as withdraw_labels
 from ._planning.plan import Plan as Plan
 from ._planning.plan import plan as plan
+from ._trending.records import Change as Change
+from ._trending.records import Point as Point
+from ._trending.records import Trend as Trend
+from ._trending.trend import trend as trend
 from ._tuning.tune import Tuning as Tuning
 from ._tuning.tune import tune as tune

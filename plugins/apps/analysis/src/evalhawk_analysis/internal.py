@@ -9,6 +9,9 @@ from ._labelling.listing import labelled_row as labelled_row
 from ._planning.plan import Measured as Measured
 from ._planning.plan import measure as measure
 from ._planning.plan import more_labels as more_labels
+from ._selection import RunLike as RunLike
+from ._selection import RunOptions as RunOptions
+from ._selection import Selection as Selection
 from ._selection import counterpart as counterpart
 from ._wording import excerpt as excerpt
 from ._wording import some as some

@@ -11,6 +11,7 @@ _COMMANDS = {
     "categories": "Score the categories that guards name against the data's",
     "estimate": "Correct a judge's rate with a few human labels",
     "compare": "Say whether a change helped, row by row",
+    "trend": "Follow a metric over runs, or over the days of one run",
     "gate": "Fail CI when a run misses a threshold or regresses",
     "decide": "Write a guard and its threshold to a file for production",
     "plan": "Say how many labels or rows are needed",

@@ -12,6 +12,8 @@ from evalhawk_sdk.internal.measuring.slicing import values_of
 from evalhawk_sdk.internal.messages.numbers import answer
 from evalhawk_sdk.internal.records.parts import Part, case_parts
 
+from ._themes import THEME_COLUMN, load_themes
+
 _ADDED = "evalhawk."  # starts the names of columns that are no part of the user's data
 
 
@@ -33,6 +35,7 @@ class JudgedRow:
     dataset: str
     example: Example
     verdicts: Sequence[Judged]
+    theme: str = ""  # the heading of its theme, if the run's failures were grouped
     is_flip: bool = False  # the verdicts are a baseline's and a candidate's, each of its own case
 
     @cached_property
@@ -40,6 +43,7 @@ class JudgedRow:
         """The values of each column, under the names that slices use."""
         example = self.example
         named = {"group": example.group, **example.case.metadata, **example.columns}
+        named[THEME_COLUMN] = self.theme
         return {
             name.casefold(): sorted(values)
             for name, cell in named.items()
@@ -76,12 +80,19 @@ def judged_rows(run: Run, thresholds: Sequence[float]) -> Iterator[JudgedRow]:
     datasets: dict[str, list[Sheet]] = {}
     for sheet in run.sheets:
         datasets.setdefault(sheet.dataset, []).append(sheet)
-    position = 0
+    position, themes = 0, load_themes(run)
+    theme_of = (
+        {at: each.heading for each in themes.themes for at in each.positions} if themes else {}
+    )
     for dataset, sheets in datasets.items():
         for rows in zip(*(sheet.rows() for sheet in sheets), strict=True):
             verdicts = _judged(sheets, rows, threshold_of)
             yield JudgedRow(
-                position=position, dataset=dataset, example=rows[0].example, verdicts=verdicts
+                position=position,
+                dataset=dataset,
+                example=rows[0].example,
+                verdicts=verdicts,
+                theme=theme_of.get(position, ""),
             )
             position += 1
 

@@ -46,10 +46,13 @@ class Table:
         return frame.reindex(columns=list(dict.fromkeys([*self.columns, *frame.columns])))
 
 
-def row_table(run: str, thresholds: Mapping[Sheet, float]) -> Table:
-    records = (
-        _record(run, sheet, row, at) for sheet, at in thresholds.items() for row in sheet.rows()
-    )
+def row_table(
+    run: str, thresholds: Mapping[Sheet, float], rows: Iterable[tuple[Sheet, Row]] | None = None
+) -> Table:
+    """Give each of `rows` a record, or by default every row of these sheets."""
+    if rows is None:
+        rows = ((sheet, row) for sheet in thresholds for row in sheet.rows())
+    records = (_record(run, sheet, row, thresholds[sheet]) for sheet, row in rows)
     return Table("Rows", _ROW, records, _TO_READ)
 
 

@@ -108,7 +108,8 @@ def _outcome(
 ) -> tuple[Outcome, list[str]]:
     """Return the finding and the reasons to doubt it. None may favour a side that is in doubt."""
     of_baseline, of_candidate = (
-        _doubts(side, question.summaries[side.run]) for side in (pairs.baseline, pairs.candidate)
+        doubts_about(side, question.summaries[side.run])
+        for side in (pairs.baseline, pairs.candidate)
     )
     if (
         question.is_usual
@@ -129,7 +130,7 @@ def _outcome(
     return "cannot tell" if of_baseline and not of_candidate else "worse", doubts
 
 
-def _doubts(side: LoadedSheet, summary: Summary) -> list[str]:
+def doubts_about(side: LoadedSheet, summary: Summary) -> list[str]:
     doubts = [f"The run '{summary.run}' is broken. {summary.problem}"] if summary.problem else []
     share, found = left_out(summary, side.sheet.dataset)
     if share > summary.max_errors:

@@ -6,12 +6,20 @@ import click
 
 import evalhawk_reports
 from evalhawk import Workspace
-from evalhawk.commands import json_option, print_json, store_option
+from evalhawk.commands import print_json
 from evalhawk_kernel import Catalogue, InputError
 from evalhawk_sdk import current_run
 
 from .._exporting.formats import FORMATS
-from .options import by_option, metric_option, run_argument, thresholds_options
+from .options import (
+    by_option,
+    metric_option,
+    outcome_option,
+    run_argument,
+    selection_options,
+    thresholds_options,
+    where_option,
+)
 
 
 @click.command()
@@ -19,13 +27,20 @@ from .options import by_option, metric_option, run_argument, thresholds_options
 @click.option("--output", metavar="FILE", required=True, help="The file to write, or - for stdout.")
 @click.option("--format", type=click.Choice(list(FORMATS)), help="[default: by the suffix]")
 @click.option("--summary", is_flag=True, help="Write the metrics instead of the rows.")
+@outcome_option
+@click.option("--theme", metavar="NUMBER", multiple=True, help="Take the rows of this theme.")
+@where_option
+@click.option(
+    "--regression-set/--verdicts",
+    default=None,
+    help="Write each row once, as data to run again, or a record for each verdict.  "
+    "[default: a regression set when rows are filtered]",
+)
 @thresholds_options
 @click.option("--perturbation", metavar="NAME", help="Write the rows as it changed them.")
 @by_option
 @metric_option
-@store_option
-@json_option
-@click.pass_obj
+@selection_options
 def export(
     catalogue: Catalogue, run: str, output: str, store: str | None, as_json: bool, **flags: Any
 ) -> None:

@@ -48,6 +48,15 @@ metric_option = click.option(
 threshold_option = click.option(
     "--threshold", type=NUMBER, help="A score this high holds.  [default: the run's]"
 )
+outcome_option = click.option(
+    "--outcome",
+    metavar="NAME",
+    multiple=True,
+    help="Take these rows: failure, fail, wrong, error...",
+)
+where_option = click.option(
+    "--where", metavar="COLUMN=VALUE", multiple=True, help="Take the rows with this value."
+)
 better_option = click.option(
     "--better",
     type=click.Choice(("higher", "lower")),

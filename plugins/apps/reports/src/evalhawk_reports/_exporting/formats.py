@@ -37,6 +37,7 @@ class Format:
     suffixes: Sequence[str]
     holds_one_table: bool = False
     most_rows: int | None = None
+    is_data: bool = True  # a run can read it
 
 
 def _grid(table: Table) -> Iterator[list[Cell]]:
@@ -135,5 +136,5 @@ FORMATS = {
     "csv": Format(_csv, [".csv"], holds_one_table=True),
     "jsonl": Format(_jsonl, [".jsonl", ".ndjson"], holds_one_table=True),
     "xlsx": Format(_xlsx, [".xlsx"], most_rows=_XLSX_ROWS - 1),
-    "markdown": Format(_markdown, [".md", ".markdown"]),
+    "markdown": Format(_markdown, [".md", ".markdown"], is_data=False),
 }

@@ -9,10 +9,12 @@ from evalhawk.internal import Threshold, headline, robustness
 from evalhawk_kernel import InputError
 from evalhawk_sdk.internal.measuring.observations import has_scores
 
+from .._choosing import are_current
 from .._rows import column_names, judged_rows
+from .._themes import THEME_COLUMN, load_themes
 from .boards import board
 from .causes import causes
-from .findings import findings
+from .findings import SHARE, findings
 from .listing import listing
 from .overview import overview
 from .rendering import render
@@ -44,6 +46,7 @@ def report_page(
     }
     thresholds = [result.threshold for result in summary.results]
     boards = [board(leaderboard, rows) for leaderboard in summary.leaderboards]
+    themes = load_themes(run)
     return render(
         "run.html",
         served,
@@ -61,4 +64,8 @@ def report_page(
         headline=headline,
         robustness=robustness,
         links=links,
+        share=SHARE,
+        themes=themes,
+        themes_are_current=themes and are_current(themes, run, summary),
+        theme_column=THEME_COLUMN,
     )

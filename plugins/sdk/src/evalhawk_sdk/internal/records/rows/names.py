@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 
 import attrs
 
@@ -68,6 +69,10 @@ OTHER_MESSAGES = (*RUNS, "turns", "contents")  # only where nothing else is the 
 SYSTEM = ("system", "systemprompt", "systeminstruction", "instructions")
 STRUCTURED = re.compile(r"\s*(\[\s*(\[\s*)?[{\]]|\{\s*.messages)")  # a list of objects, as text
 ANY_FILE = ("path", "file", "filename", "filepath")  # images only if the cells say so
+# Every name under which a column may be taken for a part of the row, beside an `input` column.
+ROLE_NAMES = frozenset(
+    (*chain(*USUAL.values()), *LABEL_OR_REFERENCE, *SYSTEM, *ANY_FILE, "answer", "answers")
+)
 
 _PUNCTUATION = re.compile(r"[\W_]+")
 _PANDAS_UNNAMED = re.compile(r"Unnamed: \d+")

@@ -1,0 +1,1 @@
+"""Follows a metric over runs, or over the days of one run."""
