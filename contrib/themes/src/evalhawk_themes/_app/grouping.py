@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
-from sklearn.metrics import silhouette_score
+from sklearn.metrics import silhouette_samples, silhouette_score
 from sklearn.preprocessing import normalize
 
 from evalhawk_analysis.internal import excerpt
@@ -20,11 +20,11 @@ from .._plugin import Embedder
 
 Vectors = NDArray[np.float64]
 
-_MOST_THEMES = 12  # unless a number is asked for
+_MOST_THEMES = 16  # unless a number is asked for
 _ROWS_A_THEME = 3  # on average, at the least
 _DIMENSIONS = 20  # the rest is mostly each row's own wording, which blurs the distances
 _FITTED = 3000  # rows that place the themes; the others join the nearest
-_NEARLY = 0.95  # fewer themes win when their silhouette is this near the best
+_LINKED = 0.85  # groups are joined from this share of the likeness that chance would give them
 _TITLE_WORDS = 4
 
 
@@ -35,15 +35,15 @@ class Grouping:
 
 
 def vectors_of(embedder: Embedder, texts: Sequence[str]) -> Vectors:
-    """Return unit vectors less their mean, so that a text that a row lacks pulls it no way."""
+    """Return unit vectors. A row with no text gets their mean, which pulls it no way."""
     given = [place for place, text in enumerate(texts) if text]
     if len({texts[place] for place in given}) < 2:
         return np.array([[float(bool(text))] for text in texts])
     returned = embedder.embed([texts[place] for place in given])
     try:
         found: Any = normalize(np.asarray(returned, dtype=float))
-        vectors = np.zeros((len(texts), found.shape[1]))
-        vectors[given] = (found - found.mean(axis=0)).reshape(len(given), found.shape[1])
+        vectors = np.tile(found.mean(axis=0), (len(texts), 1))
+        vectors[given] = found.reshape(len(given), found.shape[1])
     except (ValueError, TypeError) as error:
         raise PluginError(
             f"The embedder {type(embedder).__name__} did not return {len(given):,} vectors of "
@@ -53,20 +53,53 @@ def vectors_of(embedder: Embedder, texts: Sequence[str]) -> Vectors:
 
 
 def group(vectors: Vectors, wanted: int | None) -> Grouping:
-    """Use k-means, with the number of groups that the silhouette favours unless one is wanted."""
+    """Use k-means. Unless a number is wanted, take the clearest split and join what is alike."""
+    points = vectors
     if min(vectors.shape) > _DIMENSIONS and np.ptp(vectors, axis=0).max() > 1e-9:
-        vectors = PCA(_DIMENSIONS, random_state=0).fit_transform(vectors)
-    fitted = vectors[np.random.default_rng(0).permutation(len(vectors))[:_FITTED]]
+        points = PCA(_DIMENSIONS, random_state=0).fit_transform(vectors)
+    sample = np.random.default_rng(0).permutation(len(points))[:_FITTED]
+    fitted = points[sample]
     possible = min(len(np.unique(fitted.round(6) + 0.0, axis=0)), len(fitted) - 1)
     most = min(possible, wanted or min(_MOST_THEMES, len(fitted) // _ROWS_A_THEME))
     if most < 2:
-        return Grouping(_members(vectors, np.zeros(len(vectors))), None)
-    sizes = range(most if wanted else 2, most + 1)
-    models: list[Any] = [KMeans(size, n_init=10, random_state=0).fit(fitted) for size in sizes]  # pyright: ignore[reportArgumentType]
-    scores = [float(silhouette_score(fitted, model.labels_)) for model in models]
-    enough = min(max(scores), _NEARLY * max(scores))
-    chosen = next(place for place, score in enumerate(scores) if score >= enough)
-    return Grouping(_members(vectors, models[chosen].predict(vectors)), scores[chosen])
+        return Grouping(_members(points, np.zeros(len(points))), None)
+    models: list[Any] = [
+        KMeans(size, n_init=4, random_state=0).fit(fitted)  # pyright: ignore[reportArgumentType]
+        for size in range(most if wanted else 2, most + 1)
+    ]
+    best = max(models, key=lambda model: _clearness(fitted, model.labels_))
+    labels = best.predict(points)
+    if not wanted:
+        labels = _joined(vectors[sample], best.labels_)[labels]
+    return Grouping(_members(points, labels), float(silhouette_score(fitted, labels[sample])))
+
+
+def _clearness(points: Vectors, labels: NDArray[Any]) -> float:
+    """Return the mean of the groups' silhouettes, in which a rare kind counts as much as any."""
+    scores = np.asarray(silhouette_samples(points, labels))
+    return float(np.mean([scores[labels == each].mean() for each in np.unique(labels)]))
+
+
+def _joined(vectors: Vectors, labels: NDArray[Any]) -> NDArray[Any]:
+    """Return a new label for each label, by greedy modularity over the rows' likeness.
+
+    The silhouette alone gives each wording of one failure a group of its own.
+    """
+    likeness = vectors @ vectors.T
+    likeness = np.clip(likeness - np.median(likeness), 0, None)  # what most share says nothing
+    np.fill_diagonal(likeness, 0)
+    joined = np.arange(labels.max() + 1)
+    while len(names := np.unique(joined[labels])) > 2:
+        members = (joined[labels][:, None] == names).astype(float)
+        links = members.T @ likeness @ members
+        totals = links.sum(axis=1) + 1e-12
+        ratios = links * totals.sum() / np.outer(totals, totals)
+        np.fill_diagonal(ratios, 0)
+        if ratios.max() < _LINKED:
+            break
+        kept, gone = names[list(np.unravel_index(ratios.argmax(), ratios.shape))]
+        joined[joined == gone] = kept
+    return joined
 
 
 def _members(vectors: Vectors, labels: NDArray[Any]) -> list[list[int]]:

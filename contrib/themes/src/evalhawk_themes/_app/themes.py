@@ -32,7 +32,7 @@ from .grouping import group, titles, vectors_of
 _LONGEST = 2000  # characters of each text that are embedded
 _SHOWN = 240  # and that a typical row shows
 _TYPICAL = 3
-_TEXT_WEIGHT = 0.5  # of the input and of the output, since why a row failed says more
+_INPUT_WEIGHT, _OUTPUT_WEIGHT = 0.4, 0.7  # beside 1 for why a row failed, which says most
 _WEAK = 0.2  # a silhouette that texts with no themes can reach
 
 
@@ -192,8 +192,8 @@ def _themes(
     whys = [each.why for each in failures]
     vectors = [
         vectors_of(embedder, whys),
-        _TEXT_WEIGHT * vectors_of(embedder, [each.input for each in failures]),
-        _TEXT_WEIGHT * vectors_of(embedder, [each.output for each in failures]),
+        _INPUT_WEIGHT * vectors_of(embedder, [each.input for each in failures]),
+        _OUTPUT_WEIGHT * vectors_of(embedder, [each.output for each in failures]),
     ]
     grouping = group(np.hstack(vectors), number)
     named = titles(grouping.groups, whys, [f"{e.input}\n{e.output}".strip() for e in failures])

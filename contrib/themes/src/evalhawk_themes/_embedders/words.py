@@ -10,6 +10,7 @@ from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, TfidfVectorizer
 
 _DIMENSIONS = 100
+_STEM = 5  # the letters by which "refuses" and "refusal" are one word, in many languages
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # Thai, Lao, Japanese and Chinese
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0981-\u0dff"  # parts of words
 _WORD = re.compile(f"([{_UNSPACED}]+)|(?:[^\\W\\d{_UNSPACED}]|[{_MARKS}]){{2,}}")
@@ -28,7 +29,7 @@ def telling_words(text: str) -> list[str]:
 
 
 class WordEmbedder:
-    """Latent semantic analysis of the words, and pairs of words, that two or more texts share."""
+    """Latent semantic analysis of the words that two or more texts share."""
 
     def embed(self, texts: Sequence[str], /) -> Any:
         vectorizer = TfidfVectorizer(
@@ -48,4 +49,4 @@ class WordEmbedder:
 
 
 def _terms(text: str) -> list[str]:
-    return [*telling_words(text), *map(" ".join, pairwise(words_of(text)))]
+    return [word[:_STEM] for word in telling_words(text)]
