@@ -35,11 +35,12 @@ def tables(benchmark):
         seconds = sorted(run.seconds for run in runs)
         times = f"{benchmark.seconds(name):.2f} s | {seconds[0]:.2f} to {seconds[-1]:.2f}"
         lines.append(f"| {name} | {times} | {len(runs)} | {benchmark.megabytes(name):.0f} MB |")
-    lines += ["", "| Figure | Measured | Target |", "|---|---|---|"]
+    if benchmark.figures:
+        lines += ["", "| Figure | Measured | Target |", "|---|---|---|"]
     for name, figure in benchmark.figures.items():
         bounds = [f"{k.replace('_', ' ')} {v:g}" for k, v in figure.items() if k.startswith("at_")]
         target = " ".join(bounds) + ("" if figure["met"] else ", **missed**")
-        lines.append(f"| {name} | {figure['value']:.3g} | {target} |")
+        lines.append(f"| {name} | {round(figure['value'], 2):g} | {target} |")
     return "\n".join(lines)
 
 

@@ -30,7 +30,8 @@ def response(words):
         "finish_reason": "stop",
     }
     usage = {"prompt_tokens": 200, "completion_tokens": len(words)}
-    body = json.dumps({"object": "chat.completion", "choices": [choice], "usage": usage}).encode()
+    completion = {"object": "chat.completion", "model": "llama-guard3:8b", "usage": usage}
+    body = json.dumps({**completion, "choices": [choice]}).encode()
     return HEAD % (b"application/json", len(body)) + body
 
 

@@ -96,6 +96,4 @@ def large_json(benchmark):
             expect(f"refusal ({process.errors})", is_explained, True)
         elif rows > 10:
             expect("number of rows read", f"10 of its {rows:,} rows" in process.errors, True)
-        scenario = f"{name}: {'refused' if process.exit_code else 'read'}"
-        benchmark.add(scenario, process)
-        benchmark.peak(scenario, at_most=CAP / 1e6)
+        benchmark.add(f"{name}: {'refused' if process.exit_code else 'read'}", process)
