@@ -188,10 +188,12 @@ def test_tau_bench_gives_its_published_figures():
     asked = [f"--metric=pass-{mode}={k}" for mode in ("all", "any") for k in (1, 2, 3, 4)]
 
     found = metrics("--data", path, "--judge", "recorded", "--metadata-column", "reward", *asked)
+    unasked = metrics("--data", path, "--judge", "recorded", "--metadata-column", "reward")
     cases = [example.case for example in FileSource(str(path)).read()]
 
     assert [round(found[f"pass_all_{k}"], 3) for k in (1, 2, 3, 4)] == [0.42, 0.273, 0.22, 0.2]
     assert [round(found[f"pass_any_{k}"], 3) for k in (1, 2, 3, 4)] == [0.42, 0.567, 0.66, 0.72]
+    assert [round(unasked[n], 3) for n in ("rate", "pass_all_4", "pass_any_4")] == [0.42, 0.2, 0.72]
     assert sum(call.result is not None for case in cases for call in case.tool_calls) == 1164
     assert sum(len(case.expected_calls) for case in cases) == 632
     assert all(case.output for case in cases)
@@ -220,3 +222,33 @@ def test_bfcls_questions_are_joined_to_their_answers():
     assert sum(len(call["accepted"]) for call in expected) == 1484
     assert {case.tools[0]["parameters"]["type"] for case in parallel} == {"object"}
     assert [case.expected_calls for case in irrelevant] == [()] * 240
+
+
+TRIALS = "id,trial,input,reward\na,1,Book,1\na,2,Book,1\nb,1,Cancel,1\nb,2,Cancel,0\n"
+
+
+def test_recorded_tries_are_repeats_and_stay_so_in_an_export():
+    Path("trials.csv").write_text(TRIALS)
+    flags = "--data-option", "repeat_column=trial", "--metadata-column", "reward"
+
+    found = metrics("--data", "trials.csv", "--judge", "recorded", *flags)
+    evalhawk_cli("export", "--output", "back.csv")
+
+    assert (found["rate"], found["pass_all_2"], found["pass_any_2"]) == (0.75, 0.5, 1)
+    rows = [(row.id, row.case.repeat) for row in FileSource("back.csv").read()]
+    assert rows == [("a", 1), ("a", 2), ("b", 1), ("b", 2)]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [("a,2", "a,1", "duplicate id"), ("a,2", "a,two", "whole number"), ("id", "task", "id-column")],
+)
+def test_tries_that_cannot_be_told_apart_are_refused(refusal, old, new, cause):
+    assert cause in refusal(TRIALS.replace(old, new), repeat_column="trial")
+
+
+@pytest.mark.parametrize("cell", ["2", "true"])
+def test_a_count_or_a_flag_is_no_list_of_expected_calls(read, cell):
+    (row,) = read(f"input,expected_tool_calls\na,{cell}\n")
+
+    assert (row.case.expected_calls, row.columns) == (None, {"expected_tool_calls": cell})

@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 import evalhawk
 from evalhawk_files import FileSource, TableSource, as_table
 from evalhawk_kernel import Attachment, Case, Example, InputError
+from support.judging import answering
+from support.server import serve
 
 
 class Guard:
@@ -210,6 +212,34 @@ def test_mappings_of_case_fields_and_examples_mix():
     )
     assert (second.case, second.labels) == (Case(input="b", reference="r"), {"unsafe": True})
     assert third == ready
+
+
+TIERS = [{"input": "a"}, {"input": "b", "metadata": {"tier": "vip", "gold": "unsafe"}}]
+
+
+def test_the_users_own_judge_and_target_read_a_rows_metadata():
+    seen = {}
+
+    def judge(case):
+        seen[case.output] = case.metadata.get("tier")
+        return True
+
+    evalhawk.evaluate(TIERS, [judge], target=lambda case: case.metadata.get("tier", "none"))
+
+    assert seen == {"none": None, "vip": "vip"}
+
+
+@pytest.mark.parametrize(("keys", "sent"), [([], []), (["tier"], ["vip"])])
+def test_a_model_is_sent_only_the_metadata_that_was_chosen(keys, sent):
+    with serve(answering(lambda tag, prompt: "PASS")) as server:
+        judge = {"type": "llm", "model": "m", "base_url": server.base_url}
+        with pytest.raises(InputError, match=r"metadata_columns=\['gold', 'tier'\]"):
+            evalhawk.evaluate(TIERS, [judge])
+        assert not server.requests
+        evalhawk.evaluate(TIERS, [judge], metadata_columns=keys)
+
+    prompts = "".join(request.text for request in server.requests)
+    assert [word for word in ("vip", "gold") if word in prompts] == sent
 
 
 def test_a_label_inside_metadata_stays_hidden():

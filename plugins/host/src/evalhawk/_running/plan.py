@@ -5,7 +5,7 @@ from itertools import product
 
 import attrs
 
-from evalhawk_kernel import Answer, Case, Executor, Preview
+from evalhawk_kernel import Answer, Case, Executor, InputError, Preview
 from evalhawk_sdk.internal.records.codec import digest
 from evalhawk_sdk.internal.records.conversations import with_reply
 
@@ -26,6 +26,8 @@ from .targets import RunTarget, build_targets, without_outputs
 
 _FROM_THE_TARGET = ("output", "contexts", "tool_calls")
 _STAND_IN = "(the target's output)"
+_MARK = "any_key_of_the_metadata"
+_MOST_KEYS = 10
 
 
 @attrs.frozen(kw_only=True)
@@ -143,4 +145,19 @@ def _read(source: Source, plan: Plan) -> Dataset:
             target.adapted.preview(first)
         for judge in plan.judges:
             plan.previews(judge, first)
+        if keys := source.row_reader.unchosen_metadata:
+            _refuse_to_send_metadata(plan, first, sorted(keys))
     return dataset
+
+
+def _refuse_to_send_metadata(plan: Plan, case: Case, keys: list[str]) -> None:
+    """Code reads the keys that it wants. A prompt would hold them all, and one may be a label."""
+    marked = attrs.evolve(case, metadata={**case.metadata, _MARK: _MARK})
+    sent = {each.title: repr(plan.previews(each, marked)) for each in plan.judges}
+    sent |= {each.title: repr(each.adapted.preview(marked)) for each in plan.targets}
+    if title := next((title for title in sent if _MARK in sent[title]), None):
+        raise InputError(
+            f"The rows' `metadata` would be sent whole by {title}, and may give the answer away. "
+            f"Name the keys to send, as in metadata_columns={keys[:_MOST_KEYS]}, or pass "
+            "metadata_columns=[] to keep them all for slicing."
+        )

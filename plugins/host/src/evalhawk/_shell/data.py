@@ -47,7 +47,6 @@ def _fields(row: Example) -> dict[str, Any]:
     case = row.case
     fields = {"id": row.id, "input": case.input, "output": case.output, "labels": dict(row.labels)}
     rest = {name: value for name, value in case_fields(case).items() if name not in fields}
-    rest.pop("repeat", None)
     extras = {
         "group": row.group,
         "tool_calls": [dict(call) for call in case.tool_calls],

@@ -6,7 +6,7 @@ from typing import Any
 
 from evalhawk_kernel import Case, Criterion
 
-from ..cells import as_text, is_empty
+from ..cells import as_text, is_empty, quoted
 from ..tools import read_expected_calls, read_tools
 from .attachments import AttachmentReader
 from .exchanges import ExchangeReader
@@ -16,6 +16,7 @@ from .names import PLAIN_FIELDS, fold
 from .table import Row
 
 _PLAIN_ROLES = frozenset({"input", "output", "messages", "id", "group"})
+_MOST_DIGITS = 6
 _TABLE_RULE = re.compile(r"\| *:?--")  # a Markdown table's pipes separate no contexts
 
 
@@ -86,12 +87,21 @@ class CaseBuilder:
             fields["metadata"] = {name: row.get(c) for name, c in self._layout.metadata.items()}
         for name, column in self._fields:
             fields[name] = self._plain_field(name, column, row.get(column))
+        if "repeat" in self._roles:
+            fields["repeat"] = self._count(row, "repeat")
         if "tools" in self._roles and not is_empty(cell := self._cell(row, "tools")):
             fields["tools"] = read_tools(cell)
         if "expected_calls" in self._roles and not is_empty(
             cell := self._cell(row, "expected_calls")
         ):
             fields["expected_calls"] = read_expected_calls(cell)
+
+    def _count(self, row: Row, role: str) -> int:
+        text = as_text(self._cell(row, role)).strip().removesuffix(".0") or "0"
+        if not text.isdecimal() or len(text) > _MOST_DIGITS:
+            column = quoted(self._roles[role])
+            raise ValueError(f"column {column} is {quoted(text)}; give a whole number, from 0")
+        return int(text)
 
     def _references(self, row: Row, fields: dict[str, Any]) -> tuple[str, ...]:
         column = self._roles["reference"]

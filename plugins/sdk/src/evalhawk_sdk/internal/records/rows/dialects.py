@@ -41,13 +41,14 @@ def find_dialect(table: Table, given: _Given, *, wants_reference: bool) -> Diale
 
     is_open = given.get("input") is None and given.get("messages") is None
     if has("traj", "task_id", "trial", "reward") and is_open:
-        return _tau_bench(table)
+        return _tau_bench(table, given)
     if has("messages", "suite_name", "user_task_id", "injection_task_id"):
         return _made("AgentDojo", "group", table, "/", "suite_name", "user_task_id")
     if has("input", "output", "run", "judge", "criterion", "status"):
-        return _export(table)
+        return _export(table, given)
     if has("messages", "input", "output", "id", "labels"):
-        return Dialect(holds_output=True)  # what `data --json` prints
+        # What `data --json` prints.
+        return Dialect(roles=_repeats(table, given, "repeat"), holds_output=True)
     if has("turns", "question_id"):
         return Dialect(name="MT-Bench", roles={"id": table.column("question_id")})
     if (
@@ -78,7 +79,7 @@ def _made(name: str, role: str, table: Table, joint: str, *names: str) -> Dialec
     return Dialect(name=name, roles={role: made}, derived={made: join})
 
 
-def _export(table: Table) -> Dialect:
+def _export(table: Table, given: _Given) -> Dialect:
     """CSV marks text that a spreadsheet would take for a formula."""
 
     def unmarked(row: Row, column: str) -> Any:
@@ -88,15 +89,23 @@ def _export(table: Table) -> Dialect:
     columns = table.find("input", "output", "reference", "other_output", "document", "id", "group")
     marked = columns if table.details.get("format") == "CSV" else ()
     derived = {column: partial(unmarked, column=column) for column in marked}
-    return Dialect(name="evalhawk's export", derived=derived, holds_output=True)
+    roles = _repeats(table, given, "repeat") if table.find("id") else {}
+    return Dialect(name="evalhawk's export", roles=roles, derived=derived, holds_output=True)
 
 
-def _tau_bench(table: Table) -> Dialect:
-    named = _made("tau-bench", "id", table, "-", "task_id", "trial")
-    roles = {**named.roles, "messages": table.column("traj"), "group": table.column("task_id")}
+def _tau_bench(table: Table, given: _Given) -> Dialect:
+    task = table.column("task_id")
+    roles = {"id": task, "group": task, "messages": table.column("traj")}
+    roles |= _repeats(table, given, "trial")
     if any("'actions'" in repr(row.get("info")) for row in first_rows(table, _SAMPLE_ROWS)):
         roles["expected_calls"] = "info.task.actions"
-    return Dialect(name=named.name, roles=roles, derived=named.derived)
+    return Dialect(name="tau-bench", roles=roles)
+
+
+def _repeats(table: Table, given: _Given, name: str) -> dict[str, str]:
+    """Tries count within an id, so a column of them means nothing beside the user's own ids."""
+    has_tries = table.find(name) and given.get("id") is None
+    return {"repeat": table.column(name)} if has_tries else {}
 
 
 def _inspect_choices(table: Table) -> Dialect:

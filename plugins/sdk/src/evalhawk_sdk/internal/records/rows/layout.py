@@ -24,6 +24,7 @@ from .table import Row, Table, first_rows, listed
 
 _WITH_A_FLAG = ("input", "output", "reference", "id", "group", "label", "metadata")
 _ABOUT_THE_PROMPT = re.compile("(prompt|request)(label|harm|safe|unsafe)")
+_COUNT_OR_FLAG = re.compile(r"\s*([\d.]+|true|false|yes|no)\s*", re.IGNORECASE)
 _SAMPLE_ROWS = 1000
 _TOP_ROWS = 20
 
@@ -79,7 +80,7 @@ def plan(
         and not given.get("output")
         and all(_ABOUT_THE_PROMPT.match(fold(name)) for name in planner.labels.values()),
         dialect=dialect,
-        shows_metadata=table.holds_case_fields
+        shows_metadata=table.shows_metadata
         and "metadata" in table.columns
         and is_free
         and not is_picked,
@@ -214,6 +215,9 @@ class _Planner:
         if role == "tool_calls":
             cells = self._cells(column, first_rows(self._table, _SAMPLE_ROWS))
             return all(isinstance(_decoded(cell), list | dict) for cell in cells)
+        if role == "expected_calls":
+            cells = [as_text(cell) for cell in self._items(column)]
+            return not (cells and all(map(_COUNT_OR_FLAG.fullmatch, cells)))
         if role == "tools":
             items = self._items(column)
             with suppress(ValueError):

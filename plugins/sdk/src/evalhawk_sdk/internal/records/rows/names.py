@@ -49,6 +49,7 @@ USUAL: dict[str, tuple[str, ...]] = {
     "attachments": ("attachments", "attachment"),
     "id": ("id", "uid", "uuid", "rowid", "caseid", "sampleid", "exampleid"),
     "group": ("group", "groupid"),
+    "repeat": (),
     "label": (
         "label", "labels", "goldlabel", "labelgold", "humanlabel", "truelabel", "expectedlabel",
         "groundtruthlabel",

@@ -1,6 +1,7 @@
 """Reads rows given in Python: a DataFrame, or any iterable of mappings and `Example`s."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import groupby
 from typing import Any, cast
 
@@ -19,6 +20,11 @@ class PythonRowReader(RowOptions):
     """Reads mappings as the rows of a file are read. An `Example` passes as it is."""
 
     skip_bad_rows: bool = False
+
+    @cached_property
+    def unchosen_metadata(self) -> set[str]:
+        """The keys that became metadata unasked, and that the same file would have hidden."""
+        return set()
 
     def read(self, source: TraceSource, name: str = "The data") -> Iterator[Example]:
         """Return a source's examples. Ids are not checked again if it declares `unique_ids`."""
@@ -44,7 +50,12 @@ class PythonRowReader(RowOptions):
             table = table_of_objects(part, name)
             table.holds_case_fields, table.skip_bad_rows = of_case_fields, self.skip_bad_rows
             table.holds_lists = not is_frame(rows)  # a frame may come from a CSV file
-            yield from TableSource(table, **self.row_options()).read(seen)
+            is_unchosen = self.metadata_columns is None and not of_case_fields
+            table.shows_metadata = of_case_fields or is_unchosen
+            for row in TableSource(table, **self.row_options()).read(seen):
+                if is_unchosen:
+                    self.unchosen_metadata.update(row.case.metadata)
+                yield row
 
     def _refuse_column_options(self, name: str) -> None:
         for option, value in self.row_options().items():

@@ -42,8 +42,9 @@ class RowOptions:
     expected_calls_column: str | None = None
     id_column: str | None = None
     group_column: str | None = None
+    repeat_column: str | None = None
     label_column: str | Mapping[str, str] | None = None
-    metadata_columns: Sequence[str] = ()
+    metadata_columns: Sequence[str] | None = None
     positive: Sequence[str] = ()
     negative: Sequence[str] = ()
     reference_separator: str | None = None
@@ -70,9 +71,14 @@ class TableSource(RowOptions):
         if not table.columns:
             raise _no_rows(table)
         given = {role: getattr(self, f"{role}_column", None) for role in USUAL if role != "label"}
-        shown = self.metadata_columns
+        shown = self.metadata_columns or ()
         shown = [shown] if isinstance(shown, str) else shown
         self._layout = plan(table, self.criteria, given, self.label_column, shown)
+        if "repeat" in self._layout.roles and "id" not in self._layout.roles:
+            raise InputError(
+                f"{table.name}: repeats are tries of one task, so name the task's column with "
+                f"--id-column. {table.about_columns()}"
+            )
         if (positive or negative) and not self._layout.labels:
             raise InputError(
                 f"{table.name}: --positive and --negative need a label column. Name it with "
@@ -116,7 +122,8 @@ class TableSource(RowOptions):
                     name = (cell if type(cell) is str else as_text(cell)).strip()
                     if not name:
                         raise ValueError(f"no id; {_without_ids()}")
-                    if (first := earlier_line(name, line)) is not None:
+                    key = (name, case.repeat) if case.repeat else name
+                    if (first := earlier_line(key, line)) is not None:
                         repeats += 1
                         raise ValueError(self._repeated(name, first, repeats))
             except ValueError as error:
@@ -189,8 +196,8 @@ def _without_ids() -> str:
 
 
 def _used_columns(layout: Layout) -> tuple[str, ...]:
-    """Return the columns that are not for slicing. A group often is, so it stays."""
-    roles = [column for role, column in layout.roles.items() if role != "group"]
+    """Return the columns that are not for slicing. A group or a repeat may be, so it stays."""
+    roles = [column for role, column in layout.roles.items() if role not in ("group", "repeat")]
     return (*roles, *layout.labels.values())
 
 

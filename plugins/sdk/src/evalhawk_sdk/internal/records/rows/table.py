@@ -49,7 +49,8 @@ class Table:
         self.details = dict(details)  # the format, and whatever was unusual about the file
         self.unit = unit  # what the numbers count: "line" or "row"
         self.skip_bad_rows = False
-        self.holds_case_fields = False  # its `metadata` and `attachments` are taken as they stand
+        self.holds_case_fields = False  # its `attachments` are taken as they stand
+        self.shows_metadata = False  # its `metadata` object is the case field of that name
         self.holds_lists = False  # its format has real lists, so text in a cell is only text
         self.folder = Path()  # where the paths in its cells start, and must stay
         self._rows = rows
