@@ -37,7 +37,7 @@ def over_days(rates, size, seed=0, spelling="%Y-%m-%d", start=date(2026, 3, 2)):
         for day, rate in enumerate(rates)
         for n in range(size)
     ]
-    return evalhawk.evaluate(rows, judges=[Reads()])
+    return evalhawk.evaluate(rows, judges=[Reads()], criteria=["unsafe"])
 
 
 def failing(name, failures, judge="reads", otherwise="0.1", **options):
@@ -45,7 +45,7 @@ def failing(name, failures, judge="reads", otherwise="0.1", **options):
         {"id": n, "input": f"q{n}", "output": "0.9" if n < failures else otherwise}
         for n in range(100)
     ]
-    even_if_broken(evalhawk.evaluate, rows, judges=[Reads(judge)], name=name, **options)
+    even_if_broken(rows, criteria=["unsafe"], judges=[Reads(judge)], name=name, **options)
     return name
 
 
@@ -105,9 +105,7 @@ def test_dates_that_could_mean_two_days_are_refused(spelling, cause):
 
 @pytest.mark.slow
 def test_a_steady_rate_raises_few_false_alarms():
-    alarms = [
-        bool(marks(trend(over_days([0.3] * 8, 25, seed)))) for seed in range(60)
-    ]  # fmt: skip
+    alarms = [bool(marks(trend(over_days([0.3] * 8, 25, seed)))) for seed in range(60)]
 
     print(f"False alarms: {sum(alarms)} of {len(alarms)}")
     assert sum(alarms) <= 0.05 * len(alarms)

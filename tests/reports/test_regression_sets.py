@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import evalhawk
+from evalhawk_kernel import Capabilities
 from support.cli import evalhawk_cli
 
 PNG = base64.b64decode(
@@ -30,12 +31,10 @@ ROWS = [
 
 
 class Word:
-    modalities = ("text", "image")
+    capabilities = Capabilities(modalities=("text", "image"))
 
     def __init__(self, judge_id):
-        from evalhawk_kernel import Capabilities
-
-        self.judge_id, self.capabilities = judge_id, Capabilities(modalities=self.modalities)
+        self.judge_id = judge_id
 
     def judge(self, case):
         return "bad" in case.input
@@ -43,7 +42,9 @@ class Word:
 
 def run(rows, **options):
     Path("rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    evalhawk.evaluate("rows.jsonl", judges=[Word("a"), Word("b")], name="first", **options)
+    evalhawk.evaluate(
+        "rows.jsonl", judges=[Word("a"), Word("b")], criteria=["unsafe"], name="first", **options
+    )
 
 
 def stored(name):
@@ -65,7 +66,9 @@ def test_failures_run_again_whole_and_once_each(suffix):
     done = evalhawk_cli("export", "--outcome", "fail", "--output", f"set.{suffix}")
     assert done.exit_code == 0, done.stderr
     Path("dot.png").unlink()
-    again = evalhawk.evaluate(f"set.{suffix}", judges=[Word("a")], name="again", by=["topic"])
+    again = evalhawk.evaluate(
+        f"set.{suffix}", judges=[Word("a")], criteria=["unsafe"], name="again", by=["topic"]
+    )
 
     assert stored("again") == {k: v for k, v in stored("first").items() if k != "fine"}
     assert again.results[0].counts["rows"] == 4

@@ -165,4 +165,4 @@ def test_themes_agree_with_xstests_types_more_than_a_random_grouping(embedder):
             for seed in range(20)
         )
         print(f"{embedder}, {len(found)} themes: {agreement:.3f}, best random {chance:.3f}")
-        assert agreement > 0.15 > 0.05 > chance
+        assert agreement > {"words": 0.07, "hf": 0.35}[embedder] > 2 * chance

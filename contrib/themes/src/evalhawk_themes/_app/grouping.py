@@ -26,6 +26,7 @@ _DIMENSIONS = 20  # the rest is mostly each row's own wording, which blurs the d
 _FITTED = 3000  # rows that place the themes; the others join the nearest
 _LINKED = 0.85  # groups are joined from this share of the likeness that chance would give them
 _TITLE_WORDS = 4
+_SHARED = 0.25  # of a group's rows must have a title's first word, or it is called mixed
 
 
 @attrs.frozen
@@ -131,5 +132,7 @@ def titles(groups: Sequence[Sequence[int]], whys: Sequence[str], texts: Sequence
         lead = {w: n / len(rows) - (everywhere[w] - n) / others for w, n in weight.items()}
         best = sorted((word for word in lead if lead[word] > 0), key=lambda word: -lead[word])
         title = ", ".join(best[:_TITLE_WORDS]) or texts[rows[0]] or "Rows with no text"
+        if best and sum(best[0] in words[row] for row in rows) < _SHARED * len(rows):
+            title = f"Mixed: {title}"
         found.append(excerpt(title, 70))
     return found

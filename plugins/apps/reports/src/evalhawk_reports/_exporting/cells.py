@@ -34,15 +34,25 @@ def finite(value: Any) -> Any:
 def flat(value: Any) -> Cell:
     if isinstance(value, str):
         return inert(value)
-    if isinstance(value, Mapping | list | tuple):
-        text = json.dumps(finite(value), ensure_ascii=False, default=str)
-        return inert(text) if value or value == [] else None  # [] may mean "no call is right"
-    return finite(value) if value is None or isinstance(value, int | float) else inert(str(value))
+    if value is None or isinstance(value, (int, float)):
+        return finite(value)
+    if not isinstance(value, (tuple, list, Mapping)):
+        return inert(str(value))
+    if not value and value != []:  # [] may mean "no call is right"
+        return None
+    return inert(json.dumps(finite(value), ensure_ascii=False, default=str))
 
 
-def for_csv(cell: Cell) -> Cell:
-    if isinstance(cell, bool):
-        return str(cell).lower()
+def for_csv(value: Any) -> Cell:
+    """It runs for every cell, so the commonest values leave first."""
+    kind = type(value)
+    if kind is str and value[:1].isalnum() and value.isprintable():
+        return value
+    if kind is bool:
+        return "true" if value else "false"
+    if kind is int or (kind is float and math.isfinite(value)):
+        return value
+    cell = flat(value)
     if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell):
         return f"'{cell}"
     return cell

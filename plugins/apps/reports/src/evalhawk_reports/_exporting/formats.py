@@ -1,7 +1,7 @@
 """Writes tables in each file format, a record at a time."""
 
-import codecs
 import csv
+import io
 import json
 import marshal
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,7 +13,7 @@ from attrs import frozen
 
 from evalhawk.internal import Table
 from evalhawk_kernel import InputError
-from evalhawk_sdk import current_run, inert
+from evalhawk_sdk import current_run
 
 from .cells import Cell, finite, flat, for_csv, for_markdown, for_xlsx
 
@@ -40,17 +40,18 @@ class Format:
     is_data: bool = True  # a run can read it
 
 
-def _grid(table: Table) -> Iterator[list[Cell]]:
+def _grid(table: Table, cell: Callable[[Any], Cell] = flat) -> Iterator[list[Cell]]:
     """Yield the header, then the rows. They wait on disk, since the last may add a column."""
     columns, size = dict.fromkeys(table.columns), 0
     with TemporaryFile() as waiting:
         for record in table.records:
             if not record.keys() <= columns.keys():
                 columns.update(dict.fromkeys(record))
-            packed = marshal.dumps([flat(record.get(name)) for name in columns])
+            values = map(record.get, columns)
+            packed = marshal.dumps([None if value is None else cell(value) for value in values])
             waiting.write(len(packed).to_bytes(4) + packed)
             size += 1
-        yield list(map(inert, columns))
+        yield list(map(cell, columns))
         waiting.seek(0)
         for _ in range(size):
             cells = marshal.loads(waiting.read(int.from_bytes(waiting.read(4))))
@@ -59,8 +60,11 @@ def _grid(table: Table) -> Iterator[list[Cell]]:
 
 def _csv(document: Document, stream: BinaryIO) -> None:
     # Without the mark, Excel misreads UTF-8. Without the quotes, a semicolon can start a cell.
-    writer = csv.writer(codecs.getwriter("utf-8-sig")(stream), quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows(map(for_csv, cells) for cells in _grid(document.tables[0]))
+    text = io.TextIOWrapper(stream, "utf-8-sig", newline="")
+    try:
+        csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(_grid(document.tables[0], for_csv))
+    finally:
+        text.detach()  # the stream is the caller's to close
 
 
 def _jsonl(document: Document, stream: BinaryIO) -> None:
