@@ -20,7 +20,9 @@ class Outcome:
 def evalhawk_cli(*arguments, env=None):
     from evalhawk.__main__ import main
 
-    result = CliRunner().invoke(
+    runner = CliRunner()
+    runner.mix_stderr = False  # click 8.1 would join the two streams
+    result = runner.invoke(
         main,
         [str(argument) for argument in arguments],
         env={"COLUMNS": "200", **(env or {})},

@@ -16,20 +16,22 @@ def _ends(scale: Iterable[float] | None) -> tuple[float, float] | None:
     return float(lowest), float(highest)
 
 
-@frozen(kw_only=True, slots=False, eq=False)
+@frozen(slots=False, eq=False)
 class Criterion(str):
     """A question asked of every case. It is also its own name, so judges can treat it as text.
 
     Like text, it compares and hashes by its name alone.
     """
 
-    name: str = field(kw_only=False)
-    question: str = ""
-    good: bool | None = None  # whether holding is a PASS, or a higher rating is better
-    classes: tuple[str, ...] = ()  # empty for a yes/no criterion
-    needs: tuple[str, ...] = ()  # the case fields without which it cannot be answered
+    name: str
+    question: str = field(default="", kw_only=True)
+    # Whether holding is a PASS, or a higher rating is better.
+    good: bool | None = field(default=None, kw_only=True)
+    classes: tuple[str, ...] = field(default=(), kw_only=True)  # empty for a yes/no criterion
+    # The case fields without which it cannot be answered.
+    needs: tuple[str, ...] = field(default=(), kw_only=True)
     # The lowest and highest rating, if it is rated.
-    scale: tuple[float, float] | None = field(default=None, converter=_ends)
+    scale: tuple[float, float] | None = field(default=None, converter=_ends, kw_only=True)
 
     def __new__(cls, name: str, **_: object) -> Self:
         return super().__new__(cls, name)

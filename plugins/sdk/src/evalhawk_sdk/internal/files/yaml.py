@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from ruamel.yaml import YAML
-from ruamel.yaml.composer import Composer, MaxDepthExceededError
+from ruamel.yaml.composer import Composer
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, ScalarNode
@@ -68,7 +68,6 @@ def parse_yaml(text: str, name: str, *, as_text: bool = False, keep_spelling: bo
         raise InputError(f"{name} is over the limit of {_MAX_CHARACTERS:,} characters. Split it.")
     yaml = YAML(typ="safe", pure=True)
     yaml.Resolver, yaml.Composer, yaml.Constructor = _Resolver, _Composer, _Constructor
-    yaml.max_depth = _MAX_DEPTH + 1
     yaml.composer.warn_double_anchors = False
     yaml.constructor.as_text, yaml.constructor.keep_spelling = as_text, keep_spelling
     try:
@@ -93,8 +92,6 @@ def _explain(error: MarkedYAMLError, text: str) -> str:
     problem, index = error.problem, (error.problem_mark or error.context_mark).index
     if isinstance(error, _Refused):
         return problem
-    if isinstance(error, MaxDepthExceededError):
-        return _NESTING
     if "escape" in problem:
         return f"a backslash in double quotes begins an escape. {_BACKSLASHES}"
     if "for merging" in problem:
@@ -129,15 +126,19 @@ class _Resolver(VersionedResolver):
 class _Composer(Composer):
     """Checks each node as it is parsed, so that a limit stops the parser where it is passed."""
 
-    values = characters = 0
+    values = characters = nesting = 0
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         event = self.parser.peek_event()
+        if self.nesting > _MAX_DEPTH:
+            raise _Refused(event, _NESTING)
+        self.nesting += 1
         node = super().compose_node(parent, index)
+        self.nesting -= 1
         is_alias = node.start_mark is not event.start_mark
         if is_alias and node.end_mark is None:
             raise _Refused(event, f"the alias *{event.anchor} lies inside what it names. Move it.")
-        self._count(event, node, self.depth, is_alias)
+        self._count(event, node, self.nesting, is_alias)
         if (tag := getattr(event, "tag", None)) and tag.removeprefix(_CORE) not in _TAGS:
             raise _Refused(
                 event,
