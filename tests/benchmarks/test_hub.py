@@ -3,13 +3,13 @@
 import hashlib
 import io
 import json
+import socket
 from types import SimpleNamespace
 
 import pyarrow
 import pyarrow.parquet
 import pytest
-from huggingface_hub import constants, set_client_factory
-from huggingface_hub.utils._http import default_client_factory
+from huggingface_hub import constants
 
 from support.cli import evalhawk_cli
 from support.server import Response, serve
@@ -47,14 +47,10 @@ def hub(monkeypatch, tmp_path):
         etag = f'"{hashlib.sha256(content).hexdigest()}"'
         return Response(content, headers={"X-Repo-Commit": commit, "ETag": etag})
 
-    def stay_on_loopback(request):
-        if not str(request.url).startswith(f"{hub.server.url}/"):
-            pytest.fail(f"{request.url} is not on the stand-in Hub")
-
-    def client():
-        session = default_client_factory()
-        session.event_hooks["request"].insert(0, stay_on_loopback)
-        return session
+    def stay_on_loopback(host, port, *rest, look_up=socket.getaddrinfo, **options):
+        if f"http://{host}:{port}" != hub.server.url:
+            pytest.fail(f"{host}:{port} is not the stand-in Hub")
+        return look_up(host, port, *rest, **options)
 
     with serve(answer) as hub.server:
         monkeypatch.setenv("HF_ENDPOINT", hub.server.url)
@@ -66,9 +62,8 @@ def hub(monkeypatch, tmp_path):
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
         monkeypatch.setattr(constants, "HF_TOKEN_PATH", str(tmp_path / "token"))
-        set_client_factory(client)
+        monkeypatch.setattr(socket, "getaddrinfo", stay_on_loopback)
         yield hub
-        set_client_factory(default_client_factory)
 
 
 def parquet(texts, labels, names=("unsafe", "safe")):
