@@ -122,9 +122,9 @@ def test_an_empty_list_is_keyed_as_the_empty_default():
 
 
 def test_a_criterion_can_gain_a_field_that_counts_only_when_set():
-    @attrs.frozen(kw_only=True, slots=False, eq=False)
+    @attrs.frozen(slots=False, eq=False)
     class Scaled(Criterion):
-        scale: tuple[float, float] | None = None
+        scale: tuple[float, float] | None = attrs.field(default=None, kw_only=True)
 
     def judge_fingerprint(criterion):
         return fingerprint(partial(print, criterion))
