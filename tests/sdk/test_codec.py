@@ -121,6 +121,13 @@ def test_an_empty_list_is_keyed_as_the_empty_default():
     assert case_key(Case(input="a", contexts=[], attachments=[])) == case_key(Case(input="a"))
 
 
+@pytest.mark.parametrize("number", [2**64 + 1, -(2**63) - 1, 10**38 + 1])
+def test_a_long_integer_survives_the_store(number):
+    example = Example(id="a", case=Case(input="a", metadata={"trace": number}))
+
+    assert load_record(Example, dump_record(example)).case.metadata == {"trace": number}
+
+
 def test_a_criterion_can_gain_a_field_that_counts_only_when_set():
     @attrs.frozen(slots=False, eq=False)
     class Scaled(Criterion):

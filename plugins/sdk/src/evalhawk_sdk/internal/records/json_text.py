@@ -6,6 +6,8 @@ from typing import Any
 
 import orjson
 
+_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+
 
 def dump_json(value: Any, default: Callable[[Any], Any] = dict, options: int = 0) -> bytes:
     """Return UTF-8 JSON. `default` converts what has no JSON form; `options` are orjson's."""
@@ -18,6 +20,9 @@ def dump_json(value: Any, default: Callable[[Any], Any] = dict, options: int = 0
 
 def parse_json(text: str | bytes) -> Any:
     """Return the value, or raise `ValueError`."""
+    data = text.encode(errors="replace") if isinstance(text, str) else text
+    if b"0" * 19 in data.translate(_DIGITS_AS_ZEROS):  # orjson rounds an integer past 64 bits
+        return json.loads(text)
     try:
         return orjson.loads(text)
     except orjson.JSONDecodeError:  # lone surrogates, NaN and Infinity
