@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pyarrow
 import pyarrow.parquet
 import pytest
-from huggingface_hub import constants
+from huggingface_hub import constants, file_download
 
 from support.cli import evalhawk_cli
 from support.server import Response, serve
@@ -58,7 +58,8 @@ def hub(monkeypatch, tmp_path):
         # The library read its settings when it was imported.
         monkeypatch.setattr(constants, "ENDPOINT", hub.server.url)
         template = hub.server.url + "/{repo_id}/resolve/{revision}/{filename}"
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        for module in (constants, file_download):  # older versions keep a copy in the second
+            monkeypatch.setattr(module, "HUGGINGFACE_CO_URL_TEMPLATE", template, raising=False)
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
         monkeypatch.setattr(constants, "HF_TOKEN_PATH", str(tmp_path / "token"))

@@ -48,7 +48,6 @@ def summary():
 
 
 def test_frames_have_the_columns_and_values_of_the_exports(summary):
-    pytest.importorskip("pandas")
     result("export", "r", "--output", "rows.csv", "--threshold", 0.7)
     result("export", "r", "--output", "summary.csv", "--summary")
     with evalhawk.Workspace() as workspace:
