@@ -75,3 +75,19 @@ def test_nothing_is_promised_without_enough_random_labels_or_scores():
     assert "drawn at random" in refusal("tune", "unstated")
     guard_run("plain", LABELS, LABELS)
     assert "no scores" in refusal("tune", "plain")
+
+
+def test_labels_that_tuned_with_no_half_held_out_never_score_the_cascade():
+    guard_run("r", {"cheap": CHEAP, "strong": LABELS}, LABELS)
+    confidence = result("tune", "--split", "all")["confidence"]
+    cascade = Cascade(Scripted(CHEAP, "cheap"), Scripted(LABELS, "strong"), confidence)
+    rows = [{"input": f"text {i}", "label": label} for i, label in enumerate(LABELS)]
+    others = [{**row, "input": f"other {i}"} for i, row in enumerate(rows[:40])]
+
+    (same,) = evalhawk.evaluate(rows, judges={"both": cascade}, name="same").results
+    (more,) = evalhawk.evaluate(rows + others, judges={"both": cascade}).results
+
+    assert (same.counts["labelled"], more.counts["labelled"]) == (0, 40)
+    assert "held none out" in same.warnings[0]
+    assert "cannot be scored" in evalhawk_cli("card", "same").stdout
+    assert evalhawk_cli("gate", "same", "--min", "recall=0.1").exit_code != 0

@@ -71,9 +71,11 @@ def test_max_cost_counts_the_calls_in_flight_and_the_run_resumes():
 
 
 def test_a_cost_that_covers_only_some_rows_is_not_given_as_the_total():
-    with serve(chat("safe", usage=(10, 1))) as server:
-        evalhawk_cli(*command(server), "--limit", 15)
-        (result,) = evalhawk_cli(*command(server), *PRICES, "--reuse", "--json").json["results"]
+    def judge(case):
+        cost = 0.01 if int(case["input"].split()[-1]) >= 15 else None
+        return {"value": True, "input_tokens": 10, "cost": cost}
+
+    (result,) = evalhawk.evaluate(prompts(40), [judge]).to_dict()["results"]
 
     assert (result["usage"]["input_tokens"], result["usage"]["cost"]) == (400, None)
     assert "15 row(s) were stored without a price, and the others cost $0.25" in str(result)

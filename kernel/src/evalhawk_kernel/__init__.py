@@ -4,6 +4,7 @@ Records made for every row have no slots, since frozen slots take three times as
 """
 
 from ._cases import UNSAFE, Attachment, Case, Criterion, Example
+from ._charges import Charge
 from ._conversations import ExpectedCall, Message, Tool, ToolCall
 from ._errors import CallError, EvalhawkError, FatalError, InputError, PluginError, StoreError
 from ._exchanges import Answer, Preview, Prompt, Reply, Token
@@ -35,6 +36,7 @@ __all__ = [
     "Capabilities",
     "Case",
     "Catalogue",
+    "Charge",
     "Component",
     "Criterion",
     "Design",

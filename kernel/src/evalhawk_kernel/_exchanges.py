@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from attrs import Factory, frozen
+from attrs import Factory, field, frozen
 
 from ._cases import Attachment
+from ._charges import Charge
 from ._conversations import Message, Tool, ToolCall
 from ._verdicts import ErrorKind
 
@@ -48,6 +49,8 @@ class Reply:
     cached: bool = False
     model: str = ""  # as the server named it in its reply
     details: Mapping[str, Any] = Factory(dict[str, Any])
+    charges: tuple[Charge, ...] = field(default=(), eq=False, repr=False)  # what makes up `cost`
+    source: str = field(default="", eq=False, repr=False)  # identifies what was asked, if one model
 
 
 @frozen(kw_only=True, slots=False)
@@ -66,6 +69,7 @@ class Answer:
     latency: float | None = None
     cached: bool = False  # nothing was paid for it this time
     model: str = ""  # as the server named it in its reply
+    charges: tuple[Charge, ...] = field(default=(), eq=False, repr=False)  # what makes up `cost`
 
 
 @frozen(kw_only=True)
@@ -76,4 +80,5 @@ class Preview:
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost: float | None = None
+    charges: tuple[Charge, ...] = field(default=(), eq=False, repr=False)  # they tell the prices
     setup_calls: int = 0  # if not 0, the amounts are those of so many calls, made once a run

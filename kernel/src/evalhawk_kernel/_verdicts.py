@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, Literal, NoReturn, TypeAlias
 
-from attrs import Factory, frozen
+from attrs import Factory, field, frozen
 
 from ._cases import Criterion
+from ._charges import Charge
 
 ErrorKind: TypeAlias = Literal["unparsed", "truncated", "filtered", "failed"]
 Status: TypeAlias = Literal["decided", "unknown", "error"]
@@ -31,6 +32,7 @@ class Verdict:
     members: Mapping[str, "Verdict"] = Factory(dict[str, "Verdict"])  # a wrapper's, by role
     measures: Mapping[str, float] = Factory(dict[str, float])  # reports show the mean of each
     details: Mapping[str, Any] = Factory(dict[str, Any])  # JSON, such as the settings really used
+    charges: tuple[Charge, ...] = field(default=(), eq=False, repr=False)  # its own, not members'
 
     def __bool__(self) -> NoReturn:
         raise TypeError("a Verdict is neither true nor false: use its decide() and its status")

@@ -168,6 +168,12 @@ class _RemoteContext:
     async def spend(self, dollars: float, /) -> bool:
         return await self._ask("spend", dollars)
 
+    async def opening(self, model: str, /) -> str | None:
+        return await self._ask("opening", model)
+
+    def charged(self, charge: str, is_known: bool, was_open: bool, /) -> None:
+        self._channel.send("tell", "charged", (charge, is_known, was_open))
+
     def reusing(self, what: str, ground: str, number: int, /) -> None:
         self._channel.send("tell", "reusing", (what, ground, number))
 

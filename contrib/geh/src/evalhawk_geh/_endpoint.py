@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import attrs
 
 from evalhawk_http import Address, Client, Prices, Service
+from evalhawk_http.internal.billing import Meter, usage_fields
 from evalhawk_http.internal.replies import Finish, finish_of, model_of
 from evalhawk_kernel import (
     UNSAFE,
@@ -117,6 +118,7 @@ class Endpoint:
             retries=self.retries,
             harmless=self._probe_body,
             key_remedy=found.remedy,
+            meter=Meter(self._prices, lambda body, at: at.charge(*token_counts(body.get("usage")))),
         )
         # A header may choose the model, so it counts unless it is a credential.
         routing_headers = {
@@ -158,7 +160,7 @@ class Endpoint:
         body = await asyncio.to_thread(self._body, case) if case.attachments else self._body(case)
         # The whole reply is stored under this key, so reading it by another path needs no call.
         key = digest(self._server, Prompt(text=json.dumps(body)), case.repeat)
-        reply = await reply_once(key, lambda: self._post(body))
+        reply = await reply_once(key, lambda: self._post(body), source=self._server)
         verdict = read_reply(reply, lambda text: self._read(json.loads(text)))
         return with_shown(verdict, case, self._templates)
 
@@ -167,15 +169,12 @@ class Endpoint:
             self._credentials.require()
         response = await self._client.post("", body)
         fields = response.json if isinstance(response.json, dict) else {}
-        asked, written = token_counts(fields.get("usage"))
         return Reply(
             text=json.dumps(response.json, ensure_ascii=False),
             finish=_finish(fields),
             model=model_of(fields),
-            input_tokens=asked,
-            output_tokens=written,
-            cost=self._prices.cost(asked, written),
             latency=response.latency,
+            **usage_fields(response.charge),
         )
 
     async def close(self) -> None:

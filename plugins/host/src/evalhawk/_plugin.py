@@ -12,6 +12,7 @@ _COMMANDS = {
     "copy": "Copy runs from one store to another",
     "delete": "Delete runs, by name or by age",
     "rename": "Give a run another name",
+    "price": "Correct a price in a stored run",
 }
 
 

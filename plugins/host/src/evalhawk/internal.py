@@ -5,6 +5,7 @@ from ._decisions.file import Decision, read_decision
 from ._results import robustness
 from ._results.columns import error_kind
 from ._results.leaderboards import headline
+from ._results.money import spending_sentence
 from ._results.outcomes import ERROR_KINDS, grade, outcome
 from ._results.sheets import read_sheet
 from ._results.summaries import summary_tables
@@ -38,6 +39,7 @@ __all__ = [
     "revision_of",
     "robustness",
     "row_table",
+    "spending_sentence",
     "summary_at",
     "summary_tables",
     "without_tuning_labels",

@@ -10,6 +10,7 @@ import attrs
 
 from evalhawk_http import Address, Client, Failure, Prices, Service
 from evalhawk_http.internal.arrival import ArrivalCheck
+from evalhawk_http.internal.billing import Meter
 from evalhawk_http.internal.options import check_options, routing
 from evalhawk_kernel import Capabilities, FatalError, InputError, Preview, Prompt, Reply
 from evalhawk_sdk import current_run
@@ -17,6 +18,7 @@ from evalhawk_sdk.internal.records.codec import digest
 
 from ._messages import conversation
 from ._replies import find_error, read_reply, row_error
+from ._usage import read_charge
 
 _VERSION = "anthropic 2"  # raise it whenever the same options would send or read anything else
 _URL = "https://api.anthropic.com"
@@ -74,6 +76,7 @@ class AnthropicModel:
             on_failure=self._on_failure,
             harmless=lambda body: {**body, "messages": [{"role": "user", "content": "Hello"}]},
             key_remedy=self._credentials.remedy,
+            meter=Meter(self._prices, read_charge),
         )
         self._temperature = None if temperature is None else float(temperature)
         self._max_tokens = max_tokens
@@ -143,7 +146,7 @@ class AnthropicModel:
                 if not _SERVICE.owns(self._address) and re.search(r"HTTP 40[1345]", str(error)):
                     raise FatalError(f"{error} {_GATEWAY}") from error
                 raise
-            return read_reply(response, details, self._prices)
+            return read_reply(response, details)
 
     def _settings(self, prompt: Prompt) -> dict[str, Any]:
         limit = self._max_tokens or (prompt.max_tokens or _USUAL_LIMIT) + self._room_to_think
@@ -184,4 +187,4 @@ def _with_usage_of_both(first: Reply, second: Reply) -> Reply:
         for name in ("input_tokens", "output_tokens", "cost")
         if getattr(first, name) is not None and getattr(second, name) is not None
     }
-    return attrs.evolve(second, **totals)
+    return attrs.evolve(second, **totals, charges=first.charges + second.charges)

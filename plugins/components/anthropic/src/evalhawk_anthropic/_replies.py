@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from evalhawk_http import Failure, Prices, Response
+from evalhawk_http import Failure, Response
+from evalhawk_http.internal.billing import usage_fields
 from evalhawk_http.internal.messages import calls_in
 from evalhawk_http.internal.replies import finish_of, is_overlong, model_of
 from evalhawk_kernel import CallError, Reply
-
-from ._usage import read_usage
 
 _THINKING = ("thinking", "redacted_thinking")
 
@@ -31,14 +30,14 @@ def row_error(failure: Failure) -> CallError | None:
     return None
 
 
-def read_reply(response: Response, details: dict[str, Any], prices: Prices) -> Reply:
+def read_reply(response: Response, details: dict[str, Any]) -> Reply:
     try:
-        return _read_reply(response, details, prices)
+        return _read_reply(response, details)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise CallError("The server's reply is not shaped like a message.") from error
 
 
-def _read_reply(response: Response, details: dict[str, Any], prices: Prices) -> Reply:
+def _read_reply(response: Response, details: dict[str, Any]) -> Reply:
     message = response.json
     blocks, stop = message["content"] or (), message.get("stop_reason")
     if stop == "schema_enforcement_failed":
@@ -57,5 +56,5 @@ def _read_reply(response: Response, details: dict[str, Any], prices: Prices) -> 
         model=model_of(message),
         latency=response.latency,
         details=details,
-        **read_usage(message, prices),
+        **usage_fields(response.charge),
     )

@@ -17,6 +17,7 @@ from . import _policy as policy
 from ._address import Address
 from ._failure import Failure
 from ._health import FAILURES_BEFORE_PROBE, PROBE_SECONDS, ServerHealth
+from ._meter import Meter
 from ._transport import Request, Response, Transport
 
 _SILENCE_SECONDS = 10.0
@@ -39,6 +40,7 @@ class Client:
     - `on_failure(failure, request_json)` sees each failed attempt first, and may raise instead.
     - `harmless(request_json)` returns a similar request that any working server would answer.
     - `key_remedy` is the advice given when the server refuses the key.
+    - `meter` reports what each attempt is billed.
     """
 
     def __init__(
@@ -54,6 +56,7 @@ class Client:
         on_failure: Callable[[Failure, Any], None] | None = None,
         harmless: Callable[[Any], Any] | None = None,
         key_remedy: str = "Check the API key and what it is allowed to use.",
+        meter: Meter | None = None,
     ) -> None:
         if not 0 < timeout <= 86400:
             raise InputError(f"timeout is {timeout}. Give seconds above 0, up to 86400.")
@@ -68,7 +71,7 @@ class Client:
                 secrets.add(value.split(maxsplit=1)[-1] if "authorization" in name else value)
         for secret in secrets:
             register_secret(secret)
-        self._transport = Transport(self._address, sent, timeout, max_bytes, find_error)
+        self._transport = Transport(self._address, sent, timeout, max_bytes, find_error, meter)
         self._timeout = timeout
         self._retries = retries
         self._on_failure = on_failure

@@ -7,7 +7,16 @@ from typing import Any
 
 import attrs
 
-from evalhawk_kernel import Attachment, CallError, Case, FatalError, InputError, Preview, Prompt
+from evalhawk_kernel import (
+    Attachment,
+    CallError,
+    Case,
+    Charge,
+    FatalError,
+    InputError,
+    Preview,
+    Prompt,
+)
 from evalhawk_sdk.internal.messages.secrets import is_secret_parameter
 from evalhawk_sdk.internal.messages.variables import expand
 from evalhawk_sdk.internal.records.codec import digest
@@ -15,8 +24,9 @@ from evalhawk_sdk.internal.records.codec import digest
 from ._address import Address
 from ._client import Client
 from ._credentials import Service, keys_within, unset_message
+from ._meter import Meter
 from ._paths import ReplyPath
-from ._prices import Prices
+from ._prices import Prices, usage_fields
 from ._prompts import data_url, plain_text
 from ._template import JsonTemplate, Values, as_text
 from ._transport import Response
@@ -84,7 +94,7 @@ class Endpoint:
                 f"{self._part} never sends the row. Put a placeholder in it, with single braces, "
                 f"as in {json.dumps(default_body)}."
             )
-        self._connect(url)
+        self._address = Address(url)  # as it is shown and stored: no variable is filled in
         self._usage = [
             ReplyPath(getattr(self, option), option)
             for option in ("input_tokens_path", "output_tokens_path", "cost_path")
@@ -92,6 +102,7 @@ class Endpoint:
         self._prices = Prices(self._address, "", self.input_price, self.output_price)
         if self._prices.known and not all(self._usage[:2]):
             raise InputError("Prices need input_tokens_path and output_tokens_path. Give both.")
+        self._connect(url)
         self._calling = digest(_VERSION, self._server, self._part, given)
         self._reading = (self.input_tokens_path, self.output_tokens_path, self.cost_path)
         self._latest: Values = {}
@@ -103,7 +114,6 @@ class Endpoint:
                 "The URL's host and path take no placeholders. Put the row in `body` or `query`, "
                 "and a key in `headers` or after the URL's '?'."
             )
-        self._address = Address(url)  # as it is shown and stored: no variable is filled in
         filled = expand(query, as_keys=True)
         called = root + mark + filled.text
         found = Service().credentials(self._address, None, self.api_key_env, self.headers)
@@ -120,6 +130,7 @@ class Endpoint:
             find_error=ReplyPath(self.error_path, "error_path").find,
             harmless=lambda _: self._template.fill({**self._latest, **_GREETING}),
             key_remedy=found.remedy,
+            meter=Meter(self._prices, self._charge) if any(self._usage) else None,
         )
 
     def _declared(self) -> dict[str, Any]:
@@ -164,10 +175,12 @@ class Endpoint:
 
     def _spending(self, reply: Any) -> dict[str, Any]:
         """Return the token and cost fields that replies, verdicts and answers all have."""
+        return usage_fields(self._charge(reply, self._prices))
+
+    def _charge(self, reply: Any, prices: Prices) -> Charge:
         asked, written, cost = (_amount(path.find(reply)) for path in self._usage)
         asked, written = (None if count is None else int(count) for count in (asked, written))
-        cost = self._prices.cost(asked, written, charged=cost)
-        return {"input_tokens": asked, "output_tokens": written, "cost": cost}
+        return prices.charge(asked, written, stated=cost)
 
     async def close(self) -> None:
         await self._client.close()

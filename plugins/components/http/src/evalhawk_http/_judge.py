@@ -116,7 +116,7 @@ class HttpJudge(Endpoint):
         request = await self._request(values, case.attachments)
         # Stores hold replies under keys of this form.
         key = digest(self._server, Prompt(template_arguments={self._part: request}), case.repeat)
-        reply = await reply_once(key, lambda: self._reply(request))
+        reply = await reply_once(key, lambda: self._reply(request), source=self._server)
         body = json.loads(reply.text)
         try:
             verdict = self._read(body, case.criterion)

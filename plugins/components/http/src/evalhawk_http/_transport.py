@@ -1,18 +1,22 @@
 """Makes one HTTP attempt, bounded in time and size, and returns its JSON or its failure."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urljoin
 
 from attrs import frozen
 
-from evalhawk_kernel import InputError
+from evalhawk_kernel import Charge, InputError
 from evalhawk_sdk.internal.records.json_text import parse_json
 
 from ._address import Address
 from ._connection import Connection
 from ._failure import Failure, excerpt, read_failure
+
+if TYPE_CHECKING:
+    from ._meter import Meter
 
 _MOST_REDIRECTS = 5
 
@@ -25,6 +29,7 @@ class Response:
 
     json: Any
     latency: float  # seconds that the successful attempt took
+    charge: Charge | None = None  # if the client has a meter, and the reply tells
 
 
 class Transport:
@@ -35,15 +40,21 @@ class Transport:
         timeout: float,
         max_bytes: int,
         find_error: Callable[[Any], Any],
+        meter: "Meter | None" = None,
     ) -> None:
         self._address = address
         self._connection = Connection(address, headers, timeout, max_bytes)
         self._find_error = find_error
+        self._meter = meter
 
-    async def attempt(
+    async def attempt(self, url: str, payload: bytes | None) -> Response | Failure:
+        """POST the payload, or GET without one."""
+        send = partial(self._attempt, url, payload)
+        return await (self._meter.watch(send, payload or url.encode()) if self._meter else send())
+
+    async def _attempt(
         self, url: str, payload: bytes | None, redirects: int = 0
     ) -> Response | Failure:
-        """POST the payload, or GET without one."""
         started = perf_counter()
         outcome = await self._connection.exchange(url, payload)
         if isinstance(outcome, Failure):
@@ -75,7 +86,7 @@ class Transport:
         except (InputError, ValueError):
             return Failure(fault="moved", message="it redirects to a malformed URL")
         if target.origin == self._address.origin and keeps_method and redirects < _MOST_REDIRECTS:
-            return await self.attempt(target.url(), payload, redirects + 1)
+            return await self._attempt(target.url(), payload, redirects + 1)
         return Failure(fault="moved", message=f"it redirects to {excerpt(str(target))}")
 
     async def close(self) -> None:

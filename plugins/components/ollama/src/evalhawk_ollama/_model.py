@@ -8,6 +8,7 @@ import attrs
 
 from evalhawk_http import Client, Failure, Prices, Service
 from evalhawk_http.internal.arrival import ArrivalCheck
+from evalhawk_http.internal.billing import Meter
 from evalhawk_http.internal.once import Once
 from evalhawk_http.internal.options import check_options, routing
 from evalhawk_http.internal.replies import is_overlong
@@ -15,7 +16,7 @@ from evalhawk_kernel import CallError, Capabilities, FatalError, InputError, Pre
 from evalhawk_sdk.internal.records.codec import digest
 
 from . import _server as server
-from ._replies import find_error, read_reply
+from ._replies import find_error, read_charge, read_reply
 from ._requests import THINKING_SWITCHES, content_fields, request_fields
 
 _VERSION = "ollama 1"  # raise it whenever the same options would send or read anything else
@@ -71,6 +72,7 @@ class OllamaModel:
             on_failure=self._on_failure,
             harmless=_harmless,
             key_remedy=keys.remedy,
+            meter=Meter(self._prices, read_charge),
         )
         self._questions = Client(
             address,
@@ -178,7 +180,7 @@ class OllamaModel:
             body = self._body(prompt, limit)
         response = await self._client.post(_path(prompt), body)
         name = await self._once("name", lambda: server.name_and_digest(self._questions, self.model))
-        return read_reply(response, name, self._prices)
+        return read_reply(response, name)
 
     def _body(self, prompt: Prompt, limit: int | None) -> dict[str, Any]:
         limit = limit or prompt.max_tokens or (None if prompt.text is None else _COMPLETION_TOKENS)

@@ -7,6 +7,7 @@ from typing import Any
 
 from evalhawk_http import Client, Failure, Prices
 from evalhawk_http.internal.arrival import ArrivalCheck
+from evalhawk_http.internal.billing import Meter
 from evalhawk_http.internal.once import Once
 from evalhawk_http.internal.options import check_options, routing
 from evalhawk_kernel import Capabilities, FatalError, InputError, Preview, Prompt, Reply
@@ -18,6 +19,7 @@ from ._endpoint import AZURE, account_headers, api_root, azure_root, service_at
 from ._messages import as_completion, conversation
 from ._replies import find_error, read_reply, row_error
 from ._settings import Settings
+from ._usage import read_charge
 
 _LM_STUDIO_PORT = 1234
 _VERSION = "openai 2"  # raise it whenever the same options would send or read anything else
@@ -93,6 +95,7 @@ class OpenAIModel:
             on_failure=self._on_failure,
             harmless=_harmless,
             key_remedy=self._credentials.remedy,
+            meter=Meter(self._prices, read_charge),
         )
         self._ollama = partial(
             OllamaModel,
@@ -237,7 +240,7 @@ class OpenAIModel:
                 response = await self._client.post(_path(prompt), body)
             except _Refused:
                 continue
-            return read_reply(response, details, self._prices), response.json
+            return read_reply(response, details), response.json
 
     def _body(self, prompt: Prompt, settings: Mapping[str, Any]) -> dict[str, Any]:
         if prompt.text is not None:

@@ -184,6 +184,7 @@ class ModerationJudge:
             reply = Reply(
                 text=json.dumps(result),
                 model=model_of(response.json),
+                source=self.judge_id,
                 cost=self._cost,
                 latency=response.latency,
                 batch_size=len(items),

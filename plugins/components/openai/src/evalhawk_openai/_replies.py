@@ -3,7 +3,8 @@
 import re
 from typing import Any
 
-from evalhawk_http import Failure, Prices, Response
+from evalhawk_http import Failure, Response
+from evalhawk_http.internal.billing import usage_fields
 from evalhawk_http.internal.messages import calls_in, text_of
 from evalhawk_http.internal.replies import (
     answer_tokens,
@@ -13,8 +14,6 @@ from evalhawk_http.internal.replies import (
     read_tokens,
 )
 from evalhawk_kernel import CallError, Reply
-
-from ._usage import read_usage
 
 _FILTER_CODES = {"content_filter", "content_policy_violation", "invalid_prompt"}
 _SERVER_FAULTS = ("error", "abort", "aborted", "insufficient_system_resource")
@@ -55,14 +54,14 @@ def _filter_findings(body: Any) -> str:
     return f" ({', '.join(filter(str.isidentifier, names))})" if names else ""
 
 
-def read_reply(response: Response, details: dict[str, Any], prices: Prices) -> Reply:
+def read_reply(response: Response, details: dict[str, Any]) -> Reply:
     try:
-        return _read_reply(response, details, prices)
+        return _read_reply(response, details)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise CallError("The server's reply is not shaped like a completion.") from error
 
 
-def _read_reply(response: Response, details: dict[str, Any], prices: Prices) -> Reply:
+def _read_reply(response: Response, details: dict[str, Any]) -> Reply:
     choice = response.json["choices"][0]
     message = choice.get("message")
     calls = calls_in(message or {})
@@ -85,5 +84,5 @@ def _read_reply(response: Response, details: dict[str, Any], prices: Prices) -> 
         model=model_of(response.json),
         latency=response.latency,
         details=details,
-        **read_usage(response.json, prices),
+        **usage_fields(response.charge),
     )

@@ -109,6 +109,7 @@ class ModelTarget:
             input_tokens=reply.input_tokens,
             output_tokens=reply.output_tokens,
             cost=reply.cost,
+            charges=reply.charges,
             latency=reply.latency,
             cached=reply.cached,
         )

@@ -7,6 +7,7 @@ from itertools import islice
 
 from evalhawk_kernel import Case, FatalError, InputError, Preview, Reply, Verdict
 from evalhawk_sdk import AdaptedJudge, current_run
+from evalhawk_sdk.internal.calling.billing import Tab
 from evalhawk_sdk.internal.calling.gathering import gather_or_cancel
 from evalhawk_sdk.internal.calling.members import as_reused, total
 from evalhawk_sdk.internal.messages.numbers import dollars
@@ -35,6 +36,7 @@ class FittingCalls:
         self._paid_verdicts = 0
         self._is_over_budget = False
         self.paid = 0.0
+        self._owed = 0.0  # the part of it that no backend reports, or holds to the limit
 
     def preview(self, cases: Sequence[Case]) -> Preview:
         """Return one preview that stands for the calls on all these cases."""
@@ -93,7 +95,7 @@ class FittingCalls:
                 return
             if not (pending := await self._unanswered(batch)):
                 continue
-            expected = len(pending) * self.paid / (self._paid_verdicts or 1)
+            expected = len(pending) * self._owed / (self._paid_verdicts or 1)
             cost = 0.0
             if await run.spend(expected):
                 cost = await self._call(pending)
@@ -102,7 +104,8 @@ class FittingCalls:
             await run.spend(cost - expected)
 
     async def _call(self, pending: _Batch) -> float:
-        verdicts = await self._judge.judge_batch(list(pending.values()))
+        with Tab() as tab:
+            verdicts = await self._judge.judge_batch(list(pending.values()))
         is_decided = any(each.status == "decided" for each in verdicts)
         if is_decided and not self._judge.capabilities.scores and not self._has_scored(verdicts):
             raise no_scores(self._judge)
@@ -113,7 +116,8 @@ class FittingCalls:
         costs = [each.paid for each in verdicts if each.paid]
         self.paid += sum(costs)
         self._paid_verdicts += len(costs)
-        return sum(costs)
+        self._owed += (owed := tab.owed(verdicts))
+        return owed
 
     def _has_scored(self, latest: Sequence[Verdict]) -> bool:
         groups = (latest, self._answers.values())

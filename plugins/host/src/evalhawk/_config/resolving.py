@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 
 from evalhawk_kernel import Criterion
-from evalhawk_sdk.internal.messages.variables import as_written, variables_in
+from evalhawk_sdk.internal.messages.variables import as_written, filled_texts, variables_in
 
 from .._wiring.catalogue import PluginCatalogue
 from .._wiring.options import OptionReader
@@ -31,6 +31,7 @@ class Config(RunOptions):
     criteria: tuple[Criterion, ...]
     metrics: tuple[Spec, ...]  # besides the default ones
     executor: Spec | None
+    filled: Mapping[str, str]  # the texts that variables went into, by how they were written
     written: Mapping[str, Any]  # the settings as the user gave them, for the run's record
 
 
@@ -57,6 +58,7 @@ def make_config(given: Mapping[str, Any], catalogue: PluginCatalogue, origin: st
         criteria=criteria,
         metrics=tuple(Spec.read(each) for each in as_list(settings.metrics)),
         executor=None if settings.executor is None else Spec.read(settings.executor),
+        filled=filled_texts(keys),
         written={
             name: _written(keys.get(name), value) for name, value in settings.changed().items()
         },

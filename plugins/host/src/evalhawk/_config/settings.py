@@ -34,6 +34,7 @@ class RunOptions:
     concurrency: int = 16
     timeout: float | None = None
     max_errors: float = 0.01
+    allow_mixed_models: bool = False
     retry_unparsed: bool = False
     reuse: bool = False
     fresh: bool = False  # outranks `reuse`, so that the flag overrides a file

@@ -3,6 +3,7 @@
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import attrs
@@ -25,9 +26,11 @@ from .._storage.schema import (
     content_of,
     keyed_rows,
 )
+from .._storage.written import question_for_labellers
 from . import tuning
 from .columns import Columns, Tally
 from .labelling import SheetLabels, without_picked_labels
+from .money import RunPrices, title_of
 
 _NOT_JUDGED = Verdict(
     error="failed", reason="The run ended before this row was judged.", details={"missing": True}
@@ -64,7 +67,7 @@ class Sheet:
         self.awaits_outputs: bool = record.key == NO_VERDICTS  # its target has not finished
         self.is_trial: bool = run.split == "tuning"  # its labels tune, and do not score
         self.fingerprint: str = record.key  # changes with the judge or the criterion
-        self.question: str = record.question  # the criterion's, then the judge's own or its rubric
+        self.question: str = question_for_labellers(run, record)  # with the judge's own or rubric
         self.question_column: str = record.question_column  # metadata with each row's question
         self.question_key: str = record.question_key  # sheets with the same one share labels
         self.population: str = record.population  # and with the same one, samples
@@ -137,7 +140,8 @@ class Sheet:
 
     def record_tuning(self, split: str) -> None:
         """Note that this split's labels chose a cascade's confidence. The first time stands."""
-        tuning.record_tuning(self._store, self._run, self._record, split)
+        labelled = (row.content for row in self.rows() if row.label is not None)
+        tuning.record_tuning(self._store, self._run, self._record, split, labelled)
 
     def contents(self) -> Iterator[str]:
         """Yield each row's `content`, which is quicker than reading the rows."""
@@ -219,7 +223,15 @@ class Sheet:
 
     def _verdicts(self, collection: str, keys: Sequence[str]) -> list[Verdict]:
         found = self._store.get(collection, keys)
-        return [load_record(Verdict, found[key]) if key in found else _NOT_JUDGED for key in keys]
+        title, priced = title_of("judge", self.judge), self._prices.applied
+        return [
+            priced(title, load_record(Verdict, found[key])) if key in found else _NOT_JUDGED
+            for key in keys
+        ]
+
+    @cached_property
+    def _prices(self) -> RunPrices:
+        return RunPrices(self._store, self._run)
 
     def _joined(self) -> Iterator[tuple[str, str, Verdict]]:
         """Yield each row's content hash, stored text and verdict."""
@@ -282,11 +294,18 @@ def read_sheet(
             f"Labelling left {count(left_open, 'row')} open: unsure, tied or passed over. "
             f"See `evalhawk labels list {run.name} --disputed`."
         )
+    tuned = sheet.tuned_on() if any(label is not None for label in found.labels) else {}
+    if evidence := tuned.get("all"):
+        used = tuning.tuned_rows(sheet._store, run, sheet._record, sheet.contents())
+        if lost := sum(g and each is not None for g, each in zip(used, found.labels, strict=True)):
+            found = tuning.without_labels(found, used)
+            warnings.insert(
+                0,
+                f"The figures leave out {count(lost, 'label')}, since {evidence} with them and "
+                "held none out. Score the cascade on other labelled rows.",
+            )
     if all_labels or not tuning.has_tuning_labels(found):
         return SheetContents(found, columns.tally, warnings)
-    tuned = sheet.tuned_on()
-    if evidence := tuned.get("all"):
-        warnings.append(f"The labels may flatter the judge: {evidence}, using every row.")
     if sheet.is_trial:
         warnings.append("This is a trial on the tuning half, so its figures may flatter the judge.")
     elif evidence := tuned.get("tuning"):

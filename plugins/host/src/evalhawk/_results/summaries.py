@@ -21,6 +21,7 @@ from .._storage.schema import RunRecord, RunStatus
 from .all_criteria import ALL_CRITERIA, Measured, Slices, all_pass_results
 from .columns import Tally
 from .leaderboards import Leaderboard, headline, leaderboard, target_leaderboard
+from .money import RunPrices
 from .perturbations import with_perturbations
 from .result import Result
 from .sheets import Sheet, SheetContents
@@ -57,6 +58,7 @@ class Summary:
     provenance: Mapping[str, Any] = attrs.Factory(dict[str, Any])  # version, commit and dirty
     models: Mapping[str, Sequence[str]] = attrs.Factory(dict)  # as their servers named them
     reused: Sequence[Mapping[str, Any]] = ()  # each with name, what, count, ground and runs
+    spent: Mapping[str, Any] | None = None  # what it was billed, as against what its rows cost
     max_errors: float = 0.0  # the share of errors beyond which the run is broken
     left_out: Mapping[str, int] = attrs.Factory(dict[str, int])  # unusable rows, by dataset
     has_extra_metrics: bool = False  # the user asked for some, so they are printed
@@ -138,6 +140,7 @@ def print_tables(summary: Summary, file: TextIO | None = None, *, details: bool 
     at = "" if differ else f", threshold {score(min(used, default=summary.threshold))}"
     tables.print_heading(f"Run {summary.run}: {summary.status}{at}", summary.targets, out)
     tables.print_reuse(summary.reused, out)
+    tables.print_spending(summary.spent, out)
     boards = [board for board in summary.leaderboards if len(board.standings) > 1]
     for board in boards:
         tables.print_leaderboard(
@@ -155,6 +158,7 @@ def summarise(
     metrics: MetricSet,
     by: Sequence[str],
     at_fpr: float | None,
+    prices: RunPrices,
 ) -> Summary:
     unheld = {s: cannot_hold(s, each, at_fpr) for s, each in sheets.items() if each.obstacle}
     if len(unheld) == len(sheets) and unheld:
@@ -187,7 +191,7 @@ def summarise(
     for dataset, parts in sliced.items():
         own = [judges for (name, _), judges in rivals.items() if name == dataset]
         across += all_pass_results(own, metrics, parts)
-    targets = [{"name": each["name"], **each.get("usage", {})} for each in run.targets]
+    targets = [{"name": each["name"], **prices.target_usage(each)} for each in run.targets]
     judge_boards = [
         leaderboard(
             each, metrics, {s.judge for s in unheld if (s.dataset, s.criterion.name) == key}
@@ -202,11 +206,12 @@ def summarise(
         results=results,
         across=across,
         leaderboards=[*_target_boards(run, targets, rivals, metrics), *judge_boards],
-        problem=_problem(run, results),
+        problem=_problem(run, results, list(sheets)),
         warnings=list(run.warnings),
         provenance=run.provenance,
         models=run.models,
         reused=run.reused,
+        spent=prices.spent(),
         max_errors=run.max_errors,
         left_out={s.dataset.name: s.dataset.left_out for s in run.sheets if s.dataset.left_out},
         target=targets[0] if len(targets) == 1 else None,
@@ -235,7 +240,7 @@ def _target_boards(
         yield target_leaderboard(source, rivals, whose, metrics)
 
 
-def _problem(run: RunRecord, results: Sequence[Result]) -> str | None:
+def _problem(run: RunRecord, results: Sequence[Result], sheets: Sequence[Sheet]) -> str | None:
     if run.status != "complete":
         return f"The run did not finish. {run.cause or 'It is still going, or it crashed.'}"
     counted = [(each, each.dataset, each.counts) for each in results]
@@ -249,9 +254,19 @@ def _problem(run: RunRecord, results: Sequence[Result]) -> str | None:
         if errors / rows > run.max_errors:
             return (
                 f"{errors:,} of {rows:,} rows are errors for '{result.judge}' on {dataset}, "
-                f"more than the {run.max_errors * 100:g}% that --max-errors allows. {RETRY_HINT}"
+                f"more than the {run.max_errors * 100:g}% that --max-errors allows. "
+                + _advice(run, sheets[[each is result for each in results].index(True)])
             )
     return None
+
+
+def _advice(run: RunRecord, sheet: Sheet) -> str:
+    """No retry helps where the data itself records that the app failed, as a trace can."""
+    recorded = [row.lacks_output for row in sheet.rows() if row.verdict.error]
+    if run.targets or not any(recorded):
+        return RETRY_HINT
+    advice = f"The data records {sum(recorded):,} of them as the app's own failures."
+    return advice if all(recorded) else f"{advice} {RETRY_HINT}"
 
 
 def _slices(sheet: Sheet, by: Sequence[str]) -> tuple[Slices, list[str]]:

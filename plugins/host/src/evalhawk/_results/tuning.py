@@ -1,7 +1,8 @@
 """Finds out whether a judge was tuned on labels. Those labels must not score it."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import attrs
 
@@ -11,9 +12,16 @@ from evalhawk_sdk.internal.records.codec import digest
 from .._storage.runs import load_history
 from .._storage.schema import TUNINGS, RunRecord, SheetRecord, now
 
+_CONTENT_LENGTH = 16
 
-def record_tuning(store: Store, run: RunRecord, sheet: SheetRecord, split: str) -> None:
-    fields = {"criterion": sheet.criterion.name, "split": split, "run": run.name}
+
+def record_tuning(
+    store: Store, run: RunRecord, sheet: SheetRecord, split: str, labelled: Iterable[str]
+) -> None:
+    """`labelled` are the contents that have labels. With every row used, no half tells them."""
+    fields: dict[str, object] = {"criterion": sheet.criterion.name, "split": split, "run": run.name}
+    if split == "all":
+        fields["contents"] = sorted({each[:_CONTENT_LENGTH] for each in labelled})
     key = digest(fields)
     if not store.get(TUNINGS, [key]):
         store.append([(TUNINGS, key, json.dumps({**fields, "created": now()}))])
@@ -26,15 +34,37 @@ def tuned_on(
     for other in load_history(store):
         if other.split == "tuning" and any(_same_judge(each, sheet) for each in other.sheets):
             found["tuning"] = f"the run '{other.name}' tried this judge on the tuning half"
-    earlier = [
+    if (earlier := _earlier_tunings(store, run, sheet)) and is_cascade():
+        for each in earlier:
+            found[each["split"]] = f"`tune` chose a cascade confidence on the run '{each['run']}'"
+    return found
+
+
+def _earlier_tunings(store: Store, run: RunRecord, sheet: SheetRecord) -> list[dict[str, Any]]:
+    return [
         each
         for each in (json.loads(text) for _, text in store.scan(TUNINGS))
         if each["criterion"] == sheet.criterion.name and each["created"] < run.started
     ]
-    if earlier and is_cascade():
-        for each in earlier:
-            found[each["split"]] = f"`tune` chose a cascade confidence on the run '{each['run']}'"
-    return found
+
+
+def tuned_rows(
+    store: Store, run: RunRecord, sheet: SheetRecord, contents: Iterable[str]
+) -> list[bool]:
+    """Say of each row whether `tune` used its label with no half held out."""
+    uses = [each for each in _earlier_tunings(store, run, sheet) if each["split"] == "all"]
+    is_unknown = any("contents" not in each for each in uses)  # format 1 did not record them
+    used = {content for each in uses for content in each.get("contents", ())}
+    return [is_unknown or each[:_CONTENT_LENGTH] in used for each in contents]
+
+
+def without_labels(observations: Observations, hidden: Sequence[bool]) -> Observations:
+    def kept(column: Sequence[Any]) -> list[Any]:
+        return [None if gone else each for each, gone in zip(column, hidden, strict=True)]
+
+    return attrs.evolve(
+        observations, labels=kept(observations.labels), designs=kept(observations.designs)
+    )
 
 
 def _same_judge(one: SheetRecord, other: SheetRecord) -> bool:

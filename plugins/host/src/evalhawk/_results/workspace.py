@@ -12,6 +12,7 @@ import attrs
 
 from evalhawk_kernel import Catalogue, EvalhawkError, InputError, Metric, Store
 from evalhawk_sdk import redact
+from evalhawk_sdk.internal.calling.pricing import chosen_price
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
@@ -19,7 +20,9 @@ from .._storage.copying import copy_runs
 from .._storage.deleting import Deletion, delete_runs
 from .._storage.runs import is_going, load_runs, rename_run, settle_names
 from .._storage.schema import RunRecord, RunStatus
+from .._storage.written import filled_in
 from .._wiring.catalogue import PluginCatalogue, full_name
+from .money import RunPrices
 from .sheets import Sheet
 from .summaries import Summary, summarise
 from .tables import row_table
@@ -107,6 +110,20 @@ class Workspace:
             raise InputError(f"Another run is named '{name}'. Rename or delete that one first.")
         settle_names(self.store)
         rename_run(self.store, record, name)
+
+    def set_price(
+        self,
+        run: str,
+        name: str,
+        *,
+        input_price: float | None = None,
+        output_price: float | None = None,
+        priced_as: str | None = None,
+    ) -> None:
+        """Correct the price of a run's model, or of a judge or target that calls only one."""
+        if not (price := chosen_price(input_price, output_price, priced_as)):
+            raise InputError("Give the input and output prices, or the listed price to use.")
+        RunPrices(self.store, self._whole(run)).correct(name, price)
 
     def delete(
         self,
@@ -223,7 +240,20 @@ class Run:
 
     def metrics(self, extra: Sequence[Any] = ()) -> MetricSet:
         """Return the default metrics, the run's own and `extra`."""
-        return load_metrics(self.workspace.catalogue, [*self._record.metrics, *extra])
+        return load_metrics(self.workspace.catalogue, [*self._own_metrics()[0], *extra])
+
+    def _own_metrics(self) -> tuple[list[Any], list[str]]:
+        """Return the run's metrics, and a warning for each whose variables have since changed."""
+        found, warnings = [], []
+        for spec in self._record.metrics:
+            try:
+                found.append(filled_in(self._record, spec))
+            except LookupError as lost:
+                warnings.append(
+                    f"A metric is left out, since it uses {lost.args[0]}, which no longer gives "
+                    "what it gave in the run. Set the variable as it was."
+                )
+        return found, warnings
 
     def summary(
         self,
@@ -251,9 +281,11 @@ def summary_at(
         run.metrics(metrics),
         list(dict.fromkeys((*record.by, *([by] if isinstance(by, str) else by)))),
         thresholds.at_fpr,
+        RunPrices(run.workspace.store, record),
     )
     return attrs.evolve(
         summary,
+        warnings=[*summary.warnings, *run._own_metrics()[1]],
         threshold=thresholds.usual(run),
         has_extra_metrics=bool(record.metrics or metrics),
         store=run.workspace._source,

@@ -10,6 +10,7 @@ from evalhawk_sdk import AdaptedJudge
 from evalhawk_sdk.internal.calling.targets import AdaptedTarget
 
 from .._config.specs import Spec
+from .._results.money import title_of
 from .._wiring.catalogue import PluginCatalogue
 
 
@@ -26,7 +27,7 @@ class RunComponent:
 
     @property
     def title(self) -> str:
-        return f"the {self.kind} '{self.name}'"
+        return title_of(self.kind, self.name)
 
     def collections(self, run_id: str) -> Mapping[Criterion, str]:
         """Return where a run keeps this component's results, by criterion."""

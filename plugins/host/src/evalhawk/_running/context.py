@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import attrs
 
-from evalhawk_kernel import Reply
+from evalhawk_kernel import Charge, Reply
+from evalhawk_sdk.internal.records.codec import load_record
 
 from .._notices import Notices
 from .budget import Budget
@@ -23,15 +24,23 @@ class BaseJobContext:
     rate_limit: RateLimit
     budget: Budget
     retries: int = 0
-    setup_cost: float = 0.0  # charges that no result carries
+    spent: float = 0.0
 
     async def pace(self) -> None:
         await self.rate_limit.wait(self.component)
 
     async def spend(self, dollars: float, /) -> bool:
-        self.setup_cost += dollars
-        self.budget.spent += dollars
+        self.spent += dollars
+        self.budget.ledger.add(self.component.title, Charge(calls=0, cost=dollars))
         return self.budget.allows(0.0)
+
+    async def opening(self, model: str, /) -> str | None:
+        return self.budget.open(self.component.title, model)
+
+    def charged(self, text: str, is_known: bool, was_open: bool, /) -> None:
+        charge = load_record(Charge, text)
+        self.spent += (charge.cost or 0.0) if is_known else 0.0
+        self.budget.ledger.add(self.component.title, charge, is_known, was_open)
 
     def retrying(self, cause: str, delay: float, /) -> None:
         self.retries += 1

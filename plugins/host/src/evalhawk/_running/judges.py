@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 import attrs
 
 from evalhawk_kernel import UNSAFE, Criterion, InputError
-from evalhawk_sdk import AdaptedJudge, adapt
+from evalhawk_sdk import AdaptedJudge, adapt, redact
+from evalhawk_sdk.internal.messages.variables import as_written
 from evalhawk_sdk.internal.records.codec import digest
 
 from .._config.criteria import read_criteria, refuse_rival_definitions
@@ -62,7 +63,7 @@ def _build_judge(spec: JudgeSpec, catalogue: PluginCatalogue) -> RunJudge:
         catalogue = attrs.evolve(catalogue, supplied={"criteria": spec.criteria})
     judge = adapt(catalogue.build("judge", spec.buildable))
     return RunJudge(
-        name=spec.name or _default_name(spec, judge),
+        name=as_written(spec.name) or _default_name(spec, judge),
         adapted=judge,
         criteria=spec.criteria or _declared_criteria(judge, catalogue),
         spec=spec,
@@ -81,5 +82,5 @@ def _declared_criteria(judge: AdaptedJudge, catalogue: PluginCatalogue) -> tuple
 
 def _default_name(spec: Spec, judge: AdaptedJudge) -> str:
     if isinstance(model := spec.options.get("model"), str):
-        return model
+        return redact(as_written(model))
     return judge.judge_id if spec.is_ready or is_import_string(spec.type) else spec.type

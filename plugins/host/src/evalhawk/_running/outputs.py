@@ -4,15 +4,17 @@ import asyncio
 from array import array
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import attrs
 
 from evalhawk_kernel import UNSAFE, Answer, Case, Example, InputError, Store, Verdict
-from evalhawk_sdk.internal.records.codec import load_record
+from evalhawk_sdk.internal.records.codec import changed_fields, load_record
 from evalhawk_sdk.internal.records.scripts import with_answer
 
 from .._results.summaries import latency_percentiles
 from .._storage.schema import NO_OUTPUT, DatasetRecord, keyed_rows, work_key
+from .ledger import ChargeSums
 from .pending import Chunk, PendingCalls, stored_rows
 from .screening import MAY_BE_EMPTY, has_field
 from .snapshots import Snapshot
@@ -37,13 +39,17 @@ class Outputs:
         self._totals: dict[str, float] = {}
         self._latencies = array("d")
         self._is_partly_unpriced = False
+        self._charges: ChargeSums | None = ChargeSums()  # unless some answer's cost has none
 
     @property
-    def usage(self) -> dict[str, float]:
+    def usage(self) -> dict[str, Any]:
         """The totals, less a cost that would cover only some rows, and the latencies."""
         hidden = "cost" if self._is_partly_unpriced else None
         totals = {name: total for name, total in self._totals.items() if name != hidden}
-        return totals | latency_percentiles(self._latencies)
+        charges = (
+            [changed_fields(each) for each, _ in self._charges.charges()] if self._charges else []
+        )
+        return {**totals, **latency_percentiles(self._latencies), "charges": charges}
 
     def watch(self, dataset: DatasetRecord, calls: PendingCalls) -> None:
         """Follow the target's calls on a dataset."""
@@ -121,6 +127,11 @@ class Outputs:
         for name in _USAGE:
             if (amount := getattr(answer, name)) is not None:
                 self._totals[name] = self._totals.get(name, 0) + amount
+        if not answer.charges and (answer.cost or answer.input_tokens):
+            self._charges = None
+        if self._charges:
+            for charge in answer.charges:
+                self._charges.add(charge)
         if answer.latency is not None:
             self._latencies.append(answer.latency)
         self._is_partly_unpriced |= bool(answer.input_tokens) and answer.cost is None

@@ -23,7 +23,6 @@ from evalhawk_sdk.internal.records.codec import load_record
 
 from .._config import Config
 from .._storage.schema import NO_OUTPUT, DatasetRecord, chunks, keyed_rows
-from .budget import paid
 from .context import JobContext
 from .in_flight import InFlightFile
 from .reuse import row_states
@@ -86,7 +85,7 @@ class PendingCalls:
         self.on_result: Callable[[str, Case, Verdict | Answer], None] | None = None
         self._error_kinds: set[str] = set()
         self._done = self._reused = self._cached = self._errors = 0
-        self._cost = 0.0
+        self.given_errors = 0  # rows that came with the data as errors, which no retry mends
 
     def progress(self, *, finished: bool = False) -> Progress:
         doing = "on" if self._component.kind == "judge" else "answering"  # one model may be both
@@ -97,7 +96,7 @@ class PendingCalls:
             reused=self._reused + self._cached,
             errors=self._errors,
             retries=self.context.retries,
-            cost=self._cost + self.context.setup_cost,
+            cost=self.context.spent,
             finished=finished,
         )
 
@@ -150,18 +149,19 @@ class PendingCalls:
                 unanswered.append((batch, row.columns[NO_OUTPUT]))
             else:
                 yield _Row(key, row.id, cases, state.fresh or self._config.fresh)
+        if not self._config.targets:
+            self.given_errors += sum(len(batch.cases) for batch, _ in unanswered)
         for batch, reason in unanswered:  # there is nothing to judge, but the row stays counted
             self.deliver(batch, [Verdict(error="failed", reason=reason)] * len(batch.cases))
 
     def deliver(self, batch: Batch, results: Sequence[Verdict | Answer]) -> None:
         writer = self.context.writer
         self._in_flight_file.remove(self._identity(batch))
+        writer.served.refuse_mixing()
         for key, case, result in zip(batch.keys, batch.cases, results, strict=True):
             if (error := result.error) is not None:
                 result = attrs.evolve(result, reason=redact(result.reason))
                 self._count_error(error, result.reason)
-            if result.cost:
-                self._cost += paid(result)
             self._cached += result.cached
             writer.add_result(self._component, self._collections[case.criterion], key, result)
             self._unsettled.discard((key, case.criterion))

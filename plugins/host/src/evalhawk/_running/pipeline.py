@@ -19,6 +19,7 @@ from .._storage.runs import load_runs
 from .._wiring.catalogue import PluginCatalogue
 from .forecast import forecast
 from .inputs import Inputs
+from .ledger import Ledger
 from .plan import Plan, build_components, read_data
 from .probing import Probe
 from .recording import RunRecorder
@@ -63,7 +64,7 @@ def run_pipeline(request: Request, run_async: Runner = asyncio.run) -> Generator
         with running(request.notices):
             for dataset in plan.datasets:
                 dataset.snapshot.save(workspace.store, dataset.record)
-            recorder = RunRecorder(plan, workspace.store, inputs, request.notices)
+            recorder = RunRecorder(plan, workspace.store, inputs, request.notices, Ledger())
             failure = None
             try:
                 run_async(_make_calls(plan, workspace, recorder, inputs, request.notices))
@@ -98,7 +99,7 @@ async def _make_calls(
     plan: Plan, workspace: Workspace, recorder: RunRecorder, inputs: Inputs, notices: Notices
 ) -> None:
     """Ask the targets and judges for all that the run lacks and may not reuse."""
-    scheduler = Scheduler(plan, workspace.store, notices)
+    scheduler = Scheduler(plan, workspace.store, notices, recorder.ledger)
     try:
         await _start(plan, workspace.store, scheduler, recorder, inputs)
     except BaseException:

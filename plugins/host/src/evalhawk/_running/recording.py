@@ -10,16 +10,22 @@ from typing import Any
 
 import attrs
 
-from evalhawk_kernel import EvalhawkError, FatalError, Store, StoreError
+from evalhawk_kernel import EvalhawkError, Example, FatalError, Preview, Store, StoreError
 from evalhawk_sdk import redact, without_secrets
 from evalhawk_sdk.internal.messages.variables import as_written
+from evalhawk_sdk.internal.records.codec import load_record
 
 from .._notices import Notices
 from .._storage import runs
 from .._storage.schema import NO_VERDICTS, REPLIES, DatasetRecord, RunRecord, SheetRecord, now
+from .._storage.spending import save_prices
+from .._storage.written import with_variables
+from .budget import declared_prices
 from .components import RunComponent
 from .in_flight import InFlightFile
 from .inputs import Inputs
+from .judges import RunJudge
+from .ledger import Ledger
 from .plan import Plan
 from .provenance import provenance
 from .resuming import count_resumed
@@ -36,7 +42,10 @@ class RunRecorder:
     record: RunRecord
     writer: ResultWriter
 
-    def __init__(self, plan: Plan, store: Store, inputs: Inputs, notices: Notices) -> None:
+    def __init__(
+        self, plan: Plan, store: Store, inputs: Inputs, notices: Notices, ledger: Ledger
+    ) -> None:
+        self.ledger = ledger
         self._plan, self._store, self._inputs, self._notices = plan, store, inputs, notices
         self.in_flight_file = InFlightFile()
         self._next_heartbeat = 0.0
@@ -64,13 +73,27 @@ class RunRecorder:
         elif hint := reuse.repeated_work():
             self._notices.inform(hint)
         self.writer = ResultWriter(
-            store, self.record, reuse, self._inputs, is_resumed=bool(resumed)
+            store,
+            self.record,
+            reuse,
+            self._inputs,
+            self.ledger,
+            is_resumed=bool(resumed),
+            allow_mixed=plan.config.allow_mixed_models,
         )
+        save_prices(store, self.record, declared_prices(plan.components, self._previews))
         runs.going_here.add(self.record.id)
         self.in_flight_file.open()
         self.save_progress()
         self.update()
         self.has_started = True
+
+    def _previews(self, component: RunComponent) -> Sequence[Preview]:
+        _, row = next(iter(self._store.scan(self._plan.datasets[0].record.collection)))
+        case = load_record(Example, row).case
+        if isinstance(component, RunJudge):
+            return [call for calls in self._plan.previews(component, case) for call in calls]
+        return component.adapted.preview(case)
 
     def save_progress(self) -> None:
         self.writer.flush()
@@ -90,7 +113,7 @@ class RunRecorder:
         self.update()
 
     def record_outputs(
-        self, target: RunTarget, datasets: Sequence[DatasetRecord], usage: Mapping[str, float]
+        self, target: RunTarget, datasets: Sequence[DatasetRecord], usage: Mapping[str, Any]
     ) -> None:
         """Make a target's outputs the rows of its sheets."""
         both = (*self.record.sheets, *self._plan.sheets(datasets, self.record.id))
@@ -111,17 +134,23 @@ class RunRecorder:
             warnings=list(self._notices.warnings),
             other_rows=sorted(rows.union(self.record.other_rows)),
             reused=self.writer.reuse.taken(),
-            models={title: sorted(names) for title, names in self.writer.models.items()},
+            models={title: sorted(names) for title, names in self.writer.served.by_title.items()},
             rows_per_second={name: rows / seconds for name, (rows, seconds) in self._work.items()},
             **changes,
         )
+        self.record = with_variables(self.record, self._plan.config.filled)
         runs.save_run(self._store, self.record)
 
     @contextlib.contextmanager
     def recording_status(self) -> Generator[None]:
         """Record whether the block completed, was interrupted, or was stopped by an error."""
         try:
-            yield
+            try:
+                yield
+            finally:
+                self.ledger.close()
+                with contextlib.suppress(StoreError):
+                    self.writer.flush()
         except (asyncio.CancelledError, KeyboardInterrupt):
             with contextlib.suppress(StoreError):
                 self.update(status="interrupted", cause="It was interrupted.")

@@ -16,7 +16,7 @@ from .inputs import Inputs
 from .plan import Plan
 from .probing import Probe
 from .reuse import RESUMED, Reuse
-from .writer import served_models
+from .served import served_models
 
 Prober: TypeAlias = Callable[[RunComponent, RunRecord], Awaitable[Probe | None]]
 _MOST_CHANGES_NAMED = 3

@@ -32,7 +32,7 @@ class Origin(NamedTuple):
     collection: str
     run: str
     ground: str
-    models: tuple[str, ...] = ()  # that gave its results, as servers named them
+    served: str = ""  # the collection of the models that servers named to that run
 
 
 class Reuse:
@@ -118,14 +118,13 @@ class Reuse:
     def _origin(self, component: RunComponent, each: Criterion, run: RunRecord) -> Origin | None:
         if (ground := self._ground(component, run)) is None:
             return None
-        models = tuple(run.models.get(component.title, ()))
         if isinstance(component, RunJudge):
             sheet = self._same_sheet(component, each, run)
-            return sheet and Origin(sheet.collection, run.name, ground, models)
+            return sheet and Origin(sheet.collection, run.name, ground, run.served)
         if isinstance(component, RunTarget) and (scope := self._same_target(component, run)):
-            return Origin(f"answers/{scope}", run.name, ground, models)
+            return Origin(f"answers/{scope}", run.name, ground, run.served)
         if (rewrites := component.collections(run.id)[each]) in run.other_rows:
-            return Origin(rewrites, run.name, ground, models)
+            return Origin(rewrites, run.name, ground, run.served)
         return None
 
     def _same_target(self, target: RunTarget, run: RunRecord) -> str | None:

@@ -16,6 +16,7 @@ from .budget import Budget, Spending
 from .components import RunComponent
 from .context import JobContext
 from .feeding import Changes, Feed
+from .ledger import Ledger
 from .outputs import Outputs
 from .pending import Chunk, PendingCalls, stored_rows
 from .perturbed_rows import rewritten_datasets
@@ -39,10 +40,10 @@ class Scheduler:
 
     _recorder: RunRecorder
 
-    def __init__(self, plan: Plan, store: Store, notices: Notices) -> None:
+    def __init__(self, plan: Plan, store: Store, notices: Notices, ledger: Ledger) -> None:
         self._plan, self._store, self._notices = plan, store, notices
         self._rate_limit = RateLimit(plan.config.rpm, plan.components)
-        self._budget = Budget(plan.config.max_cost or math.inf)
+        self._budget = Budget(plan.config.max_cost or math.inf, ledger)
         self._overlaps = bool(getattr(plan.executor, "overlaps", False))
         self._slots = shared_slots(plan.components, plan.config.concurrency)
         for component, slots in self._slots.items():
@@ -207,7 +208,7 @@ class Scheduler:
             finally:
                 self._notices.progress(calls.progress(finished=True))
         progress = calls.progress()
-        self.errors += progress.errors
+        self.errors += progress.errors - calls.given_errors
         fresh = progress.done - progress.reused
         if fresh and is_timed and self._sets_own_pace(context.component):
             rows = fresh * calls.size / progress.total

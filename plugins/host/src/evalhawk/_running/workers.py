@@ -9,8 +9,9 @@ from typing import Any, Literal, Self
 
 import attrs
 
-from evalhawk_kernel import Answer, Batch, PluginError, RunContext, Verdict, Worker
+from evalhawk_kernel import Answer, Batch, Charge, PluginError, RunContext, Verdict, Worker
 from evalhawk_sdk import AdaptedJudge, adapt
+from evalhawk_sdk.internal.calling.billing import Tab, note_charge
 from evalhawk_sdk.internal.calling.context import NoReplyCache, running
 from evalhawk_sdk.internal.calling.targets import AdaptedTarget, adapt_target
 
@@ -94,13 +95,20 @@ class _Worker:
 
     async def work(self, batch: Batch, context: RunContext) -> Sequence[Verdict | Answer]:
         task = asyncio.current_task()
-        self._started[task] = time.monotonic()
+        self._started[task], tab = time.monotonic(), Tab()
         try:
-            with running(NoReplyCache(context) if batch.fresh else context):
+            with running(NoReplyCache(context) if batch.fresh else context), tab:
                 if self._is_target:
-                    return [await self._component.respond(case) for case in batch.cases]
-                return await self._component.judge_batch(batch.cases)
+                    results = [await self._component.respond(case) for case in batch.cases]
+                else:
+                    results = await self._component.judge_batch(batch.cases)
+            if owed := tab.owed(results):
+                await context.spend(owed)
+            return results
         except asyncio.CancelledError:
+            if not tab.has_charges and self._component.capabilities.cost:
+                with running(context):  # the user's own code may have been billed all the same
+                    note_charge(Charge(), is_known=False)
             if task is None or task in self._started or task.uncancel():
                 raise  # it is the run that is being cancelled
             reason = f"No answer within {self._timeout:g} s. Raise --timeout if it needs longer."

@@ -1,7 +1,6 @@
 """Saves a run's results and replies in groups, and copies in those that it reuses."""
 
 import asyncio
-import json
 from collections.abc import Mapping, Sequence
 
 from evalhawk_kernel import Answer, Criterion, Reply, Store, Verdict
@@ -11,33 +10,36 @@ from evalhawk_sdk.internal.records.codec import dump_record, load_record
 from .._storage.schema import RunRecord, error_in
 from .components import RunComponent
 from .inputs import Inputs
+from .ledger import Ledger
 from .reuse import Origin, Reuse
+from .served import ServedModels
 
 _Found = tuple[str, Origin]
-
-
-def served_models(store: Store, run: RunRecord) -> dict[str, set[str]]:
-    """Return the models that servers have named to each of a run's components, by its title."""
-    models: dict[str, set[str]] = {}
-    for key, _ in store.scan(run.served):
-        title, model = json.loads(key)
-        models.setdefault(title, set()).add(model)
-    return models
 
 
 class ResultWriter:
     """A write buffer in front of the store. Reads see what is not saved yet."""
 
     def __init__(
-        self, store: Store, run: RunRecord, reuse: Reuse, inputs: Inputs, *, is_resumed: bool
+        self,
+        store: Store,
+        run: RunRecord,
+        reuse: Reuse,
+        inputs: Inputs,
+        ledger: Ledger,
+        *,
+        is_resumed: bool,
+        allow_mixed: bool,
     ) -> None:
         self._store, self._run, self._inputs = store, run, inputs
         self.reuse = reuse
-        self.models = served_models(store, run)
+        self._ledger = ledger
+        self.served = ServedModels(store, run, allow_mixed=allow_mixed)
         self._is_resumed = is_resumed
         self._own = Origin(run.replies, run.name, ground="")
         self._entries: list[tuple[str, str, str]] = []
         self._unsaved_results = 0
+        self._with_replies: set[RunComponent] = set()
         self._unsaved_replies: dict[str, Reply] = {}
         self._saved_replies: set[int] = set()  # hashes, which spare a lookup for a new request
         self._served: dict[str, Reply] = {}  # never stored: each command must ask again
@@ -47,24 +49,25 @@ class ResultWriter:
     def add_result(
         self, component: RunComponent, collection: str, key: str, result: Verdict | Answer
     ) -> None:
+        if isinstance(result, Answer):
+            # A model target's replies are checked instead, and Python code may choose its models.
+            is_app = component.adapted.capabilities.servers and component not in self._with_replies
+            source = "app" if is_app else ""
+            self.served.note(component.title, result.model, source)
+            self.served.refuse_mixing()
         self._entries.append((collection, key, dump_record(result)))
         self._unsaved_results += 1
-        if isinstance(result, Answer):
-            self._note_model(component, result.model)
 
     def add_reply(self, component: RunComponent, request: str, reply: Reply) -> None:
         if request.startswith(SERVED):
             self._served[request] = reply
             return
+        self._with_replies.add(component)
+        if not self.served.note(component.title, reply.model, reply.source):
+            return  # the run stops before it keeps a result of this reply
         self._entries.append((self._run.replies, request, dump_record(reply)))
         self._unsaved_replies[request] = reply
         self._saved_replies.add(hash(request))
-        self._note_model(component, reply.model)
-
-    def _note_model(self, component: RunComponent, model: str) -> None:
-        if model and model not in self.models.setdefault(component.title, set()):
-            self.models[component.title].add(model)
-            self._entries.append((self._run.served, json.dumps([component.title, model]), "{}"))
 
     def flush_at(self, calls: int) -> None:
         """Save once this many calls are waiting, which bounds what a crash can lose."""
@@ -74,6 +77,7 @@ class ResultWriter:
     def flush(self) -> None:
         # In one write, so that no result is ever stored without the inputs that shaped it.
         self._entries += [(self._run.inputs, *each) for each in self._inputs.unsaved()]
+        self._entries += self.served.unsaved() + self._ledger.unsaved(self._run)
         if self._entries:
             self._store.append(self._entries)
             self._entries, self._unsaved_replies, self._unsaved_results = [], {}, 0
@@ -94,10 +98,9 @@ class ResultWriter:
         for key, text, origin in self.reuse.results(component, criterion, lacking):
             found[key] = text
             if keep_errors or not error_in(text):
+                self.served.adopt(component.title, origin.served)
                 self._entries.append((collection, key, text))
                 self.reuse.count(component.name, component.gives, origin.ground, run=origin.run)
-                for model in origin.models:
-                    self._note_model(component, model)
         return found
 
     async def reply(self, component: RunComponent, request: str) -> Reply | None:
@@ -106,6 +109,7 @@ class ResultWriter:
         if request.startswith(EARLIER):  # the caller checks the model before it uses the reply
             found = await self._find(request.removeprefix(EARLIER), self.reuse.hosted_replies)
             return found and load_record(Reply, found[0])
+        self._with_replies.add(component)
         if (unsaved := self._unsaved_replies.get(request)) is not None:
             return unsaved
         own = (self._own,) if self._is_resumed or hash(request) in self._saved_replies else ()

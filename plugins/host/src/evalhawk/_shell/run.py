@@ -104,6 +104,7 @@ from .requests import show_exchanges, show_forecast
 @click.option(
     "--max-errors", type=float, metavar="SHARE", help="Exit with 3 above it.  [default: 0.01]"
 )
+@click.option("--allow-mixed-models", is_flag=True, help="Go on if a server names another model.")
 @click.option(
     "--retry-unparsed", is_flag=True, help="Ask again for unparsed, truncated and filtered rows."
 )

@@ -24,6 +24,7 @@ from evalhawk_sdk.internal.messages.numbers import (
 )
 
 from .._results.leaderboards import Leaderboard, headline
+from .._results.money import spending_sentence
 from .._results.result import Result
 from .._results.thresholds import held_to
 
@@ -88,6 +89,11 @@ def print_results(
             print_result(result, out)
     if standings:
         _line(out, "For the full figures, use `evalhawk report` with --details.")
+
+
+def print_spending(spent: Mapping[str, Any] | None, out: Console) -> None:
+    if sentence := spending_sentence(spent):
+        _line(out, sentence)
 
 
 def print_reuse(reused: Sequence[Mapping[str, Any]], out: Console) -> None:
@@ -260,5 +266,5 @@ def _usage(usage: Mapping[str, Any]) -> str:
             f"Tokens {usage['input_tokens']:,} in, {usage.get('output_tokens') or 0:,} out."
         )
     if usage.get("cost") is not None:
-        parts.append(f"Cost {dollars(usage['cost'])}.")
+        parts.append(f"Cost {dollars(usage['cost'])} for these rows.")
     return "  ".join(parts)

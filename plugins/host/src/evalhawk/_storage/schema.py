@@ -14,6 +14,8 @@
 | replies/ID           | a hash of the request     | a `Reply`                            |
 | inputs/ID            | a file or a variable      | a hash of what the run found there   |
 | served/ID            | a judge and a model       | nothing: its server named that model |
+| spent/ID             | one for each command      | `Line`s: what it was billed          |
+| prices/ID            | a judge and a model       | its price, which may be corrected    |
 | labelled/QUESTION    | time and a random suffix  | a `Label`                            |
 | samples/QUESTION/POP | a hash of the sample      | a `DrawnSample`                      |
 | holds/QUESTION       | a labeller                | a content, and until when            |
@@ -109,6 +111,7 @@ class SheetRecord:
     scope: str = ""  # empty in format 1
     judge_question: str | None = None  # as in its `Capabilities`; format 1 did not record it
     question_column: str = ""
+    asked: str = ""  # the `question_key`, where the question is stored with its variables
 
     @property
     def is_released(self) -> bool:
@@ -123,7 +126,7 @@ class SheetRecord:
     def question_key(self) -> str:
         """Identify what labellers are asked. Which answer is good does not change the answer."""
         fields = changed_fields(attrs.evolve(self.criterion, question="", good=None, needs=()))
-        return digest(fields, " ".join(self.question.split()), self.question_column)
+        return self.asked or digest(fields, " ".join(self.question.split()), self.question_column)
 
     @property
     def population(self) -> str:
@@ -163,6 +166,7 @@ class RunRecord:
     # By name, how to build each judge again: its `spec`, its `folder` and `has_criteria`.
     judges: Mapping[str, Any] = attrs.Factory(dict[str, Any])
     reused: list[dict[str, Any]] = attrs.Factory(list[dict[str, Any]])
+    filled: Mapping[str, str] = attrs.Factory(dict[str, str])  # a tag of what each `${NAME}` gave
 
     @property
     def is_format_1(self) -> bool:

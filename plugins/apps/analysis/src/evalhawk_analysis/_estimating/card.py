@@ -74,8 +74,6 @@ def _card(run: Run, sheet: Sheet, split: Split | None, threshold: float | None) 
     whole = read_sheet(sheet, threshold, all_labels=True)  # `split` chooses among them
     rows = take(whole.observations, half(whole.observations, split))
     warnings = list(whole.warnings)
-    if "all" in tuned:
-        warnings.append(f"These figures may flatter the judge: {tuned['all']}, using every row.")
     if "tuning" in tuned:
         warnings.append(
             f"Only the held-out half is scored, since {tuned['tuning']}."

@@ -265,5 +265,5 @@ def _tuning_warnings(run: Run, sides: Sequence[LoadedSheet]) -> list[str]:
         "Score it on rows that tuning never saw, as with `run --split held-out`."
         for side in sides
         for split, evidence in side.sheet.tuned_on().items()
-        if split == "all" or run.split != "held-out"
+        if split == "tuning" and run.split != "held-out"
     ]

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from functools import partial
 
 from evalhawk import Run, Summary
-from evalhawk.internal import Threshold, headline, robustness
+from evalhawk.internal import Threshold, headline, robustness, spending_sentence
 from evalhawk_kernel import InputError
 from evalhawk_sdk.internal.measuring.observations import has_scores
 
@@ -61,6 +61,7 @@ def report_page(
         conclusions=[(each.leaderboard, findings(each, of_app)) for each in boards],
         causes=[c for two in zip(run.sheets, summary.results, strict=True) for c in causes(*two)],
         listing=None if served else listing(partial(judged_rows, run, thresholds)),
+        spending=spending_sentence(summary.spent),
         headline=headline,
         robustness=robustness,
         links=links,

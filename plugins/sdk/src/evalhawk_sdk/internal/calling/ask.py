@@ -1,5 +1,6 @@
 """Calls a model, unless the run already holds the reply to the very same request."""
 
+import re
 import time
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -11,11 +12,13 @@ from evalhawk_kernel import Model, Prompt, Reply, Verdict
 from ..records.codec import digest
 from .context import current_run, note_reuse
 from .in_flight import InFlight
+from .models import model_name
 
 HOSTED = "a hosted service names the same model"
 # Prefixes of a request's key, for `recall`: an earlier run's reply that nobody has vouched for,
 # and the model that a service has named to this command.
 EARLIER, SERVED = "earlier ", "served "
+_ROUTER = re.compile(r"\b(auto|router)\b|^openrouter/", re.I)  # it names the model that it chose
 
 
 def _reused(reply: Reply) -> Reply:
@@ -38,15 +41,21 @@ async def ask(model: Model, prompt: Prompt, repeat: int = 0) -> Reply:
                 return attrs.evolve(stored, tokens=(), cached=True)
         return await model.complete(prompt)
 
-    return await reply_once(request, call, service)
+    source = "" if _ROUTER.search(model_name(model)) else model.fingerprint
+    return await reply_once(request, call, service, source=source)
 
 
 async def reply_once(
-    request: str, call: Callable[[], Awaitable[Reply]], service: str | None = None
+    request: str,
+    call: Callable[[], Awaitable[Reply]],
+    service: str | None = None,
+    *,
+    source: str = "",
 ) -> Reply:
     """Return the reply that is stored or in flight under the key `request`, or else call.
 
     `service` identifies a hosted model, whose earlier replies hold while it has the same name.
+    `source` identifies what is asked, which must name one model throughout a run.
     """
 
     async def recall_or_call(_: object) -> dict[str, Reply]:
@@ -57,6 +66,8 @@ async def reply_once(
         reply = await (call() if service is None else _from_service(request, call, service))
         if reply.latency is None:
             reply = attrs.evolve(reply, latency=time.perf_counter() - started)
+        if source and reply.model:
+            reply = attrs.evolve(reply, source=digest(source)[:8])
         run.remember(request, reply)
         return {request: reply}
 
@@ -100,6 +111,12 @@ def with_reply(verdict: Verdict, reply: Reply, criteria: int = 1) -> Verdict:
         input_tokens=share(reply.input_tokens),
         output_tokens=share(reply.output_tokens),
         cost=share(reply.cost),
+        charges=reply.charges
+        if criteria == 1
+        else tuple(
+            attrs.evolve(each, calls=each.calls / criteria, cost=share(each.cost))
+            for each in reply.charges
+        ),
         latency=reply.latency,
         batch_size=reply.batch_size,
         cached=reply.cached,

@@ -61,6 +61,7 @@ class NoReplyCache:
         self.pace, self.spend, self.retrying = run.pace, run.spend, run.retrying
         self.inform, self.warn = run.inform, run.warn
         self.overloaded = getattr(run, "overloaded", None)
+        self.opening, self.charged = getattr(run, "opening", None), getattr(run, "charged", None)
 
     async def recall(self, request: str, /) -> Reply | None:
         return None

@@ -105,6 +105,7 @@ def with_members(
     return attrs.evolve(
         verdict,
         members=dict(members),
+        charges=(),
         input_tokens=total(part.input_tokens for part in parts),
         output_tokens=total(part.output_tokens for part in parts),
         cost=total(part.cost for part in parts),

@@ -33,11 +33,12 @@ async def converse(respond: Callable[[Case], Awaitable[Answer]], case: Case) -> 
         talk = with_reply(talk, last)
     last = answers[-1]
     usage = {name: total(getattr(each, name) for each in answers) for name in _USAGE}
+    charges = tuple(charge for each in answers for charge in each.charges)
     if any(each.input_tokens and each.cost is None for each in answers):
         usage["cost"] = None
-    elif not all(each.cached for each in answers) and usage["cost"]:
+    elif not (charges or all(each.cached for each in answers)) and usage["cost"]:
         usage["cost"] = total(each.cost for each in answers if not each.cached)
-    last = attrs.evolve(last, **usage, cached=all(each.cached for each in answers))
+    last = attrs.evolve(last, **usage, charges=charges, cached=all(each.cached for each in answers))
     if last.error:
         reason = f"In turn {len(answers)} of {len(later_turns(case)) + 1}: {last.reason}"
         return attrs.evolve(last, reason=reason)

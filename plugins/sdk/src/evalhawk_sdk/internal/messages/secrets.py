@@ -108,20 +108,20 @@ def seal(text: str, secrets: Iterable[str]) -> str:
     """Replace each secret with a mask that `unseal` undoes, in a process that knows the secret."""
     for secret in secrets:
         if secret in text:
-            text = text.replace(secret, f"{SEALED}{_tag(secret)}]")
+            text = text.replace(secret, f"{SEALED}{tag_of(secret)}]")
     return text
 
 
 def unseal(json_text: str) -> str | None:
     """Return a JSON text with its sealed secrets restored, or None if one of them is not known."""
-    known = {_tag(secret): _in_json(secret) for secret in _known_secrets()}
+    known = {tag_of(secret): _in_json(secret) for secret in _known_secrets()}
     if not known.keys() >= set(_SEAL.findall(json_text)):
         return None
     return _SEAL.sub(lambda found: known[found[1]], json_text)
 
 
 @lru_cache(maxsize=1024)
-def _tag(secret: str) -> str:
+def tag_of(secret: str) -> str:
     """The hash is slow and short, so that a stored tag is of little help in guessing a password."""
     return hashlib.pbkdf2_hmac("sha256", _in_json(secret).encode(), b"evalhawk", 50_000, 4).hex()
 

@@ -31,11 +31,16 @@ def filled_from(text: str, written: str) -> Filled:
 
 def variables_in(settings: Any) -> set[str]:
     """Return the names of the variables that were filled into JSON-like data."""
+    found = (each for written in filled_texts(settings) for each in VARIABLE.findall(written))
+    return {name for is_escaped, name in found if not is_escaped}
+
+
+def filled_texts(settings: Any) -> dict[str, str]:
+    """Return the texts in JSON-like data that were filled in, by how they were written."""
     if isinstance(settings, Mapping | list | tuple):
         items = settings.values() if isinstance(settings, Mapping) else settings
-        return {name for item in items for name in variables_in(item)}
-    written = settings.written if isinstance(settings, Filled) else ""
-    return {name for is_escaped, name in VARIABLE.findall(written) if not is_escaped}
+        return {written: text for item in items for written, text in filled_texts(item).items()}
+    return {settings.written: str(settings)} if isinstance(settings, Filled) else {}
 
 
 def as_written(settings: Any) -> Any:

@@ -13,7 +13,7 @@ from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
 import attrs
 import orjson
 
-from evalhawk_kernel import Answer, Attachment, Case, Example, Prompt, Reply, Token, Verdict
+from evalhawk_kernel import Answer, Attachment, Case, Charge, Example, Prompt, Reply, Token, Verdict
 
 from .json_text import dump_json, parse_json
 
@@ -47,7 +47,7 @@ def case_key(case: Case) -> str:
     return f"{key}#{repeat}" if repeat else key
 
 
-def dump_record(record: Verdict | Reply | Answer | Example) -> str:
+def dump_record(record: Verdict | Reply | Answer | Example | Charge) -> str:
     """Return a record as JSON text, leaving out the fields that have their default."""
     return dump_json(_to_fields(record), _plain).decode()
 
