@@ -1,4 +1,4 @@
-"""Installs every package of this tree into the running environment, on its lowest dependencies."""
+"""Installs this tree's packages into the running environment, on their lowest dependencies."""
 
 import email
 import subprocess
@@ -21,8 +21,7 @@ def floors(wheel: Path) -> set[str]:
         lines = email.message_from_bytes(archive.read(name)).get_all("Requires-Dist", [])
     held = set()
     for requirement in map(Requirement, lines):
-        # PyTorch is gigabytes, so its floor is not tested.
-        if not requirement.name.startswith("evalhawk") and requirement.name != "torch":
+        if not requirement.name.startswith("evalhawk"):
             if not any(bound.operator == ">=" for bound in requirement.specifier):
                 sys.exit(f"{wheel.name} needs {requirement.name} with no floor. Give it one.")
             requirement.marker = None
@@ -31,7 +30,8 @@ def floors(wheel: Path) -> set[str]:
 
 
 with tempfile.TemporaryDirectory() as folder:
-    wheels = build_wheels(Path(folder))
+    # contrib/hf needs PyTorch, and its transformers would lift the floors of other packages.
+    wheels = [wheel for wheel in build_wheels(Path(folder)) if "evalhawk_hf-" not in wheel.name]
     install = [sys.executable, "-m", "uv", "pip", "install", "--quiet", "--system-certs"]
     lowest = ["--resolution", "lowest-direct", "-r", ROOT / "tests" / "requirements.txt"]
     subprocess.run([*install, *lowest, *set().union(*map(floors, wheels))], check=True)

@@ -62,16 +62,15 @@ def _download_config(name: str, revision: str | None) -> Path:
         raise InputError(
             f"{name} is gated. Accept its licence on its Hugging Face page, then set HF_TOKEN."
         ) from error
+    except errors.RemoteEntryNotFoundError as error:
+        raise InputError(
+            f"{name} has no config.json, so it may be a LoRA adapter. {_MERGE}"
+        ) from error
     except errors.HFValidationError as error:
         raise InputError(
             f"'{name}' is neither a folder nor a Hugging Face name such as owner/model."
         ) from error
     except Exception as error:
-        unreached = isinstance(error, errors.LocalEntryNotFoundError)
-        if isinstance(error, errors.EntryNotFoundError) and not unreached:
-            raise InputError(
-                f"{name} has no config.json, so it may be a LoRA adapter. {_MERGE}"
-            ) from error
         cause = redact(" ".join(str(error).split()))[:300]
         raise InputError(
             f"{name} is not a folder, and its config.json cannot be fetched from Hugging Face "
