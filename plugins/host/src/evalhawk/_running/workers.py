@@ -65,8 +65,9 @@ class WorkerSpec:
     def _build(self) -> AdaptedJudge | AdaptedTarget:
         made = self.catalogue.build(self.kind, self.spec.buildable)
         if isinstance(self.spec, PerturbationSpec):
-            made = Rewriter(Perturber(made, self.spec))
-        component = adapt(made) if self.kind == "judge" else adapt_target(made)
+            component = Rewriter(Perturber(made, self.spec))
+        else:
+            component = adapt(made) if self.kind == "judge" else adapt_target(made)
         if not self.spec.is_ready and component.fingerprint != self.fingerprint:
             raise PluginError(
                 f"A worker built '{self.name}' from other code or settings than this machine "
