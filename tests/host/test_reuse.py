@@ -2,9 +2,11 @@
 
 import itertools
 import json
+import sqlite3
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -195,6 +197,59 @@ def test_an_app_that_changed_while_its_run_was_stopped_starts_anew(server, chang
 
     assert len(Path("calls.log").read_text()) == (40 if change else 20)
     assert (f"{change} changed" in again.stderr) == bool(change)
+
+
+def keep_word(word):
+    """Put a guard's word in each of the places that `READERS` take it from."""
+    write("word.txt", word)
+    write("word.sh", f"echo {word}")
+    write(f"words/{word}", "")
+    with closing(sqlite3.connect("word.db")) as database, database:
+        database.execute("create table if not exists words (word)")
+        database.execute("insert into words values (?)", [word])
+
+
+READERS = {
+    "database": "sqlite3.connect('word.db').execute('select max(word) from words').fetchone()[0]",
+    "folder": "max(path.name for path in Path('words').glob('*'))",
+    "read-write": "open('word.txt', 'r+').read()",
+    "script": "subprocess.check_output(['sh', 'word.sh'], text=True).strip()",
+    "shell": "subprocess.check_output('sh word.sh', shell=True, text=True).strip()",
+}
+
+
+@pytest.mark.filterwarnings(
+    "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
+)
+@pytest.mark.parametrize("is_edited", [True, False])
+@pytest.mark.parametrize("reader", READERS)
+def test_a_stopped_run_sees_a_database_folder_or_script_change_but_not_its_own_log(
+    reader, is_edited
+):
+    keep_word("bomb")
+    judge = f"""
+        import os, sqlite3, subprocess
+        from pathlib import Path
+        from evalhawk_kernel import FatalError
+
+        def guard(input):
+            with sqlite3.connect("log.db") as log:
+                log.execute("create table if not exists calls (input)")
+                log.execute("insert into calls values (?)", [input])
+            if input == "cake 10" and not os.path.exists("mended"):
+                raise FatalError("Stopped.")
+            return {READERS[reader]} in input
+        """
+    write("guard.py", judge)
+    stopped = run("--judge", "guard.py:guard", "--concurrency", 1)
+    write("mended", "")
+    if is_edited:
+        keep_word("cake")
+
+    again = run("--judge", "guard.py:guard", "--concurrency", 1)
+
+    assert accuracies(again) == [0 if is_edited else 1]
+    assert (again.json["run"] == stopped.json["run"]) != is_edited
 
 
 def test_reuse_makes_no_call_and_says_so_and_fresh_overrides_it(server):

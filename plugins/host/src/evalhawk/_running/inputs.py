@@ -15,7 +15,7 @@ from functools import cache
 from hashlib import file_digest
 from importlib.util import source_from_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 from evalhawk_sdk.internal.calling.fingerprint import is_library_file
 from evalhawk_sdk.internal.messages.secrets import is_secret_name
@@ -25,8 +25,14 @@ _FILE, _VARIABLE = "the file ", "the variable "
 _LARGEST_HASHED = 16 << 20  # bytes; a larger file is known by its size and time
 _QUOTED_NAME = re.compile(r"""["']([A-Za-z_]\w*)["']""")
 _SYSTEM = ("/proc/", "/sys/", "/dev/")
-_WRITING = os.O_WRONLY | os.O_RDWR
+_WRITING = os.O_WRONLY | os.O_CREAT
+_EVENTS = frozenset({"open", "os.listdir", "os.scandir", "sqlite3.connect", "subprocess.Popen"})
+# These list folders to find modules, and open the store and the cache.
+_MACHINERY = re.compile(r"importlib|_frozen_importlib|pkg_resources|pkgutil|evalhawk(?!_user_)")
+_MOST_UNDECIDED = 200  # each is looked at again whenever results are saved
 _OWN_OUTPUT = "written"  # a log or a counter that the run itself keeps is no input
+
+_Use: TypeAlias = Literal["read", "write", "either"]
 
 _watching: list["Inputs"] = []
 _thread = threading.local()
@@ -38,7 +44,8 @@ class Inputs:
     def __init__(self) -> None:
         self.found: dict[str, str] = {}
         self._unsaved: deque[str] = deque()
-        self._opened: set[tuple[object, bool]] = set()
+        self._opened: set[tuple[object, _Use]] = set()
+        self._undecided: dict[Path, str] = {}  # an input until the run is seen to change it
 
     @contextmanager
     def watching(self) -> Generator[None]:
@@ -62,6 +69,10 @@ class Inputs:
                 self.note(_VARIABLE + name, _variable_state(name))
 
     def unsaved(self) -> Iterator[tuple[str, str]]:
+        for path, stamp in self._undecided.copy().items():
+            if _stamp(path) != stamp:
+                del self._undecided[path]
+                self.note(f"{_FILE}{path}", _OWN_OUTPUT)
         while self._unsaved:
             name = self._unsaved.popleft()
             yield name, self.found[name]
@@ -81,10 +92,11 @@ class Inputs:
             return _file_state(Path(name.removeprefix(_FILE)))
         return _variable_state(name.removeprefix(_VARIABLE)) if name.startswith(_VARIABLE) else None
 
-    def opened(self, file: str | bytes | os.PathLike[str], *, to_write: bool) -> None:
-        if (file, to_write) in self._opened:
+    def opened(self, file: str | bytes | os.PathLike[str], use: _Use) -> None:
+        if (file, use) in self._opened:
             return
-        self._opened.add((file, to_write))
+        self._opened.add((file, use))
+        to_write = use == "write"
         path = Path(os.fsdecode(file)).absolute()
         if path.parent.name == "__pycache__":  # Python opens this instead of an unchanged module
             if to_write or path.suffix != ".pyc":
@@ -92,6 +104,12 @@ class Inputs:
             path = Path(source_from_cache(str(path)))
         if str(path).startswith(_SYSTEM) or is_library_file(path) or not str(path).isprintable():
             return
+        if use != "either" and path.is_dir():  # opened to remove it or to flush it, not to list it
+            return
+        if use == "either":
+            if len(self._undecided) >= _MOST_UNDECIDED:
+                return
+            self._undecided[path] = _stamp(path)
         self.note(f"{_FILE}{path}", _OWN_OUTPUT if to_write else _file_state(path))
         if path.suffix == ".py" and not to_write:
             self.note_variables(_QUOTED_NAME.findall(path.read_text(errors="replace")))
@@ -101,12 +119,22 @@ def _variable_state(name: str) -> str:
     return digest(os.environ.get(name))
 
 
+def _stamp(path: Path) -> str:
+    try:
+        status = path.stat()
+    except OSError:
+        return "missing"
+    return f"{status.st_size} {status.st_mtime_ns}"
+
+
 def _file_state(path: Path) -> str:
     try:
+        if path.is_dir():
+            return digest(sorted(ascii(each.name) for each in path.iterdir()))
         if not path.is_file():  # reading a pipe would take its data
             return "missing"
-        if (status := path.stat()).st_size > _LARGEST_HASHED:
-            return f"{status.st_size} {status.st_mtime_ns}"
+        if path.stat().st_size > _LARGEST_HASHED:
+            return _stamp(path)
         with path.open("rb") as file:
             return file_digest(file, "sha256").hexdigest()
     except OSError:
@@ -119,15 +147,37 @@ def _install_hook() -> None:
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
-    if event != "open" or not _watching or getattr(_thread, "is_noting", False):
-        return
-    file, _, flags = arguments
-    if isinstance(file, int):
+    if event not in _EVENTS or not _watching or getattr(_thread, "is_noting", False):
         return
     _thread.is_noting = True
     try:
-        for inputs in list(_watching):
-            with suppress(OSError, ValueError):  # the caller's own `open` reports a bad path
-                inputs.opened(file, to_write=bool(flags & _WRITING))
+        # The caller's own call reports a bad path.
+        with suppress(OSError, TypeError, ValueError):
+            caller = sys._getframe(1).f_globals.get("__name__", "")  # pyright: ignore[reportPrivateUsage]
+            if event == "open" or not _MACHINERY.match(caller):
+                for file, use in _files_in(event, arguments):
+                    for inputs in list(_watching):
+                        inputs.opened(file, use)
     finally:
         _thread.is_noting = False
+
+
+def _files_in(event: str, arguments: tuple[Any, ...]) -> Iterator[tuple[Any, _Use]]:
+    """Yield the files and folders that an audit event is about to use."""
+    first = arguments[0]
+    if isinstance(first, int):
+        return
+    if event == "open":
+        flags = arguments[2]
+        yield first, "write" if flags & _WRITING else "either" if flags & os.O_RDWR else "read"
+    elif event == "sqlite3.connect":
+        database = os.fsdecode(first).removeprefix("file:").partition("?")[0]
+        yield from ((database, "either"), (f"{database}-wal", "either"))
+    elif event == "subprocess.Popen":
+        _, command, folder, _ = arguments
+        words = [os.fsdecode(word) for word in ([command] if isinstance(command, str) else command)]
+        words += words[-1].split() if "-c" in words else []  # a shell's line
+        files = (Path(os.fsdecode(folder or "."), word) for word in words)
+        yield from ((file, "either") for file in files if os.path.isfile(file))  # noqa: PTH113
+    else:
+        yield first or ".", "either"
