@@ -167,7 +167,7 @@ class Cluster:
 def _pass_on_notices(messages: list[Message]) -> None:
     """Between jobs, a worker may still warn that closing a judge failed."""
     for kind, *fields in messages:
-        if kind == "tell" and fields[0] != "charged":  # the run has counted that call as lost
+        if kind == "tell":
             getattr(current_run(), fields[0])(*fields[1])
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import attrs
 
-from evalhawk_kernel import Batch, FatalError, Job, Reply
+from evalhawk_kernel import Batch, Charge, FatalError, Job, Reply
 from evalhawk_sdk import register_secret
 from evalhawk_sdk.internal.records.codec import dump_record, load_record
 
@@ -173,6 +173,9 @@ class Dispatch:
                 register_secret(secret)
             case "remember", request, text:
                 context.remember(request, load_record(Reply, text))
+            case "charged", text, is_known, was_open:
+                if charged := getattr(context, "charged", None):
+                    charged(load_record(Charge, text), is_known, was_open)
             case "tell", method, arguments:
                 getattr(context, method)(*arguments)
 

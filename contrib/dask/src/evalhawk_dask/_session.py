@@ -10,7 +10,7 @@ from typing import Any
 
 import attrs
 
-from evalhawk_kernel import Batch, EvalhawkError, InputError, PluginError, Reply, Worker
+from evalhawk_kernel import Batch, Charge, EvalhawkError, InputError, PluginError, Reply, Worker
 from evalhawk_sdk import redact
 from evalhawk_sdk.internal.calling.context import running
 from evalhawk_sdk.internal.messages.secrets import secrets_in
@@ -171,8 +171,8 @@ class _RemoteContext:
     async def opening(self, model: str, /) -> str | None:
         return await self._ask("opening", model)
 
-    def charged(self, charge: str, is_known: bool, was_open: bool, /) -> None:
-        self._channel.send("tell", "charged", (charge, is_known, was_open))
+    def charged(self, charge: Charge, is_known: bool, was_open: bool, /) -> None:
+        self._channel.send("charged", dump_record(charge), is_known, was_open)
 
     def reusing(self, what: str, ground: str, number: int, /) -> None:
         self._channel.send("tell", "reusing", (what, ground, number))

@@ -3,8 +3,6 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-import attrs
-
 from evalhawk_kernel import Charge
 from evalhawk_sdk.internal.calling.billing import note_charge, open_charge
 
@@ -39,7 +37,11 @@ class Meter:
                 note_charge(prices.at_most(payload), is_known=False, was_open=is_paid)
             else:
                 note_charge(charge, was_open=is_paid)
-        return attrs.evolve(outcome, charge=charge) if isinstance(outcome, Response) else outcome
+        return (
+            Response(outcome.json, outcome.latency, charge)
+            if isinstance(outcome, Response)
+            else outcome
+        )
 
     def _charge(self, outcome: Response | Failure | None) -> Charge | None:
         """Return what the attempt was billed, or None if that cannot be known."""

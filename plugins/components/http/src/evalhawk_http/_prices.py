@@ -117,17 +117,24 @@ class Prices:
 
 def tier_of(fields: Any) -> dict[str, str]:
     """Return the fields of a request or reply that choose other rates than the standard ones."""
-    named = fields if isinstance(fields, Mapping) else {}
-    return {
-        key: value
-        for key in ("service_tier", "speed")
-        if isinstance(value := named.get(key), str) and value not in ("default", "standard", "auto")
-    }
+    tier: dict[str, str] = {}
+    for key in ("service_tier", "speed") if isinstance(fields, dict) else ():
+        if isinstance(value := fields.get(key), str) and value not in (
+            "default",
+            "standard",
+            "auto",
+        ):
+            tier[key] = value
+    return tier
 
 
 def usage_fields(charge: Charge | None) -> dict[str, Any]:
     """Return the fields in which replies, verdicts and answers tell what a call used."""
     if charge is None or (charge.input_tokens, charge.output_tokens, charge.cost) == (None,) * 3:
         return {}
-    tokens = {"input_tokens": charge.input_tokens, "output_tokens": charge.output_tokens}
-    return {**tokens, "cost": charge.cost, "charges": (charge,)}
+    return {
+        "input_tokens": charge.input_tokens,
+        "output_tokens": charge.output_tokens,
+        "cost": charge.cost,
+        "charges": (charge,),
+    }

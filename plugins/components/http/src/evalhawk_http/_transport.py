@@ -1,6 +1,6 @@
 """Makes one HTTP attempt, bounded in time and size, and returns its JSON or its failure."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
@@ -23,7 +23,7 @@ _MOST_REDIRECTS = 5
 Request = tuple[str, bytes | None]  # a URL, and the body of a POST
 
 
-@frozen
+@frozen(slots=False)
 class Response:
     """A successful reply."""
 
@@ -47,10 +47,10 @@ class Transport:
         self._find_error = find_error
         self._meter = meter
 
-    async def attempt(self, url: str, payload: bytes | None) -> Response | Failure:
+    def attempt(self, url: str, payload: bytes | None) -> Awaitable[Response | Failure]:
         """POST the payload, or GET without one."""
         send = partial(self._attempt, url, payload)
-        return await (self._meter.watch(send, payload or url.encode()) if self._meter else send())
+        return self._meter.watch(send, payload or url.encode()) if self._meter else send()
 
     async def _attempt(
         self, url: str, payload: bytes | None, redirects: int = 0
@@ -64,7 +64,7 @@ class Transport:
         if 300 <= status < 400 and (location := headers.get("location")):
             keeps_method = payload is None or status in (307, 308)
             return await self._follow(url, location, payload, redirects, keeps_method)
-        text = raw.decode("utf-8-sig", errors="replace")
+        text = raw.decode(errors="replace").removeprefix("\ufeff")
         try:
             body = parse_json(text)
         except (ValueError, RecursionError):

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import attrs
 
 from evalhawk_kernel import Charge, Reply
-from evalhawk_sdk.internal.records.codec import load_record
 
 from .._notices import Notices
 from .budget import Budget
@@ -37,8 +36,7 @@ class BaseJobContext:
     async def opening(self, model: str, /) -> str | None:
         return self.budget.open(self.component.title, model)
 
-    def charged(self, text: str, is_known: bool, was_open: bool, /) -> None:
-        charge = load_record(Charge, text)
+    def charged(self, charge: Charge, is_known: bool, was_open: bool, /) -> None:
         self.spent += (charge.cost or 0.0) if is_known else 0.0
         self.budget.ledger.add(self.component.title, charge, is_known, was_open)
 

@@ -52,10 +52,12 @@ class ChargeSums:
             self._groups[key] = charge, defaultdict(float)
         sums = self._groups[key][1]
         for name in _AVERAGED:
-            sums[name] += (getattr(charge, name) or 0) * charge.calls
+            if amount := getattr(charge, name):
+                sums[name] += amount * charge.calls
         sums["calls"] += charge.calls
-        sums["cost"] += charge.cost or 0.0
-        sums["dearest"] = max(sums["dearest"], charge.cost or 0.0)
+        if charge.cost:
+            sums["cost"] += charge.cost
+            sums["dearest"] = max(sums["dearest"], charge.cost)
 
     def charges(self) -> Iterator[tuple[Charge, float]]:
         """Yield a charge for each group, with its dearest call as a multiple of its mean."""
@@ -73,7 +75,7 @@ class Ledger:
     def __init__(self) -> None:
         self._key = secrets.token_hex(8)  # a resumed run has one entry for each command
         self._accounts: dict[tuple[str, str], _Account] = {}
-        self._sums: dict[tuple[str, bool], ChargeSums] = {}
+        self._sums = defaultdict[tuple[str, bool], ChargeSums](ChargeSums)
         self._is_saved = True
         self._is_closed = False
 
@@ -114,7 +116,7 @@ class Ledger:
         else:
             account.lost += 1
             account.dearest_estimate = max(account.dearest_estimate, cost)
-        self._sums.setdefault((title, is_known), ChargeSums()).add(charge)
+        self._sums[title, is_known].add(charge)
         self._is_saved = False
 
     def close(self) -> None:

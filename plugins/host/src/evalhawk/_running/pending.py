@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple, TypeAlias
 
 import attrs
@@ -134,16 +135,18 @@ class PendingCalls:
         states = row_states(keys, stored, retry_unparsed=retry)
         unanswered: list[tuple[Batch, str]] = []
         for at, (key, state) in enumerate(zip(keys, states, strict=True)):
-            criteria = [each for each in state.missing if (key, each) not in self._unsettled]
-            self._reused += len(self._collections) - len(criteria)
+            row: Example | None = None
+            cases: list[Case] = []
+            for each in state.missing:
+                if (key, each) not in self._unsettled:
+                    self._unsettled.add((key, each))
+                    row = row or read(at)
+                    case = row.case
+                    cases.append(case if each is UNSAFE else attrs.evolve(case, criterion=each))
+            self._reused += len(self._collections) - len(cases)
             self._errors += state.errors
-            if not criteria:
+            if row is None:
                 continue
-            self._unsettled.update([(key, each) for each in criteria])
-            row = read(at)
-            cases = [
-                row.case if c is UNSAFE else attrs.evolve(row.case, criterion=c) for c in criteria
-            ]
             if NO_OUTPUT in row.columns:
                 batch = Batch(cases=tuple(cases), keys=(key,) * len(cases))
                 unanswered.append((batch, row.columns[NO_OUTPUT]))
@@ -183,14 +186,16 @@ class PendingCalls:
 
 
 def _batched(rows: Sequence[_Row], size: int) -> Iterator[Call]:
-    for fresh, alike in groupby(rows, key=lambda row: row.fresh):
+    for fresh, alike in groupby(rows, key=attrgetter("fresh")):
         for some in chunks(alike, size):
-            batch = Batch(
-                cases=tuple([case for row in some for case in row.cases]),
-                keys=tuple([row.key for row in some for _ in row.cases]),
-                fresh=fresh,
-            )
-            yield Call(batch, [row.row_id for row in some])
+            cases: list[Case] = []
+            keys: list[str] = []
+            ids: list[str] = []
+            for row in some:
+                cases += row.cases
+                keys += [row.key] * len(row.cases)
+                ids.append(row.row_id)
+            yield Call(Batch(cases=tuple(cases), keys=tuple(keys), fresh=fresh), ids)
 
 
 def stored_rows(store: Store, dataset: DatasetRecord) -> Iterator[Chunk]:

@@ -3,13 +3,13 @@
 import re
 import time
 from collections.abc import Awaitable, Callable
+from functools import lru_cache
 from typing import Any
-
-import attrs
 
 from evalhawk_kernel import Model, Prompt, Reply, Verdict
 
 from ..records.codec import digest
+from ..records.copies import changed
 from .context import current_run, note_reuse
 from .in_flight import InFlight
 from .models import model_name
@@ -22,7 +22,7 @@ _ROUTER = re.compile(r"\b(auto|router)\b|^openrouter/", re.I)  # it names the mo
 
 
 def _reused(reply: Reply) -> Reply:
-    return attrs.evolve(reply, cached=True)
+    return changed(reply, cached=True)
 
 
 _in_flight = InFlight(_reused)
@@ -30,48 +30,59 @@ _in_flight = InFlight(_reused)
 
 async def ask(model: Model, prompt: Prompt, repeat: int = 0) -> Reply:
     """Return the model's reply, paying once for each distinct request and repeat."""
-    request = digest(model.fingerprint, prompt, repeat)
-    service = model.fingerprint if getattr(model, "hosted", False) is True else None
+    fingerprint = model.fingerprint
+    request = digest(fingerprint, prompt, repeat)
+    service = fingerprint if getattr(model, "hosted", False) is True else None
 
     async def call() -> Reply:
         # An adapter that gains a score of its own stops asking for log-probabilities.
         if not prompt.logprobs:
-            wider = digest(model.fingerprint, attrs.evolve(prompt, logprobs=True), repeat)
+            wider = digest(fingerprint, changed(prompt, logprobs=True), repeat)
             if (stored := await current_run().recall(wider)) is not None:
-                return attrs.evolve(stored, tokens=(), cached=True)
+                return changed(stored, tokens=(), cached=True)
         return await model.complete(prompt)
 
-    source = "" if _ROUTER.search(model_name(model)) else model.fingerprint
+    source = "" if _is_router(model_name(model)) else fingerprint
     return await reply_once(request, call, service, source=source)
 
 
-async def reply_once(
+@lru_cache
+def _is_router(name: str) -> bool:
+    return bool(_ROUTER.search(name))
+
+
+@lru_cache
+def _shortened(source: str) -> str:
+    return digest(source)[:8]
+
+
+def reply_once(
     request: str,
     call: Callable[[], Awaitable[Reply]],
     service: str | None = None,
     *,
     source: str = "",
-) -> Reply:
+) -> Awaitable[Reply]:
     """Return the reply that is stored or in flight under the key `request`, or else call.
 
     `service` identifies a hosted model, whose earlier replies hold while it has the same name.
     `source` identifies what is asked, which must name one model throughout a run.
     """
 
-    async def recall_or_call(_: object) -> dict[str, Reply]:
+    async def recall_or_call() -> Reply:
         run = current_run()
         if (stored := await run.recall(request)) is not None:
-            return {request: _reused(stored)}
+            return _reused(stored)
         started = time.perf_counter()
         reply = await (call() if service is None else _from_service(request, call, service))
         if reply.latency is None:
-            reply = attrs.evolve(reply, latency=time.perf_counter() - started)
+            reply = changed(reply, latency=time.perf_counter() - started)
         if source and reply.model:
-            reply = attrs.evolve(reply, source=digest(source)[:8])
+            reply = changed(reply, source=_shortened(source))
         run.remember(request, reply)
-        return {request: reply}
+        return reply
 
-    return (await _in_flight.share((request,), recall_or_call))[request]
+    return _in_flight.share_one(request, recall_or_call)
 
 
 async def _from_service(request: str, call: Callable[[], Awaitable[Reply]], service: str) -> Reply:
@@ -98,26 +109,30 @@ def with_reply(verdict: Verdict, reply: Reply, criteria: int = 1) -> Verdict:
 
     When one reply answered several `criteria`, each verdict bears an equal share of its cost.
     """
-
-    def share(amount: Any) -> Any:
-        if amount is None or criteria == 1:
-            return amount
-        return amount / criteria if isinstance(amount, float) else round(amount / criteria)
-
-    return attrs.evolve(
+    if criteria > 1:
+        reply = _share_of(reply, criteria)
+    return changed(
         verdict,
         details={**reply.details, **verdict.details},
         raw=reply.text,
-        input_tokens=share(reply.input_tokens),
-        output_tokens=share(reply.output_tokens),
-        cost=share(reply.cost),
-        charges=reply.charges
-        if criteria == 1
-        else tuple(
-            attrs.evolve(each, calls=each.calls / criteria, cost=share(each.cost))
-            for each in reply.charges
-        ),
+        input_tokens=reply.input_tokens,
+        output_tokens=reply.output_tokens,
+        cost=reply.cost,
+        charges=reply.charges,
         latency=reply.latency,
         batch_size=reply.batch_size,
         cached=reply.cached,
     )
+
+
+def _share_of(reply: Reply, parts: int) -> Reply:
+    def share(amount: Any) -> Any:
+        if amount is None:
+            return None
+        return amount / parts if isinstance(amount, float) else round(amount / parts)
+
+    charges = (changed(c, calls=c.calls / parts, cost=share(c.cost)) for c in reply.charges)
+    usage = {
+        name: share(getattr(reply, name)) for name in ("input_tokens", "output_tokens", "cost")
+    }
+    return changed(reply, charges=tuple(charges), **usage)

@@ -5,13 +5,14 @@ A backend reports each attempt as it is made. The user's own code reports a cost
 
 from collections.abc import Sequence
 from contextvars import ContextVar
+from operator import attrgetter
 from typing import Self
 
 from evalhawk_kernel import Answer, Charge, FatalError, Verdict
 
-from ..records.codec import dump_record
 from .context import current_run
 
+_cost = attrgetter("cost")
 _tab: ContextVar["Tab | None"] = ContextVar("evalhawk_tab", default=None)
 
 
@@ -24,7 +25,7 @@ async def open_charge(model: str) -> None:
 def note_charge(charge: Charge, *, is_known: bool = True, was_open: bool = False) -> None:
     """Report an attempt. One whose bill is not known carries an estimate of its tokens."""
     if charged := getattr(current_run(), "charged", None):
-        charged(dump_record(charge), is_known, was_open)  # as text, which can cross processes
+        charged(charge, is_known, was_open)
         if tab := _tab.get():
             tab.has_charges = True
             tab.reported += (charge.cost or 0.0) if is_known else 0.0
@@ -45,7 +46,7 @@ class Tab:
 
     def owed(self, results: Sequence[Verdict | Answer]) -> float:
         """Return the part of the results' cost that no backend has reported."""
-        if not any(each.cost for each in results):
+        if not any(map(_cost, results)):
             return 0.0
         owed = sum(map(_without_charges, results))
         if not any(map(_has_charges, results)):  # it may have copied the cost of a backend's reply

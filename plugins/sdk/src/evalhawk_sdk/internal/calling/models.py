@@ -11,8 +11,10 @@ from evalhawk_kernel import Catalogue, InputError, Model, PluginError, Preview, 
 def model_name(model: Any) -> str:
     """Return the name that a model, given by name or ready-made, is known by."""
     if hasattr(model, "complete"):
-        names = (getattr(model, key, None) for key in ("model", "name"))
-        return next((name for name in names if isinstance(name, str)), type(model).__name__)
+        for key in ("model", "name"):
+            if isinstance(name := getattr(model, key, None), str):
+                return name
+        return type(model).__name__
     if not isinstance(model, str | int | float) or not str(model).strip():
         raise InputError(f"'model' is {model!r}. Give the name that the server knows it by.")
     return str(model)

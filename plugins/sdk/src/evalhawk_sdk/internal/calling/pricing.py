@@ -14,6 +14,7 @@ import attrs
 
 from evalhawk_kernel import Answer, Charge, InputError, Verdict
 
+from ..records.copies import changed
 from .members import total
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ def up_to_date(price: str) -> str:
 def priced(charge: Charge, price: str, when: datetime | None = None) -> Charge:
     """Return the charge at this price. What the server stated outranks only a listed one."""
     each = _dollars(charge, price, when)
-    return attrs.evolve(charge, price=price, cost=None if each is None else each * charge.calls)
+    return changed(charge, price=price, cost=None if each is None else each * charge.calls)
 
 
 def repriced(result: _Result, correct: Callable[[Charge], Charge]) -> _Result:

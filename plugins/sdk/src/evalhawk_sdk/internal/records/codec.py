@@ -7,13 +7,14 @@ gain a field, and what was stored before keeps its key and its text.
 from collections.abc import Callable, Mapping, Set
 from functools import cache, partial
 from hashlib import blake2b
+from operator import attrgetter
 from types import NoneType, UnionType
 from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import attrs
 import orjson
 
-from evalhawk_kernel import Answer, Attachment, Case, Charge, Example, Prompt, Reply, Token, Verdict
+from evalhawk_kernel import Answer, Attachment, Case, Charge, Example, Reply, Token, Verdict
 
 from .json_text import dump_json, parse_json
 
@@ -22,6 +23,7 @@ NO_OUTPUT = "evalhawk.no_output"  # the column that makes a row an error, and sa
 _Record = TypeVar("_Record")
 _Convert = Callable[[Any], Any]
 _FACTORY: Any = attrs.Factory
+_token_fields = attrgetter("text", "logprob", "alternatives")
 _DIGEST_OPTIONS = orjson.OPT_SORT_KEYS | orjson.OPT_PASSTHROUGH_SUBCLASS  # a Criterion is a record
 
 
@@ -71,12 +73,13 @@ def changed_fields(record: Any) -> dict[str, Any]:
 
 
 @cache
-def _field_reader(cls: Any) -> Callable[[Any], dict[str, Any]]:
-    """Return `changed_fields` for one class, with an `if` for each field.
+def _field_reader(cls: Any, to_store: bool = False) -> Callable[[Any], dict[str, Any]]:
+    """Return `changed_fields` for one class, or with `to_store` their stored forms.
 
     It is generated, as attrs generates `__init__`, because it runs several times for every row.
     """
     lines, names = ["def read(record):", " fields = {}"], dict[str, Any]()
+    hints = get_type_hints(cls) if to_store else {}
     for field in attrs.fields(cls):
         name, default = field.name, field.default
         if cls is Case and name == "criterion":  # it belongs to the run, not to the row
@@ -92,7 +95,9 @@ def _field_reader(cls: Any) -> Callable[[Any], dict[str, Any]]:
         elif cls in (Case, Example) and not default:  # an empty list stands for an empty tuple
             test = f"record.{name}"
         names[f"default_{name}"] = default
-        lines.append(f" if {test}: fields[{name!r}] = record.{name}")
+        names[f"dump_{name}"] = dump = _dumper(hints[name]) if name in hints else None
+        value = f"dump_{name}(record.{name})" if dump else f"record.{name}"
+        lines.append(f" if {test}: fields[{name!r}] = {value}")
     exec("\n".join([*lines, " return fields"]), names)
     return names["read"]
 
@@ -102,8 +107,6 @@ case_fields: Callable[[Case], dict[str, Any]] = _field_reader(Case)
 
 def _plain(value: Any) -> Any:
     """Return the JSON form of a value that has none of its own."""
-    if type(value) is Prompt:  # the commonest, so it is tried first
-        return changed_fields(value)
     if isinstance(value, Attachment) and value.sha256:
         return {"sha256": value.sha256, "modality": value.modality}  # a moved image is the same
     if attrs.has(type(value)):
@@ -118,18 +121,7 @@ def _plain(value: Any) -> Any:
 
 
 def _to_fields(record: Any) -> dict[str, Any]:
-    cls = type(record)
-    fields = _field_reader(cls)(record)
-    for name, dump in _dumpers(cls):
-        if name in fields:
-            fields[name] = dump(fields[name])
-    return fields
-
-
-@cache
-def _dumpers(cls: type) -> list[tuple[str, _Convert]]:
-    hints = get_type_hints(cls).items()
-    return [(name, dump) for name, hint in hints if (dump := _dumper(hint))]
+    return _field_reader(type(record), True)(record)
 
 
 @cache
@@ -142,7 +134,7 @@ def _dumper(hint: Any) -> _Convert | None:
     """Return what stores a field of this type, if `_plain` would not keep all of it."""
     origin, inner = _shape(hint)
     if inner is Token:  # a reply has many, so they are stored without their field names
-        return lambda tokens: [(each.text, each.logprob, each.alternatives) for each in tokens]
+        return lambda tokens: list(map(_token_fields, tokens))
     if origin is tuple and (dump := _dumper(inner)):
         return lambda items: list(map(dump, items))
     return _to_fields if attrs.has(origin) and not issubclass(origin, str) else None

@@ -1,13 +1,13 @@
-"""Copies a verdict or a reply with some fields changed."""
+"""Copies one of the records that every call makes, with some fields changed."""
 
 from typing import Any, TypeVar
 
 import attrs
 
-from evalhawk_kernel import Reply, Verdict
+from evalhawk_kernel import Charge, Prompt, Reply, Verdict
 
-_Record = TypeVar("_Record", bound=Verdict | Reply)
-_PLAIN = (Verdict, Reply)
+_Record = TypeVar("_Record", bound=Verdict | Reply | Prompt | Charge)
+_PLAIN = (Verdict, Reply, Prompt, Charge)
 
 
 def changed(record: _Record, /, **fields: Any) -> _Record:
