@@ -42,6 +42,20 @@ def test_two_projects_in_one_process_keep_their_own_helpers(app, target):
     assert [rate(main), rate(branch), rate(main)] == [1, 0, 1]
 
 
+@pytest.mark.parametrize("app", APPS.values(), ids=APPS)
+def test_a_folder_that_a_project_puts_on_the_path_is_its_own(app):
+    inserting = "import os, sys\nsys.path.insert(0, os.path.dirname(__file__) + '/src')\n"
+    main, branch = (project(each, "Hidden", inserting + app) for each in ("main", "pr"))
+    write("main/src/helper.py", "TEXT = 'Thanks'")
+    write("pr/src/helper.py", "TEXT = 'Go away'")
+    path = list(sys.path)
+
+    before = [rate(main), rate(branch)]
+    write("main/src/helper.py", "TEXT = 'Thinks'")
+
+    assert (before, rate(main), sys.path) == ([1, 0], 0, path)
+
+
 def test_a_late_import_finds_its_own_project_while_another_is_loaded():
     for folder in "ab":
         write(f"{folder}/helper.py", f"TEXT = {folder!r}")

@@ -172,12 +172,14 @@ def _files_in(event: str, arguments: tuple[Any, ...]) -> Iterator[tuple[Any, _Us
         yield first, "write" if flags & _WRITING else "either" if flags & os.O_RDWR else "read"
     elif event == "sqlite3.connect":
         database = os.fsdecode(first).removeprefix("file:").partition("?")[0]
-        yield from ((database, "either"), (f"{database}-wal", "either"))
+        yield database, "either"
+        yield f"{database}-wal", "either"
     elif event == "subprocess.Popen":
         _, command, folder, _ = arguments
         words = [os.fsdecode(word) for word in ([command] if isinstance(command, str) else command)]
         words += words[-1].split() if "-c" in words else []  # a shell's line
         files = (Path(os.fsdecode(folder or "."), word) for word in words)
-        yield from ((file, "either") for file in files if os.path.isfile(file))  # noqa: PTH113
+        for file in filter(os.path.isfile, files):
+            yield file, "either"
     else:
         yield first or ".", "either"

@@ -13,12 +13,15 @@ import re
 import site
 import sys
 import threading
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import spec_from_file_location
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
+
+from evalhawk_sdk.internal.calling.fingerprint import is_library_file
 
 _RELATIVE_IMPORT = re.compile(rb"^[ \t]*from[ \t]+(\.+)", re.MULTILINE)
 
@@ -85,15 +88,18 @@ class _Project:
         self._is_own: dict[str, bool] = {}
         self._modules: dict[str, ModuleType] = {}  # its own, or while it is active the displaced
         self._added: list[str] = []
+        self._inserted: list[tuple[int, str]] = []  # what its own code has put on `sys.path`
+        self._seen_path: list[str] = []
+        self._is_loading = False
         self.extend(folders)
 
-    def extend(self, folders: Iterable[Path]) -> None:
+    def extend(self, folders: Iterable[Path], *, first: bool = False) -> None:
         for folder in folders:
             if folder not in self.folders:
                 self.folders.append(folder)
                 for name, place in _importable(folder).items():
                     known = self._places.get(name)
-                    if known is None or (_is_code(place) and not _is_code(known)):
+                    if known is None or (_is_code(place) and (first or not _is_code(known))):
                         self._places[name] = place
                         self._is_own.pop(name, None)
 
@@ -115,19 +121,41 @@ class _Project:
     def import_module(self, name: str) -> ModuleType:
         with _switching:
             _activate(self)
-            return importlib.import_module(name)
+            self._is_loading = True
+            try:
+                return importlib.import_module(name)
+            finally:
+                self._is_loading = False
+                self._adopt_inserted_folders()
 
     def _import(
         self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
     ) -> ModuleType:
+        # A module that this project lacks must not be another's.
+        if _active is not self or sys.path != self._seen_path:
+            with _switching:
+                _activate(self)
+                self._adopt_inserted_folders()
         if level == 0 and not self._owns(name.partition(".")[0]):
-            if _active is not self:  # a module that this project lacks must not be another's
-                with _switching:
-                    _activate(self)
             return builtins.__import__(name, globals, locals, fromlist, level)
         with _switching:
             _activate(self)
             return builtins.__import__(name, globals, locals, fromlist, level)
+
+    def _adopt_inserted_folders(self) -> None:
+        """A folder that the project's code puts on `sys.path`, such as `src`, is the project's."""
+        inserted = Counter(sys.path) - Counter(self._seen_path)
+        self._seen_path = list(sys.path)
+        for entry in inserted.elements():
+            if not is_library_file(folder := Path(entry).resolve()):
+                own, at = self._loaded_names(), sys.path.index(entry)
+                self._inserted.append((at, entry))
+                self.extend([folder], first=at < len(inserted))
+                for name in self._loaded_names() - own:
+                    self._modules[name] = sys.modules.pop(name)
+
+    def _loaded_names(self) -> set[str]:
+        return {name for name in list(sys.modules) if self._owns(name.partition(".")[0])}
 
     def _owns(self, name: str) -> bool:
         if name not in self._places:
@@ -140,6 +168,8 @@ class _Project:
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
+        if self._is_loading:  # `importlib.import_module` does not pass `_import`
+            self._adopt_inserted_folders()
         if not self._owns(name.partition(".")[0]):
             return None
         spec = (
@@ -151,19 +181,23 @@ class _Project:
 
     def enter(self) -> None:
         self._exchange_modules()
-        sys.meta_path.insert(0, self)
+        for at, entry in self._inserted:
+            sys.path.insert(at, entry)
         # For child processes and compiled extensions. Last, so that they shadow nothing.
         self._added = [entry for entry in map(str, self.folders) if entry not in sys.path]
         sys.path.extend(self._added)
+        self._seen_path = list(sys.path)
+        sys.meta_path.insert(0, self)
 
     def leave(self) -> None:
-        sys.path[:] = [entry for entry in sys.path if entry not in self._added]
+        for entry in (*self._added, *(entry for _, entry in self._inserted)):
+            if entry in sys.path:
+                sys.path.remove(entry)
         sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not self]
         self._exchange_modules()
 
     def _exchange_modules(self) -> None:
-        names = [name for name in list(sys.modules) if self._owns(name.partition(".")[0])]
-        taken = {name: sys.modules.pop(name) for name in names}
+        taken = {name: sys.modules.pop(name) for name in self._loaded_names()}
         sys.modules.update(self._modules)
         self._modules = taken
 
