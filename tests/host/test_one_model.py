@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 import evalhawk
-from evalhawk_kernel import FatalError
+from evalhawk_kernel import Case, Example, FatalError
+from evalhawk_sdk.internal.records.codec import NO_OUTPUT
 from support.cli import evalhawk_cli
 from support.project import prompts, write_csv
 from support.server import chat, serve
@@ -95,7 +96,8 @@ class Length:
         self.word = word
 
     def measure(self, rows):
-        return {"length": Estimate(value=len(self.word), n=1)}
+        size = len(self.word)
+        return {"length": Estimate(value=size, low=None, high=None, n=1, method="count")}
 """
 
 
@@ -106,7 +108,7 @@ def test_variables_stay_as_written_and_still_work(monkeypatch):
         monkeypatch.setenv(name, value)
     write_csv("rows.csv", [{"input": "hi", "output": "hello"}])
     Path("metric.py").write_text(METRIC)
-    with serve("<verdict>yes</verdict>") as server:
+    with serve("<polite>yes</polite>") as server:
         Path("eval.yaml").write_text(CONFIG.format(url=server.base_url))
         done = evalhawk_cli("run", "eval.yaml", "--json")
     assert done.exit_code == 0, done.stderr
@@ -129,9 +131,6 @@ def test_variables_stay_as_written_and_still_work(monkeypatch):
 
 
 def test_no_retry_is_advised_for_failures_that_the_data_records():
-    from evalhawk_kernel import Case, Example
-    from evalhawk_sdk.internal.records.codec import NO_OUTPUT
-
     failed = Example(case=Case(input="a"), id="1", columns={NO_OUTPUT: "The span failed."})
     with pytest.raises(evalhawk.BrokenRunError) as broken:
         evalhawk.evaluate([failed], [lambda case: True])

@@ -71,7 +71,8 @@ class Client:
                 secrets.add(value.split(maxsplit=1)[-1] if "authorization" in name else value)
         for secret in secrets:
             register_secret(secret)
-        self._transport = Transport(self._address, sent, timeout, max_bytes, find_error, meter)
+        watch = meter.watch if meter else None
+        self._transport = Transport(self._address, sent, timeout, max_bytes, find_error, watch)
         self._timeout = timeout
         self._retries = retries
         self._on_failure = on_failure

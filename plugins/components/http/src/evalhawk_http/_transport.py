@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urljoin
 
 from attrs import frozen
@@ -14,9 +14,6 @@ from evalhawk_sdk.internal.records.json_text import parse_json
 from ._address import Address
 from ._connection import Connection
 from ._failure import Failure, excerpt, read_failure
-
-if TYPE_CHECKING:
-    from ._meter import Meter
 
 _MOST_REDIRECTS = 5
 
@@ -32,6 +29,9 @@ class Response:
     charge: Charge | None = None  # if the client has a meter, and the reply tells
 
 
+_Attempt = Awaitable[Response | Failure]
+
+
 class Transport:
     def __init__(
         self,
@@ -40,17 +40,17 @@ class Transport:
         timeout: float,
         max_bytes: int,
         find_error: Callable[[Any], Any],
-        meter: "Meter | None" = None,
+        watch: Callable[[Callable[[], _Attempt], bytes], _Attempt] | None = None,
     ) -> None:
         self._address = address
         self._connection = Connection(address, headers, timeout, max_bytes)
         self._find_error = find_error
-        self._meter = meter
+        self._watch = watch
 
     def attempt(self, url: str, payload: bytes | None) -> Awaitable[Response | Failure]:
         """POST the payload, or GET without one."""
         send = partial(self._attempt, url, payload)
-        return self._meter.watch(send, payload or url.encode()) if self._meter else send()
+        return self._watch(send, payload or url.encode()) if self._watch else send()
 
     async def _attempt(
         self, url: str, payload: bytes | None, redirects: int = 0
