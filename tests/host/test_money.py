@@ -46,7 +46,7 @@ def test_duplicate_rows_cost_each_but_are_paid_for_once():
 
     assert (amounts(stored()), len(server.requests)) == (approx((1.0, 0.1)), 10)
     for text in (shown, Path("report.html").read_text()):
-        assert "This run spent $0.1000 on 10 billed calls." in text
+        assert "this run spent $0.10 on 10 billed calls." in text
 
 
 def test_each_run_reports_its_own_bill_for_rows_that_are_asked_again():
@@ -70,7 +70,7 @@ def test_a_refusal_is_free_and_a_lost_reply_is_bounded():
     assert (spent["calls"], spent["lost_calls"], len(server.requests)) == (10, 1, 12)
     assert spent["cost"] == approx(0.1)
     assert 0.11 <= spent["at_most"] + 1e-9 < 0.12
-    assert f"at most ${spent['at_most']:.4f} with 1 call whose bill is not known" in done.stdout
+    assert "at most $0.11 with 1 call whose bill is not known" in done.stdout
 
 
 @pytest.mark.slow

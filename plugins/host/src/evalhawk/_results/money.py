@@ -50,7 +50,8 @@ class RunPrices:
             used = tuple(from_fields(Charge, dict(each)) for each in charges)
             stored = Answer(charges=used, input_tokens=1, cost=usage.get("cost"))
         else:
-            stored = Answer(**{k: usage.get(k) for k in ("input_tokens", "output_tokens", "cost")})
+            asked, written = usage.get("input_tokens"), usage.get("output_tokens")
+            stored = Answer(input_tokens=asked, output_tokens=written, cost=usage.get("cost"))
         if (cost := self.applied(title, stored).cost) is not None:
             usage["cost"] = cost
         return usage
@@ -98,7 +99,7 @@ def spending_sentence(spent: Mapping[str, Any] | None) -> str:
     """Say what a run spent, for the terminal and the pages. Without any price, say nothing."""
     if not spent or spent["cost"] is None:
         return ""
-    text = f"This run spent {dollars(spent['cost'])}"
+    text = f"Cost as billed: this run spent {dollars(spent['cost'])}"
     if spent["calls"]:
         text += f" on {count(spent['calls'] - spent['unpriced_calls'], 'billed call')}"
     if spent["lost_calls"]:
@@ -118,7 +119,7 @@ def _sums(lines: Sequence[Line]) -> dict[str, Any]:
     if cost is None and (not lines or any(each for _, each in bounds)):
         cost = 0.0
     return {
-        "cost": cost,
+        "cost": cost and round(cost, 12),
         "at_most": None if cost is None else cost + sum(calls * each for calls, each in bounds),
         "calls": round(sum(each.calls for each in known)),
         "lost_calls": round(sum(calls for calls, _ in bounds)),
