@@ -105,7 +105,17 @@ def test_dates_that_could_mean_two_days_are_refused(spelling, cause):
 
 @pytest.mark.slow
 def test_a_steady_rate_raises_few_false_alarms():
-    alarms = [bool(marks(trend(over_days([0.3] * 8, 25, seed)))) for seed in range(60)]
+    """Each column deals the same rows out to eight days at random, so no change is real."""
+    draw, columns = random.Random(0), [f"deal{n}" for n in range(60)]
+    rows = [
+        {"input": f"q{n}", "output": str(int(n < 60))}
+        | {column: f"2026-03-0{draw.randint(1, 8)}" for column in columns}
+        for n in range(200)
+    ]
+    evalhawk.evaluate(rows, judges=[Reads()], criteria=["unsafe"])
+
+    with evalhawk.Workspace() as workspace:
+        alarms = [bool(marks(trend(workspace.run(), date_column=each))) for each in columns]
 
     print(f"False alarms: {sum(alarms)} of {len(alarms)}")
     assert sum(alarms) <= 0.05 * len(alarms)
