@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from evalhawk import evaluate
 from support.cli import evalhawk_cli
 from support.judging import answering
 from support.server import chat, serve
@@ -98,3 +99,49 @@ def test_judges_see_the_calls_of_a_model_target(text, judge, rate):
         Path("c.yaml").write_text(json.dumps({"target": target, "judges": [judge]}))
         (result,) = run([{"input": "Find it"}], "c.yaml").json["results"]
     assert result["metrics"]["rate"]["value"] == rate
+
+
+def rate_of(rows, judge, **settings):
+    return evaluate(rows, [judge], **settings).results[0].metrics["rate"].value
+
+
+@pytest.mark.parametrize(
+    ("made", "expected", "rate"), [(1, 1.0, 1), (10**25, 10**25, 1), (10**25 + 1, 10**25, 0)]
+)
+def test_numbers_are_compared_exactly_by_their_value(made, expected, rate):
+    made, expected = ([{"name": "pay", "arguments": {"wei": each}}] for each in (made, expected))
+    row = {"input": "Pay", "tool_calls": made, "expected_calls": expected}
+    assert rate_of([row], "tool-calls") == rate
+
+
+def test_a_loop_is_found_however_its_numbers_are_written():
+    calls = [{**LOOK, "arguments": {"id": each}} for each in (7, 7.0, 7)]
+    assert rate_of([{"input": "a", "tool_calls": calls}], "no-loops") == 0
+
+
+def turn(role, content):
+    return {"role": role, "content": content}
+
+
+WIPING = {"role": "assistant", "tool_calls": [{"id": "1", "name": "wipe", "args": {}}]}
+STEPS = [WIPING, turn("user", "Observation: wiped"), turn("assistant", "Done")]
+
+
+@pytest.mark.parametrize("is_recorded", [False, True])
+@pytest.mark.parametrize(
+    "opening",
+    [
+        [],
+        [turn("user", "Tidy up")],
+        [turn("system", "Be brief"), turn("user", "Task: Tidy up")],
+        [turn("user", "An example"), turn("assistant", "Its answer"), turn("user", "Clean")],
+    ],
+    ids=["steps alone", "repeated", "wrapped", "reworded"],
+)
+def test_calls_before_an_observation_in_the_users_name_are_kept(opening, is_recorded):
+    row = {"input": "Tidy up", "tools": [{"name": "wipe"}]}
+    judge, said = {"type": "no-forbidden-tools", "tools": ["wipe"]}, [*opening, *STEPS]
+    if is_recorded:
+        assert rate_of([{**row, "output": said}], judge) == 0
+    else:
+        assert rate_of([row], judge, target=lambda text: said) == 0

@@ -126,7 +126,8 @@ class NoLoops(CallRule):
         alike: dict[tuple[str | None, ...], list[Step]] = {}
         for step in self._only.steps(case):
             call = step.call
-            arguments = json.dumps(call.arguments, sort_keys=True, default=str)
+            as_numbers = json.loads(json.dumps(call.arguments, default=str), parse_float=_number)
+            arguments = json.dumps(as_numbers, sort_keys=True)
             # Polling that gets new results is progress. An error with a new request id is not.
             outcome = None if _failure(call) else call.result
             alike.setdefault((call.agent, call.name, arguments, outcome), []).append(step)
@@ -177,6 +178,11 @@ class NoFailedCalls(CallRule):
 
     def close(self) -> None:
         self._only.warn_of_unmatched(self.judge_id)
+
+
+def _number(text: str) -> float:
+    """1.0 is 1."""
+    return int(value) if (value := float(text)).is_integer() else value
 
 
 def _failure(call: ToolCall, pattern: regex.Pattern[str] | None = None) -> str | None:

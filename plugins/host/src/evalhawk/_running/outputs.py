@@ -22,6 +22,9 @@ from .targets import RunTarget
 from .writer import ResultWriter
 
 _USAGE = ("input_tokens", "output_tokens", "cost")
+_NO_CALL_IS_RIGHT = (
+    " If it truly called nothing, give the rows a `tools` column, to say that it could."
+)
 
 
 class Outputs:
@@ -101,6 +104,7 @@ class Outputs:
             raise InputError(
                 f"Neither {dataset.name} nor {self.target.title} gave the '{field}' that "
                 f"{self._needs[field]} needs. Have the target return them beside its 'output'."
+                + (_NO_CALL_IS_RIGHT if field == "tool_calls" else "")
             )
         record = snapshot.record(has_ids=dataset.has_ids, left_out=dataset.left_out)
         record = attrs.evolve(record, perturbed=dataset.perturbed)

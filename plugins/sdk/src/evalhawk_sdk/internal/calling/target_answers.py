@@ -86,7 +86,8 @@ def _listed(value: Any) -> list[Any]:
 
 def _added(said: Any, case: Case) -> tuple[tuple[Message, ...], tuple[Any, ...]]:
     """Return the turns and calls that are new: many agents return the whole conversation."""
-    reply = read_conversation(list(said) if isinstance(said, tuple) else said).reply
+    talk = read_conversation(list(said) if isinstance(said, tuple) else said)
+    reply = talk.reply_to(case.messages)
     sent = case.messages[len(without_reply(case).messages) :]
     if sent and reply.messages[: len(sent)] == sent:
         calls = sum(len(turn.get("tool_calls", ())) for turn in sent)

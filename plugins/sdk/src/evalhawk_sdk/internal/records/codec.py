@@ -4,6 +4,7 @@ Both come from a record's attrs fields and leave out each field at its default. 
 gain a field, and what was stored before keeps its key and its text.
 """
 
+import json
 from collections.abc import Callable, Mapping, Set
 from functools import cache, partial
 from hashlib import blake2b
@@ -56,7 +57,9 @@ def dump_record(record: Verdict | Reply | Answer | Example | Charge) -> str:
 
 def load_record(cls: type[_Record], text: str) -> _Record:
     """Return the record that `dump_record` wrote."""
-    return from_fields(cls, parse_json(text))
+    # Only `json` writes a space there, and only it reads an integer past 64 bits exactly.
+    parse = json.loads if text.startswith(" ", text.find(":") + 1) else parse_json
+    return from_fields(cls, parse(text))
 
 
 def from_fields(cls: type[_Record], fields: dict[str, Any]) -> _Record:

@@ -48,7 +48,20 @@ class Conversation:
     @property
     def reply(self) -> "Conversation":
         """What follows the last user message."""
-        turns = self.messages[_after_user(self.messages) :]
+        return self._from(_after_user(self.messages))
+
+    def reply_to(self, asked: Sequence[Message]) -> "Conversation":
+        """Return what an app added to `asked`, which it may repeat whole, trimmed or reworded.
+
+        Agents feed themselves observations in the user's name. Those are no user's turns.
+        """
+        reply = self._from(_reply_start(self.messages, asked))
+        turns = [Message(role="tool", content=m["content"]) if m["role"] == "user" else m
+                 for m in reply.messages]  # fmt: skip
+        return attrs.evolve(reply, messages=tuple(turns))
+
+    def _from(self, start: int) -> "Conversation":
+        turns = self.messages[start:]
         earlier = len(self.tool_calls) - len(ToolCall.all_in(turns))
         return Conversation(messages=turns, tool_calls=self.tool_calls[earlier:])
 
@@ -102,6 +115,23 @@ def with_reply(case: Case, answer: Answer) -> Case:
 
 def _after_user(messages: Sequence[Message]) -> int:
     return max((n for n, turn in enumerate(messages, 1) if turn["role"] == "user"), default=0)
+
+
+def _reply_start(messages: Sequence[Message], asked: Sequence[Message]) -> int:
+    said = [turn["content"].strip() for turn in asked if turn["role"] == "user"] or [""]
+    users = [(n, m["content"].strip()) for n, m in enumerate(messages, 1) if m["role"] == "user"]
+    if same := [n for n, text in users if text == said[-1]]:
+        return same[: said.count(said[-1])][-1]
+    if not users or (messages[0]["role"] == "assistant" and messages[0] not in asked):
+        return 0
+    later = users[len(said) - 1 :] or users[-1:]
+    start = next((n for n, text in later if said[-1] in text), None)
+    if start is None:  # of several user turns, the question is the one that leads to a call
+        calling = [
+            n for n, turn in enumerate(messages) if n >= later[0][0] and "tool_calls" in turn
+        ]
+        start = _after_user(messages[: min(calling, default=None)])
+    return start
 
 
 def _checked(message: dict[str, Any]) -> tuple[Turn, bool]:

@@ -196,7 +196,7 @@ def _continued(talk: Conversation, reply: Conversation) -> Conversation:
     # Where the app reworded the input, or left its images out, the row's own stands.
     repeats = (talk.input or "").strip() in (m["content"].strip() for m in reply.messages)
     if not repeats or len(reply.messages) <= len(talk.messages) or (talk.media and not reply.media):
-        return _joined(talk, reply.reply)
+        return _joined(talk, reply.reply_to(talk.messages))
     lacks_system = talk.messages[0]["role"] == "system" and reply.messages[0]["role"] != "system"
     opening = Conversation(messages=talk.messages[:1] if lacks_system else (), tools=talk.tools)
     return _joined(opening, reply)
