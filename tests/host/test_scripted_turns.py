@@ -3,6 +3,7 @@
 import pytest
 
 import evalhawk
+from evalhawk_kernel import InputError
 from support.server import anthropic_message, serve
 
 ROWS = [{"id": "a", "turns": ["one", "two", "three"]}, {"id": "b", "turns": ["alone"]}]
@@ -59,11 +60,11 @@ def test_an_http_app_with_sessions_gets_one_id_for_each_conversation():
         turns.append(request.json["text"])
         return {"output": "+".join(turns)}
 
-    rows = [{"turns": ["a", "b"]}, {"turns": ["a", "c"]}]
+    rows = [{"turns": ["a", "b"]}, {"turns": ["a", "c"]}, {"turns": ["a"]}]
     body = {"text": "{input}", "session": "{metadata.conversation_id}"}
     with serve(app) as server:
         _, cases = judged(rows, target={"type": "http", "url": server.url, "body": body})
-    assert {case.output for case in cases.values()} == {"a+b", "a+c"}
+    assert {case.output for case in cases.values()} == {"a+b", "a+c", "a"}
 
 
 def test_calls_of_every_turn_are_kept_and_recorded_replies_are_replaced():
@@ -90,3 +91,21 @@ def test_a_turn_that_fails_makes_the_row_an_error_and_ends_it():
     summary, cases = judged(ROWS[:1], target=app)
     assert (asked, cases) == (["one", "two"], {})
     assert "In turn 2 of 3" in summary.results[0].first_errors["failed"]
+
+
+@pytest.mark.parametrize("is_served", [False, True])
+def test_a_target_that_would_lose_the_earlier_turns_is_refused_before_any_call(is_served):
+    asked = []
+    with serve({"output": "Hi"}) as server:
+        target = {"type": "http", "url": server.url} if is_served else lambda q: asked.append(q)
+        with pytest.raises(InputError, match=r"\(id a\) script several turns.*`messages`"):
+            judged(ROWS[::-1], target=target)
+    assert not (asked or server.requests)
+
+
+def test_a_text_target_gets_the_last_turn_of_a_recorded_conversation_and_the_run_says_so():
+    turns = zip(["user", "assistant", "user"], "axb", strict=True)
+    row = {"messages": [{"role": role, "content": text} for role, text in turns]}
+    summary, cases = judged([row], target=lambda text: text.upper())
+    assert cases["b"].output == "B"
+    assert any("gets only the user's last" in warning for warning in summary.warnings)

@@ -80,3 +80,4 @@ class Capabilities:
     question_column: str = ""  # the metadata in which each row carries a question or rubric
     servers: tuple[str, ...] = ()  # those it calls, whose limits it shares with their other callers
     memory: tuple[str, ...] = ()  # where it loads a model: "local", or a server. Such take turns
+    earlier_turns: bool = True  # False for a target that hears only the last user message

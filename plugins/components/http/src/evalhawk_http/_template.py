@@ -19,7 +19,7 @@ class JsonTemplate:
 
     def __init__(self, template: Any, known: Collection[str], option: str) -> None:
         self._known, self._option = known, option
-        self.names: set[str] = set()
+        self.placeholders: set[str] = set()
         if isinstance(template, str) and not _PLACEHOLDER.fullmatch(template):
             try:
                 template = json.loads(template)
@@ -29,6 +29,7 @@ class JsonTemplate:
                     'as in {"text": "{input}"}.'
                 ) from None
         self.fill: Callable[[Values], Any] = self._compile(template)
+        self.names: set[str] = {name.partition(".")[0] for name in self.placeholders}
 
     def _compile(self, node: Any) -> Callable[[Values], Any]:
         if isinstance(node, Mapping):
@@ -54,7 +55,7 @@ class JsonTemplate:
         if name.partition(".")[0] not in self._known:
             hint = did_you_mean(name, self._known)
             raise InputError(f"{self._option}: unknown placeholder {{{name}}}. {hint}")
-        self.names.add(name.partition(".")[0])
+        self.placeholders.add(name)
 
 
 def _value(values: Values, name: str) -> Any:

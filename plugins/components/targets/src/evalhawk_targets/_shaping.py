@@ -30,6 +30,10 @@ class Shaping:
     def has_template(self) -> bool:
         return bool(self.section.get("template"))
 
+    @property
+    def sends_conversation(self) -> bool:
+        return "{conversation}" in (self.section.get("template") or "")
+
     def question(self, case: Case) -> Case:
         """Return the case less any recorded answer, with the template as its last turn."""
         case = as_asked(case)
@@ -44,7 +48,7 @@ class Shaping:
         if (text := self._adapter.adapt_input(case)) is None:
             return case
         asked = Message(role="user", content=text)
-        if "{conversation}" in self.section["template"]:
+        if self.sends_conversation:
             return attrs.evolve(case, input=text, messages=(asked,))
         last = last_user_turn(turns)
         return attrs.evolve(case, input=text, messages=(*turns[:last], asked, *turns[last + 1 :]))

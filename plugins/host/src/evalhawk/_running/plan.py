@@ -136,7 +136,14 @@ def _read(source: Source, plan: Plan) -> Dataset:
         each.name for each in viewers if "image" not in each.adapted.capabilities.modalities
     ]
     screening = Screening(
-        source.origin, needs, text_only, by=config.by, skip_bad_rows=config.skip_bad_rows
+        source.origin,
+        needs,
+        text_only,
+        by=config.by,
+        skip_bad_rows=config.skip_bad_rows,
+        one_turn_only=[
+            each.title for each in plan.targets if not each.adapted.capabilities.earlier_turns
+        ],
     )
     dataset = read_dataset(source, rows, screening, config)
     if (first := screening.first) is not None:

@@ -13,6 +13,7 @@ from evalhawk_sdk.internal.records.codec import case_key
 from evalhawk_sdk.internal.records.left_out import count_left_out
 from evalhawk_sdk.internal.records.rows.layout import flag
 from evalhawk_sdk.internal.records.rows.table import listed
+from evalhawk_sdk.internal.records.scripts import later_turns
 
 from .._config import Config
 from .._storage.schema import NO_OUTPUT
@@ -21,6 +22,10 @@ from .sources import Source, open_sources
 
 _MOST_LISTED = 5
 _LABEL_BITS = 16
+_TO_GET_TURNS = (
+    "Name a function's parameter `messages`, or put {messages} in an HTTP body. An app that keeps "
+    "sessions can take {metadata.conversation_id} instead"
+)
 # Retrieving or calling nothing is a result, as long as some rows show that it is recorded.
 MAY_BE_EMPTY = ("contexts", "tool_calls")
 
@@ -63,6 +68,7 @@ class Screening:
         *,
         by: Sequence[str],
         skip_bad_rows: bool,
+        one_turn_only: Sequence[str] = (),
     ) -> None:
         self._origin = origin
         self._skip_bad_rows = skip_bad_rows
@@ -70,6 +76,8 @@ class Screening:
         self._lacking = {field: _Fault() for field in self._needs}
         self._text_only = text_only
         self._with_images = _Fault()
+        self._one_turn_only = one_turn_only
+        self._scripted, self._with_history = _Fault(), _Fault()
         self._by = by
         self._columns: set[str] = set()
         # Hashes in an array, since a set of a million keys would take a third of our memory.
@@ -98,7 +106,8 @@ class Screening:
             self._contents.append(hash(key) >> _LABEL_BITS << _LABEL_BITS | labels)
             if self._by or self.count == 1:
                 self._columns.update(row.columns, row.case.metadata)
-            if (self._needs or row.case.attachments) and not self._is_usable(row):
+            may_be_unfit = self._needs or self._one_turn_only or row.case.attachments
+            if may_be_unfit and not self._is_usable(row):
                 count_left_out(1)
                 continue
             if self.first is None and NO_OUTPUT not in row.columns:
@@ -117,6 +126,11 @@ class Screening:
         if self._text_only and any(each.modality == "image" for each in row.case.attachments):
             self._with_images.add(row.id)
             usable = False
+        if self._one_turn_only and later_turns(row.case):
+            self._scripted.add(row.id)
+            usable = False
+        elif self._one_turn_only and sum(m["role"] != "system" for m in row.case.messages) > 1:
+            self._with_history.add(row.id)
         return usable
 
     def conclude(self) -> None:
@@ -126,6 +140,16 @@ class Screening:
             faults.append(
                 f"{self._with_images} hold images, which '{self._text_only[0]}' cannot see. "
                 "Choose one that declares the modality 'image'"
+            )
+        if self._scripted.count:
+            faults.append(
+                f"{self._scripted} script several turns, but {self._one_turn_only[0]} would get "
+                f"each without the earlier ones. {_TO_GET_TURNS}"
+            )
+        if self._with_history.count:
+            current_run().warn(
+                f"{self._origin}: {self._with_history} hold other turns, but "
+                f"{self._one_turn_only[0]} gets only the user's last. {_TO_GET_TURNS}."
             )
         if faults and not self._skip_bad_rows:
             listed = "\n".join(f"{self._origin}: {fault}." for fault in faults)

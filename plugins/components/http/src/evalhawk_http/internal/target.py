@@ -18,6 +18,7 @@ from .replies import model_of
 
 _OUTPUT_KEYS = ("output", "answer", "response", "reply", "text", "content", "completion")
 _TEXT_KEYS = ("text", "content", "page_content")
+_EARLIER_TURNS = ("messages", "conversation", "metadata.conversation_id")
 _FIELDS = {**ROW_FIELDS, "tools": lambda case: tool_definitions(case.tools)}
 
 
@@ -40,7 +41,10 @@ class HttpTarget(Endpoint):
         self._calls = ReplyPath(self.tool_calls_path, "tool_calls_path")
         paths = (self.output_path, self.contexts_path, self.messages_path, self.tool_calls_path)
         self.fingerprint: str = digest(self._calling, *paths)
-        self.capabilities: Capabilities = Capabilities(scores=False, **self._declared())
+        remembers = not self._template.placeholders.isdisjoint(_EARLIER_TURNS)
+        self.capabilities: Capabilities = Capabilities(
+            scores=False, earlier_turns=remembers, **self._declared()
+        )
 
     def preview(self, case: Case, /) -> list[Preview]:
         """Return the call that would be made. Raise `InputError` if the case cannot fill it."""
@@ -64,8 +68,6 @@ class HttpTarget(Endpoint):
         case = as_asked(case)
         if "attachment" not in self._names and any(each.text for each in case.attachments):
             current_run().warn(f"{self._address} is not sent text attachments: add {{attachment}}.")
-        if len(case.messages) > 2 and self._names.isdisjoint(("messages", "conversation")):
-            current_run().warn(f"{self._address} is not sent earlier turns: add {{messages}}.")
         return {name: _FIELDS[name](case) for name in self._names if name in _FIELDS}
 
     def _said(self, body: Any) -> dict[str, Any]:

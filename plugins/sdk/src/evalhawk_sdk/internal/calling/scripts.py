@@ -16,6 +16,8 @@ _USAGE = ("input_tokens", "output_tokens", "cost", "latency")
 
 def first_call(case: Case) -> Case:
     """Return what the target is asked first. An app that keeps sessions can go by the id."""
+    if not case.scripted_turns:
+        return case
     metadata = {"conversation_id": secrets.token_hex(16), **case.metadata}
     return attrs.evolve(opening(case), metadata=metadata)
 

@@ -12,7 +12,6 @@ from evalhawk_kernel import Answer, CallError, Capabilities, Case, PluginError, 
 
 from ..records.scripts import later_turns
 from .calls import Caller
-from .context import current_run
 from .fingerprint import Identity
 from .optional import capabilities_of, close, paces_itself, previews_of
 from .protocol_check import check_protocol
@@ -41,6 +40,8 @@ class AdaptedTarget:
         self.fingerprint: str = self.identity.fingerprint
         self.capabilities: Capabilities = capabilities_of(target)
         self._argument = _argument(method, self.name, takes_case=has_method)
+        if self._argument is _text:
+            self.capabilities = attrs.evolve(self.capabilities, earlier_turns=False)
         self._call = Caller(
             method,
             owner=f"Target {self.name}",
@@ -50,12 +51,7 @@ class AdaptedTarget:
 
     async def respond(self, case: Case, /) -> Answer:
         if not later_turns(case):
-            return await self._respond(case)
-        if self._argument is _text:
-            current_run().warn(
-                f"The target {self.name} takes text, so it gets each scripted turn without the "
-                "earlier ones. Name its parameter `messages` to get the conversation."
-            )
+            return await self._respond(first_call(case))
         return await converse(self._respond, case)
 
     async def _respond(self, case: Case) -> Answer:
@@ -72,10 +68,10 @@ class AdaptedTarget:
         return answer if answer.latency is not None else attrs.evolve(answer, latency=seconds)
 
     def preview(self, case: Case, /) -> Sequence[Preview]:
-        if not (later := later_turns(case)):
-            return previews_of(self._target, _unspoiled(case))
         # Later calls hold replies that do not exist yet, so the first stands for each.
-        return previews_of(self._target, _unspoiled(first_call(case))) * (len(later) + 1)
+        return previews_of(self._target, _unspoiled(first_call(case))) * (
+            len(later_turns(case)) + 1
+        )
 
     async def close(self) -> None:
         self._call.close()

@@ -100,7 +100,7 @@ class ExchangeReader:
             said = as_items(turns)
             if isinstance(said, list) and said and all(isinstance(turn, str) for turn in said):
                 script = [{"role": "user", "content": turn} for turn in said]
-                return text, script, len(said) if len(said) > 1 else 0
+                return text, script, len(said)
         if isinstance(turns, str) and STRUCTURED.match(turns):
             turns = decode_cell(turns)
         elif isinstance(turns, str):  # a transcript in plain text
