@@ -205,7 +205,7 @@ def test_max_cost_holds_while_workers_fit_a_recalibration(cluster):
     with serve(guard_reply(0.1)) as server:
         inner = guard(server, input_price=1000, output_price=0)
         judge = {"type": "recalibrate", "judge": inner, "data": "rows.csv"}
-        with pytest.raises(FatalError, match=r"spent \$0\.25 on its fitting rows"):
+        with pytest.raises(FatalError, match=r"spent (up to )?\$0\.25, .*max-cost"):
             evalhawk.evaluate("rows.csv", [judge], executor=cluster.spec, max_cost=0.255)
 
     assert len(server.requests) == 25
