@@ -11,3 +11,4 @@ from .internal.messages.secrets import redact as redact
 from .internal.messages.secrets import register_secret as register_secret
 from .internal.messages.secrets import without_secrets as without_secrets
 from .internal.prompting.prompt_judge import PromptJudge as PromptJudge
+from .internal.records.rows.python_rows import as_example as as_example

@@ -1,13 +1,13 @@
 """Reads rows given in Python: a DataFrame, or any iterable of mappings and `Example`s."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import groupby
 from typing import Any, cast
 
 import attrs
 
-from evalhawk_kernel import Example, InputError, TraceSource
+from evalhawk_kernel import UNSAFE, Criterion, Example, InputError, TraceSource
 
 from .frames import is_frame, rows_of
 from .ids import SeenIds
@@ -61,6 +61,23 @@ class PythonRowReader(RowOptions):
         for option, value in self.row_options().items():
             if value and option != "criteria":
                 raise InputError(f"{name} gives finished examples, so {option} does not apply.")
+
+
+def as_example(
+    row: Example | Mapping[str, Any], criteria: Sequence[Criterion] = (UNSAFE,)
+) -> Example:
+    """Read one mapping that a source could yield, so that the source can name a bad row's line."""
+    if isinstance(row, Example):
+        return row
+    table = table_of_objects(iter([(1, row)]), "The row")
+    table.holds_case_fields = table.shows_metadata = table.holds_lists = True
+    table.reject = _refuse
+    (example,) = TableSource(table, criteria=criteria).read()
+    return example
+
+
+def _refuse(line: int, cause: str) -> None:
+    raise InputError(f"{cause}.")
 
 
 def _with_unique_ids(
