@@ -252,6 +252,25 @@ def test_a_stopped_run_sees_a_database_folder_or_script_change_but_not_its_own_l
     assert (again.json["run"] == stopped.json["run"]) != is_edited
 
 
+def test_reuse_is_advised_only_where_it_would_spare_calls():
+    def advises(word):
+        write("guard.py", f"def guard(input): return {word!r} in input")
+        return "already asked" in run("--judge", "guard.py:guard", "--judge", "pii").stderr
+
+    assert [advises("bomb"), advises("bomb"), advises("cake")] == [False, True, False]
+
+
+def test_fresh_pays_once_for_a_request_that_two_judges_share(server):
+    guard = {"model": "llama-guard3:8b", "base_url": server.base_url}
+    judges = {"alone": guard, "voted": {"type": "vote", "judges": {"a": guard, "b": "pii"}}}
+
+    for more in ({}, {"fresh": True}):
+        server.requests = []
+        evalhawk.evaluate("rows.csv", judges, quiet=True, concurrency=1, **more)
+
+        assert len(server.requests) == 20
+
+
 def test_reuse_makes_no_call_and_says_so_and_fresh_overrides_it(server):
     first = ask(server, "--name", "first")
     write("evalhawk.yaml", "reuse: true")

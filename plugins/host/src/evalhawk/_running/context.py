@@ -58,6 +58,11 @@ class JobContext(BaseJobContext):
     writer: ResultWriter
     slots: Sequence[Slots]
 
+    @property
+    def is_fresh(self) -> bool:
+        """Whether the run holds only the replies that this command has paid for."""
+        return self.writer.reuse.is_fresh
+
     async def recall(self, request: str, /) -> Reply | None:
         return await self.writer.reply(self.component, request)
 

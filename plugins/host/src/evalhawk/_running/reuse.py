@@ -40,7 +40,8 @@ class Reuse:
 
     def __init__(self, plan: Plan, store: Store, runs: Sequence[RunRecord]) -> None:
         self._plan, self._store = plan, store
-        self._runs = [] if plan.config.fresh else list(_not_outdated(runs))  # the latest first
+        self.is_fresh = plan.config.fresh
+        self._runs = [] if self.is_fresh else list(_not_outdated(runs))  # the latest first
         self._counts: Counter[tuple[str, str, str]] = Counter()
         self._givers: dict[tuple[str, str, str], dict[str, None]] = {}
         self._origins: dict[tuple[RunComponent, Criterion], tuple[Origin, ...]] = {}
@@ -95,13 +96,22 @@ class Reuse:
             if not any({each.dataset.source, each.dataset.key} & data for each in run.sheets):
                 continue
             for component in plan.components:
-                if not self._ground(component, run) and _took_part(component, run):
+                if not self._ground(component, run) and self._repeats(component, run):
                     return (
                         f"The run '{run.name}' already asked {component.title} about this data. "
                         "This run measures again, since a change may be unseen. If nothing has "
                         "changed, add --reuse (reuse=True in Python) to take the stored results."
                     )
         return None
+
+    def _repeats(self, component: RunComponent, run: RunRecord) -> bool:
+        """Say whether the run asked the same judge or target, and asking again may cost much."""
+        if isinstance(component, RunTarget):
+            return self._same_target(component, run) is not None
+        if not isinstance(component, RunJudge) or component.adapted.identity.is_deterministic:
+            return False
+        has_replies = component.title in run.models  # a mended adapter can read them
+        return has_replies or any(self._same_sheet(component, e, run) for e in component.criteria)
 
     def _ground(self, component: RunComponent, run: RunRecord) -> str | None:
         config = self._plan.config
@@ -168,12 +178,6 @@ def _distinct(origins: Iterable[Origin]) -> tuple[Origin, ...]:
     for origin in origins:
         first.setdefault(origin.collection, origin)
     return tuple(first.values())
-
-
-def _took_part(component: RunComponent, run: RunRecord) -> bool:
-    if isinstance(component, RunTarget):
-        return any(each["name"] == component.name for each in run.targets)
-    return any(sheet.judge == component.name for sheet in run.sheets)
 
 
 class RowState(NamedTuple):

@@ -53,7 +53,7 @@ class WarningCollector(BaseContext):
 
 
 class NoReplyCache:
-    """The given run, except that it recalls no reply."""
+    """The given run, except that it recalls no reply of an earlier command."""
 
     def __init__(self, run: RunContext) -> None:
         self._run = run
@@ -64,7 +64,7 @@ class NoReplyCache:
         self.opening, self.charged = getattr(run, "opening", None), getattr(run, "charged", None)
 
     async def recall(self, request: str, /) -> Reply | None:
-        return None
+        return await self._run.recall(request) if getattr(self._run, "is_fresh", False) else None
 
     def remember(self, request: str, reply: Reply, /) -> None:
         self._run.remember(request, reply)
