@@ -13,6 +13,11 @@ MASK = "***"
 TELLING_PART = 16  # this much of a secret's start or end counts as the secret
 _SHORTEST_GUESSED = 8  # a shorter value of a variable is likely a setting, such as "true"
 _SHORTEST_REGISTERED = 4  # masking a placeholder key such as "x" would shred every message
+# Local services are given these. Masking one would spoil the rows that hold the word, and tell it.
+_PLACEHOLDERS = frozenset({
+    "anything", "changeme", "database", "lm-studio", "localhost", "not-needed", "password",
+    "password123", "placeholder", "postgres", "required", "something", "whatever", "12345678",
+})  # fmt: skip
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SECRET_ENDINGS = (
@@ -94,7 +99,8 @@ def secrets_in(json_text: str) -> list[str]:
     return [
         secret
         for secret in _known_secrets()
-        if len(secret) >= _SHORTEST_GUESSED and any(part in json_text for part in _parts(secret))
+        if len(secret) >= _SHORTEST_GUESSED and secret.lower() not in _PLACEHOLDERS
+        if any(part in json_text for part in _parts(secret))
     ]
 
 
