@@ -122,6 +122,8 @@ def _is_own(code: Any) -> bool:
         file = getattr(
             code if isinstance(code, ModuleType) else sys.modules.get(name), "__file__", None
         )
+        if name == "__main__" and isinstance(code, type):
+            return True  # under `python -m cProfile script.py`, that module's file is the tool's
         if name == "builtins":  # as `exec` names its classes
             return any(isinstance(each, FunctionType) for each in vars(code).values())
     if file:
