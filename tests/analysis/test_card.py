@@ -42,7 +42,11 @@ def test_a_judge_tried_on_the_tuning_half_is_scored_on_the_other():
     guard_run("final", LABELS, LABELS)
     card = result("card", "final")
     assert (card["split"], card["counts"]["rows"]) == ("held-out", 100 - tried)
-    assert "flatter" in result("card", "final", "--split", "all")["warnings"][0]
+    for split in ("all", "tuning"):
+        refused = evalhawk_cli("card", "final", "--split", split)
+        assert (refused.exit_code, refused.stdout) == (2, "")
+        assert "tuning half cannot score" in refused.stderr
+    assert "flatter" in result("card", "trial", "--split", "tuning")["warnings"][0]
     assert "no row in the held-out half" in result("card", "trial")["sentence"]
 
 

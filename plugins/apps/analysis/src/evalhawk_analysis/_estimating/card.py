@@ -9,7 +9,7 @@ import attrs
 import evalhawk_stats as stats
 from evalhawk import Run, Sheet
 from evalhawk.internal import read_sheet
-from evalhawk_kernel import Estimate, Observations
+from evalhawk_kernel import Estimate, InputError, Observations
 from evalhawk_sdk.internal.measuring.observations import (
     count_rows,
     take,
@@ -71,15 +71,16 @@ def card(
 def _card(run: Run, sheet: Sheet, split: Split | None, threshold: float | None) -> Card:
     tuned = sheet.tuned_on()
     split = split or ("held-out" if "tuning" in tuned else "all")
-    whole = read_sheet(sheet, threshold, all_labels=True)  # `split` chooses among them
+    if "tuning" in tuned and split != "held-out" and not sheet.is_trial:
+        raise InputError(
+            f"The labels of the tuning half cannot score '{sheet.judge}', since {tuned['tuning']}. "
+            "Leave out --split to score it on the held-out half."
+        )
+    whole = read_sheet(sheet, threshold, all_labels=split == "held-out")  # that half is taken next
     rows = take(whole.observations, half(whole.observations, split))
     warnings = list(whole.warnings)
-    if "tuning" in tuned:
-        warnings.append(
-            f"Only the held-out half is scored, since {tuned['tuning']}."
-            if split == "held-out"
-            else f"These figures may flatter the judge: {tuned['tuning']}. Use --split held-out."
-        )
+    if "tuning" in tuned and split == "held-out":
+        warnings.append(f"Only the held-out half is scored, since {tuned['tuning']}.")
     metrics = stats.report_card(rows) if rows.statuses else {}
     later = _superseded_by(run, sheet)
     shortfall = _shortfall(rows, split)
