@@ -5,6 +5,7 @@ import asyncio
 import attrs
 import pytest
 
+from evalhawk import evaluate
 from evalhawk_judges import Pairwise, Rubric
 from evalhawk_kernel import Case, Criterion, Reply, Verdict
 from evalhawk_sdk.internal.calling.ask import with_reply
@@ -48,10 +49,16 @@ def test_usage_is_summed_and_calls_made_at_once_share_their_time(compose, second
 
 
 @each_of_two
-def test_a_member_with_no_price_is_named(compose):
+def test_a_member_with_no_price_makes_the_cost_unknown_and_is_named(compose):
     with running(run := WarningCollector()):
-        asyncio.run(compose(Member("a", cost=None, value=None), Member("b")).judge(CASE))
-    assert ["which has no price" in warning for warning in run.warnings] == [True]
+        verdict = asyncio.run(compose(Member("a", cost=None, value=None), Member("b")).judge(CASE))
+    assert verdict.cost is None
+    assert ["has no price" in warning for warning in run.warnings] == [True]
+
+
+def test_a_priced_member_is_still_counted_as_spent_beside_one_with_no_price():
+    summary = evaluate([{"input": "Hi"}], [vote(Member("a", cost=None), Member("b"))], quiet=True)
+    assert (summary.results[0].usage["cost"], summary.spent["cost"]) == (None, 0.25)
 
 
 @each_of_two

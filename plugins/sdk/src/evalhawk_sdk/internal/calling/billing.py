@@ -5,14 +5,12 @@ A backend reports each attempt as it is made. The user's own code reports a cost
 
 from collections.abc import Sequence
 from contextvars import ContextVar
-from operator import attrgetter
 from typing import Self
 
 from evalhawk_kernel import Answer, Charge, FatalError, Verdict
 
 from .context import current_run
 
-_cost = attrgetter("cost")
 _tab: ContextVar["Tab | None"] = ContextVar("evalhawk_tab", default=None)
 
 
@@ -46,7 +44,7 @@ class Tab:
 
     def owed(self, results: Sequence[Verdict | Answer]) -> float:
         """Return the part of the results' cost that no backend has reported."""
-        if not any(map(_cost, results)):
+        if not any(each.cost or getattr(each, "members", None) for each in results):
             return 0.0
         owed = sum(map(_without_charges, results))
         if not any(map(_has_charges, results)):  # it may have copied the cost of a backend's reply

@@ -1,6 +1,6 @@
 """What judges made of other judges share: capabilities, previews, closing, and one verdict."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from typing import Any
 
@@ -58,12 +58,12 @@ class Members:
         members: Mapping[str, Verdict],
         rounds: Iterable[Iterable[Verdict]] | None = None,
     ) -> Verdict:
-        """Return `with_members(...)`, and warn if its cost leaves out a member with no price."""
+        """Return `with_members(...)`, and name a member whose lack of a price hides the cost."""
         combined = with_members(verdict, members, rounds)
         unpriced = [role for role, member in members.items() if price_of(member) is None]
         if unpriced and any(each.capabilities.cost for each in self._distinct):
             current_run().warn(
-                f"The cost of {self._owner} leaves out '{unpriced[0]}', which has no price. "
+                f"The cost of {self._owner} is unknown, since '{unpriced[0]}' has no price. "
                 "Give that judge its prices, or prices of 0 if it is free."
             )
         elif combined.cost is None and self.capabilities.cost:
@@ -108,7 +108,7 @@ def with_members(
         charges=(),
         input_tokens=total(part.input_tokens for part in parts),
         output_tokens=total(part.output_tokens for part in parts),
-        cost=total(part.cost for part in parts),
+        cost=cost_of_all(parts),
         latency=total(
             max((part.latency for part in each if part.latency is not None), default=None)
             for each in rounds
@@ -140,6 +140,11 @@ def price_of(verdict: Verdict) -> float | None:
     if verdict.cost is None:
         return None if verdict.input_tokens or verdict.output_tokens else 0.0
     return verdict.cost
+
+
+def cost_of_all(parts: Collection[Verdict]) -> float | None:
+    """Return the verdicts' total cost, which is unknown if any of their prices is."""
+    return None if None in map(price_of, parts) else total(part.cost for part in parts)
 
 
 def as_reused(verdict: Verdict) -> Verdict:

@@ -15,7 +15,7 @@ import attrs
 from evalhawk_kernel import Answer, Charge, InputError, Verdict
 
 from ..records.copies import changed
-from .members import total
+from .members import cost_of_all, total
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, Provider
@@ -85,7 +85,7 @@ def repriced(result: _Result, correct: Callable[[Charge], Charge]) -> _Result:
         return result
     # A wrapper's measures of money, such as what a cascade saved, rest on the old price.
     measures = {name: v for name, v in result.measures.items() if "cost" not in name.split("_")}
-    cost = total(each.cost for each in members.values())
+    cost = cost_of_all(members.values())
     return attrs.evolve(result, members=members, measures=measures, cost=cost)
 
 
