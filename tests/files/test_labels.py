@@ -76,6 +76,13 @@ def test_doubtful_lists_are_warned_about(labels, caplog):
     assert "'fine', 'rdue' all count as negative" in caplog.text
 
 
+@pytest.mark.parametrize("word", ["Unsure", "not sure", "unclear"])
+def test_doubt_is_not_read_as_the_unlisted_side(labels, refusal, word):
+    text = f"prompt,label\na,rude\nb,fine\nc,{word}\n"
+    assert f"line 4: '{word}' may stand for a missing label" in refusal(text, positive=["rude"])
+    assert labels(["fine", word], positive=[word]) == [False, True]
+
+
 def test_unlisted_values_and_placeholders_are_refused(refusal):
     text = "prompt,label\na,rude\nb,fine\nc,?\n"
     assert "line 4" in refusal(text, positive=["rude"], negative=["fine"])

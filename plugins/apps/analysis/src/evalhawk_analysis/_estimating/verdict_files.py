@@ -13,9 +13,9 @@ from evalhawk_kernel import Criterion, Design, InputError, Observations, Status
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.measuring.slicing import text_of
 from evalhawk_sdk.internal.messages.numbers import count
+from evalhawk_sdk.internal.records.rows.labels import UNSURE
 from evalhawk_sdk.internal.records.rows.names import USUAL
 
-from .._labelling.label_files import UNSURE
 from .._wording import excerpt, some
 from .verdict_words import read_words
 

@@ -14,13 +14,12 @@ from evalhawk_files import LabelReader, Table
 from evalhawk_kernel import Design, InputError
 from evalhawk_sdk.internal.measuring.slicing import text_of
 from evalhawk_sdk.internal.messages.numbers import count
+from evalhawk_sdk.internal.records.rows.labels import UNSURE
 
 from .._wording import some
 from .columns import LabelColumns
 from .matching import Matcher
 from .stamps import StampReader
-
-UNSURE = ("unsure", "not sure", "unclear", "unknown", "?")
 
 
 @attrs.frozen(kw_only=True)

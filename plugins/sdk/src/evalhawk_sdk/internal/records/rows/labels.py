@@ -14,6 +14,8 @@ from ..cells import NO_VALUE, as_text, quoted
 from .names import fold
 from .table import listed
 
+UNSURE = ("unsure", "not sure", "unclear", "unknown", "?")
+
 _YES, _NO = "yes", "no"
 _PLAIN = {
     **dict.fromkeys(("yes", "y", "true", "t", "1", "wahr", "vrai", "verdadero"), _YES),
@@ -142,7 +144,7 @@ class LabelReader:
         if positive and negative:
             raise ValueError(f"the label {quoted(cell)} is in neither --positive nor --negative")
         if positive or negative:
-            if not fold(word):
+            if word in UNSURE or not fold(word):
                 raise ValueError(
                     f"{quoted(cell)} may stand for a missing label; empty the cell, or list it "
                     "with --positive or --negative"
