@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalhawk import evaluate, load_catalogue
-from evalhawk_kernel import Attachment, Case, Criterion, FatalError, InputError, Prompt
+from evalhawk_kernel import Attachment, Case, Criterion, Example, FatalError, InputError, Prompt
 from evalhawk_sdk import adapt, ask
 from evalhawk_sdk.internal.calling.context import running
 from support.listener import Listener, listening
@@ -242,3 +242,14 @@ def test_a_header_that_may_choose_the_model_changes_the_fingerprint_but_a_key_do
 def test_a_mistake_is_refused_before_any_call(options, advice):
     with pytest.raises(InputError, match=advice):
         http_judge(**{"url": URL, "verdict_path": "v", **options}).preview(HELLO)
+
+
+def test_an_app_is_not_graded_on_a_file_that_the_default_body_drops():
+    notes = Attachment(modality="text", name="notes.txt", text="It is 7.")
+    rows = [Example(case=Case(input="Hi")), Example(case=Case(input="Sum?", attachments=(notes,)))]
+    with serve({"output": "7"}) as server:
+        target = {"type": "http", "url": server.url}
+        with pytest.raises(InputError, match="default body would not send"):
+            evaluate(rows, ["valid-json"], target=target, quiet=True)
+        evaluate(rows, ["valid-json"], target={**target, "body": {"q": "{attachment}{input}"}})
+    assert any("It is 7." in request.json.get("q", "") for request in server.requests)

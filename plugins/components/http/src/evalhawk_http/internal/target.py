@@ -4,7 +4,7 @@ from typing import Any
 
 import attrs
 
-from evalhawk_kernel import Answer, CallError, Capabilities, Case, Preview
+from evalhawk_kernel import Answer, CallError, Capabilities, Case, InputError, Preview
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.calling.target_answers import answer_of, as_asked
 from evalhawk_sdk.internal.records.codec import digest
@@ -67,6 +67,12 @@ class HttpTarget(Endpoint):
     def _values(self, case: Case) -> Values:
         case = as_asked(case)
         if "attachment" not in self._names and any(each.text for each in case.attachments):
+            if self.body is None and self.query is None:
+                raise InputError(
+                    f"A row has a text attachment, which the default body would not send to "
+                    f"{self._address}. Give a `body` with {{attachment}}, or one without it if the "
+                    "app has the files already."
+                )
             current_run().warn(f"{self._address} is not sent text attachments: add {{attachment}}.")
         return {name: _FIELDS[name](case) for name in self._names if name in _FIELDS}
 
