@@ -167,3 +167,34 @@ def test_stores_and_caches_are_readable_by_their_owner_alone(key):
 
     assert len(files) >= 5
     assert open_to_others == []
+
+
+class Unsure:
+    judge_id = "unsure"
+
+    def judge(self, case):
+        return None
+
+
+@pytest.mark.parametrize("criterion", ["name: 'leaks-${K}'", "name: leak, classes: [none, '${K}']"])
+def test_a_criterion_named_with_a_key_is_refused(key, criterion):
+    write("run.yaml", f"data: d.csv\njudges: [valid-json]\ncriteria: [{{{criterion}}}]\n")
+
+    outcome = evalhawk_cli("run", "run.yaml", env={"K": key})
+
+    assert outcome.exit_code == 2
+    assert "has a secret in its name or classes" in outcome.stderr
+    assert key not in outcome.stderr
+
+
+def test_a_key_typed_into_a_question_or_a_note_is_not_kept(key, monkeypatch):
+    monkeypatch.setenv("APP_API_KEY", key)
+    monkeypatch.setenv("LOCAL_API_KEY", "placeholder")
+    criterion = {"name": "placeholder", "question": f"Does it show {key}?"}
+    evalhawk.evaluate("d.csv", [Unsure()], criteria=[criterion], quiet=True)
+    write_csv("labels.csv", [{"id": "1", "label": "yes", "note": f"It printed {key} twice"}])
+
+    assert evalhawk_cli("labels", "import", "latest", "labels.csv").exit_code == 0
+
+    assert holding(key[-20:]) == []
+    assert "It printed [secret:" in evalhawk_cli("labels", "list", "latest", "--json").stdout

@@ -1,5 +1,6 @@
 """Reads the criteria of a configuration."""
 
+import json
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from math import inf
@@ -8,8 +9,10 @@ from typing import Any
 import attrs
 
 from evalhawk_kernel import UNSAFE, Case, Criterion, InputError
-from evalhawk_sdk import current_run
+from evalhawk_sdk import current_run, redact
+from evalhawk_sdk.internal.messages.secrets import secrets_in
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
+from evalhawk_sdk.internal.records.sealing import may_be_a_word
 
 from .._wiring.catalogue import PluginCatalogue
 from .._wiring.options import OptionReader
@@ -90,7 +93,19 @@ def refuse_rival_definitions(criteria: Sequence[Criterion]) -> None:
     """Labels are kept by name, so one name cannot have two sets of answers."""
     first: dict[str, Criterion] = {}
     for criterion in criteria:
+        _refuse_secrets(criterion)
         other = first.setdefault(criterion.name, criterion)
         if (other.classes, other.scale) != (criterion.classes, criterion.scale):
             what = "scales" if other.classes == criterion.classes else "sets of classes"
             raise InputError(f"The criterion '{criterion}' has two {what}. Rename one.")
+
+
+def _refuse_secrets(criterion: Criterion) -> None:
+    """Labels and verdicts go by the name and the classes, so the store cannot mask those."""
+    words = (criterion.name, *criterion.classes)
+    for secret in secrets_in(json.dumps(words)):
+        if not may_be_a_word(secret) and any(secret in word for word in words):
+            raise InputError(
+                f"The criterion '{redact(criterion.name)}' has a secret in its name or classes, "
+                "which are stored as they are. Name it in other words. Its question may hold one."
+            )

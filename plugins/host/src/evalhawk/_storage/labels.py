@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import attrs
 
 from evalhawk_kernel import Design, Store
+from evalhawk_sdk.internal.messages.secrets import seal, secrets_in
 from evalhawk_sdk.internal.records.codec import digest
 from evalhawk_sdk.internal.records.json_text import parse_json
 
@@ -65,6 +66,7 @@ class _Entries(Sequence[tuple[str, str, str]]):
     def __init__(self, collection: str, labels: Sequence[Label]) -> None:
         self._collection, self._labels = collection, labels
         self._batch = f"{now()} {secrets.token_hex(4)}"
+        self._secrets = secrets_in(json.dumps([label.note for label in labels if label.note]))
 
     def __len__(self) -> int:
         return len(self._labels)
@@ -74,6 +76,7 @@ class _Entries(Sequence[tuple[str, str, str]]):
         if isinstance(at, range):
             return [self[each] for each in at]
         fields = attrs.asdict(self._labels[at], recurse=False)
+        fields["note"] = seal(fields["note"], self._secrets)
         return self._collection, f"{self._batch} {at:010d}", json.dumps(fields)
 
 

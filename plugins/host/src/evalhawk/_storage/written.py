@@ -1,12 +1,13 @@
 """Keeps `${NAME}` as written in a run's record, and fills it in again where the value is needed."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
 import attrs
 
 from evalhawk_sdk import redact, without_secrets
-from evalhawk_sdk.internal.messages.secrets import tag_of
+from evalhawk_sdk.internal.messages.secrets import secrets_in, tag_of
 from evalhawk_sdk.internal.messages.variables import as_written, expand
 
 from .schema import RunRecord, SheetRecord
@@ -14,7 +15,8 @@ from .schema import RunRecord, SheetRecord
 
 def with_variables(run: RunRecord, filled: Mapping[str, str]) -> RunRecord:
     """Return the record as it may be stored. `filled` maps settings as written to their text."""
-    if not filled:
+    questions = [(each.criterion.question, each.judge_question) for each in run.sheets]
+    if not filled and not secrets_in(json.dumps(questions)):
         return run
     used: dict[str, str] = {}
 
