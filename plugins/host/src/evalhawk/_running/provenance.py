@@ -1,9 +1,10 @@
 """What produced a run: evalhawk's version, and the state of the user's git checkout."""
 
 import subprocess
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+
+from importlib_metadata import version
 
 VERSION = version("evalhawk")
 _COMMIT = "# branch.oid "

@@ -64,9 +64,10 @@ def load_record(cls: type[_Record], text: str) -> _Record:
 
 def from_fields(cls: type[_Record], fields: dict[str, Any]) -> _Record:
     """Return a record made of parsed JSON, which it takes over, with its tuples and records."""
-    for name, load in _loaders(cls):
-        if name in fields and fields[name] is not None:
-            fields[name] = load(fields[name])
+    loaders = _loaders(cls)
+    for name in fields:
+        if name in loaders and fields[name] is not None:
+            fields[name] = loaders[name](fields[name])
     return cls(**fields)
 
 
@@ -128,9 +129,9 @@ def _to_fields(record: Any) -> dict[str, Any]:
 
 
 @cache
-def _loaders(cls: type) -> list[tuple[str, _Convert]]:
+def _loaders(cls: type) -> dict[str, _Convert]:
     hints = get_type_hints(cls).items()
-    return [(name, load) for name, hint in hints if (load := _loader(hint))]
+    return {name: load for name, hint in hints if (load := _loader(hint))}
 
 
 def _dumper(hint: Any) -> _Convert | None:
