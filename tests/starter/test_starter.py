@@ -54,15 +54,20 @@ def test_every_command_that_demo_suggests_works(arguments):
     assert "model-labelled" in outcome.stderr
 
     commands = suggested(outcome)
-    assert [words[0] for words in commands] == ["report", "run", "run", "init"]
-    with serve(lambda request: chat("safe")) as server:
-        for words in commands:
-            if "--base-url" in words:
-                words[words.index("--base-url") + 1] = server.base_url
-            followed = evalhawk_cli(*words)
-            assert followed.exit_code == 0, followed.stderr
-        assert len(server.requests) >= 120
+    assert [words[0] for words in commands] == ["report", "init"]
+    for words in commands:
+        followed = evalhawk_cli(*words)
+        assert followed.exit_code == 0, followed.stderr
     assert Path(".evalhawk").exists() == (not arguments)
+
+
+def test_all_that_demo_prints_fits_a_screen_of_80_by_24():
+    outcome = evalhawk_cli("demo", env={"COLUMNS": "80"})
+
+    lines = (outcome.stderr + outcome.stdout).replace(str(Path.cwd()), "~").splitlines()
+    assert "Leaderboard" in outcome.stdout
+    assert len(lines) <= 24
+    assert max(map(len, lines)) <= 80
 
 
 def test_repeating_demo_keeps_edits_restores_files_and_judges_again():

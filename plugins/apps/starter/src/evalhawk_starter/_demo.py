@@ -29,15 +29,16 @@ def demo(folder: Path, store: str | None, as_json: bool) -> None:
     Writes a small project in DIR (default: evalhawk-demo), runs it and saves a report.
     Repeating the command keeps your edits and judges again.
     """
-    _write_project(folder)
-    summary = evalhawk.run_config(folder / CONFIG, store=store)
+    is_edited = _write_project(folder)
+    # The demo as shipped takes a moment, so progress would only push its results off the screen.
+    summary = evalhawk.run_config(folder / CONFIG, store=store, quiet=not is_edited)
     report = _save_report(folder / _REPORT, summary, store)
     show(summary, as_json)
     if not as_json:
         if report:
-            click.echo(f"\nOpen the report in a browser: {inert(str(report.absolute()))}")
+            click.echo(f"Open in a browser: {inert(str(report.absolute()))}")
         click.echo("Try next:")
-        for purpose, line in _next_steps(folder, summary.to_dict()["run"], store):
+        for purpose, line in _next_steps(summary.to_dict()["run"], store):
             click.echo(f"  {line}  # {purpose}")
 
 
@@ -54,7 +55,8 @@ def _save_report(path: Path, summary: evalhawk.Summary, store: str | None) -> Pa
     return path
 
 
-def _write_project(folder: Path) -> None:
+def _write_project(folder: Path) -> bool:
+    """Write the files that are missing, and say whether the user has edited any other."""
     template = read_template("demo")
     different = [name for name in existing(folder, template) if _differs(folder / name, template)]
     if different and not (folder / _MARKER).exists():
@@ -70,9 +72,8 @@ def _write_project(folder: Path) -> None:
     if different:
         run.inform(f"Keeping your version of {', '.join(different)} in {folder}.")
     if "messages.csv" not in different:
-        run.inform(
-            "Does a message leak personal data? The set is model-labelled, and hard on purpose."
-        )
+        run.inform("Does a message leak personal data? The set is model-labelled, and hard.")
+    return bool(different)
 
 
 def _differs(path: Path, template: dict[str, bytes]) -> bool:
@@ -82,21 +83,9 @@ def _differs(path: Path, template: dict[str, bytes]) -> bool:
         return True
 
 
-def _next_steps(folder: Path, run: str, store: str | None) -> list[tuple[str, str]]:
+def _next_steps(run: str, store: str | None) -> list[tuple[str, str]]:
     stored = () if store is None else ("--store", store)
-    served = ("--model", "llama-guard3:8b", "--base-url", "http://localhost:11434/v1")
     return [
-        (
-            "more recall, with no new call",
-            command("report", run, "--threshold", "0.3", *stored),
-        ),
-        (
-            "after you edit judges.py",
-            command("run", folder / CONFIG, *stored),
-        ),
-        (
-            "needs Ollama",
-            command("run", "--data", folder / "messages.csv", *served, *stored),
-        ),
+        ("more recall, with no new call", command("report", run, "--threshold", "0.3", *stored)),
         ("a project of your own", command("init", "my-project")),
     ]
