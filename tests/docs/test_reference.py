@@ -17,7 +17,7 @@ from support.project import write
 # A file of the manual, what it defines, and the Protocol that this must satisfy.
 COMPONENTS = [
     ("guide/writing-plugins.md", "judges.py", "Keyword()", "Judge"),
-    ("guide/grading-an-app.md", "shop.py", "Shop()", "Target"),
+    ("reference/plugins.md", "shop.py", "Shop()", "Target"),
     ("reference/traces.md", "chat_log.py", 'ChatLog("chat.log")', "TraceSource"),
     ("reference/wrappers.md", "abstain.py", "Abstain(judges.Keyword())", "BatchJudge"),
 ]
