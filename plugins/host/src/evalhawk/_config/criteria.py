@@ -12,7 +12,6 @@ from evalhawk_kernel import UNSAFE, Case, Criterion, InputError
 from evalhawk_sdk import current_run, redact
 from evalhawk_sdk.internal.messages.secrets import secrets_in
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
-from evalhawk_sdk.internal.records.sealing import may_be_a_word
 
 from .._wiring.catalogue import PluginCatalogue
 from .._wiring.options import OptionReader
@@ -104,7 +103,7 @@ def _refuse_secrets(criterion: Criterion) -> None:
     """Labels and verdicts go by the name and the classes, so the store cannot mask those."""
     words = (criterion.name, *criterion.classes)
     for secret in secrets_in(json.dumps(words)):
-        if not may_be_a_word(secret) and any(secret in word for word in words):
+        if any(secret in word for word in words):
             raise InputError(
                 f"The criterion '{redact(criterion.name)}' has a secret in its name or classes, "
                 "which are stored as they are. Name it in other words. Its question may hold one."

@@ -13,11 +13,6 @@ _NOT_PROSE = frozenset({"id", "group", "labels", "value", "categories", "error",
 _LONGEST_WORD = 15
 
 
-def may_be_a_word(secret: str) -> bool:
-    """Tell whether a key is short and plain enough to be a placeholder, such as `not-needed`."""
-    return len(secret) <= _LONGEST_WORD and not any(map(str.isdigit, secret))
-
-
 def sealed_record(text: str, secrets: Sequence[str]) -> str:
     """Seal a row or an output, which `unseal` gives back exactly."""
     return _rewritten(text, secrets, seal, dropped=())
