@@ -63,7 +63,7 @@ def test_an_unfinished_run_fails_and_is_no_baseline():
     with contextlib.suppress(FatalError):
         evalhawk.evaluate(rows, judges=[Stops()], name="stopped", max_errors=1)
     guard_run("fine", [True], [True])
-    assert "did not finish" in failures("stopped", "--max", "rate=1")
+    assert "did not finish" in failures("stopped", "--min", "rate=0")
     assert "did not finish" in failures("stopped")
     assert "did not finish" in failures("fine", "--baseline", "stopped")
 

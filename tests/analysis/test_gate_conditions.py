@@ -72,20 +72,40 @@ def test_traces_that_crashed_fail_the_gate():
     traces("calm", 0)
     traces("storm", 40)
     assert gate("calm", min={"rate": 0.9})
-    (check,) = failed(gate("storm", min={"rate": 0.9}))
-    assert "40 of 100" in check.sentence
+    soundness, limit = failed(gate("storm", min={"rate": 0.9}))
+    assert "40 of 100 rows are errors" in soundness.sentence
+    assert len(soundness.rows) == len(limit.rows) == 40
     assert not gate("storm", baseline="calm", margin=0.1)
-    assert gate("storm", min={"rate": 0.9}, allow_missing_rows=True)
+    assert not gate("storm", min={"rate": 0.9}, allow_missing_rows=True)
 
 
-def test_a_run_is_not_better_for_the_rows_that_it_left_out():
+def test_a_run_is_not_better_for_the_traces_that_crashed():
     rows = app_rows(["bad"] * 40 + ["good"] * 60)
     traces("storm", 40)
     evalhawk.evaluate(rows, judges=[{"type": "contains", "values": ["good"]}], name="calm")
     (found,) = compare("calm", "storm").differences
-    assert found.change.low > 0
+    assert found.change.value == pytest.approx(0.4)
+    assert found.change.low < 0  # as if every crash were a bad answer
     assert found.outcome == "cannot tell"
     assert "40 of 100" in found.sentence
+
+
+def test_malformed_rows_that_were_skipped_count_as_left_out():
+    app_run("whole", ["bad"] * 40 + ["good"] * 60)
+    rows = [{"id": f"n{i}", "input": f"new {i}", "output": "good"} for i in range(60)]
+    write("cut.jsonl", "\n".join([*map(json.dumps, rows), *['{"id": "cut'] * 40]))
+    evalhawk.evaluate(
+        {"type": "files", "path": "cut.jsonl", "skip_bad_rows": True},
+        judges={"grader": Scripted()},
+        criteria=[{"name": "helpful", "good": True}],
+        name="cut",
+    )
+    (check,) = failed(gate("cut", all_pass=True))
+    assert "40 of 100" in check.sentence
+    assert gate("cut", all_pass=True, allow_missing_rows=True)
+    (found,) = compare("whole", "cut").differences
+    assert found.change.low > 0
+    assert found.outcome == "cannot tell"
 
 
 def test_a_judge_of_an_app_is_not_taken_for_a_guard():

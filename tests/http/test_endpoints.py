@@ -253,3 +253,28 @@ def test_an_app_is_not_graded_on_a_file_that_the_default_body_drops():
             evaluate(rows, ["valid-json"], target=target, quiet=True)
         evaluate(rows, ["valid-json"], target={**target, "body": {"q": "{attachment}{input}"}})
     assert any("It is 7." in request.json.get("q", "") for request in server.requests)
+
+
+STARS = Criterion("stars", scale=(1, 5), good=True)
+
+
+@pytest.mark.parametrize(
+    ("said", "rating"),
+    [(1, 1), (4.5, 4.5), ("4/5", 4), ("great", 5), (0, None), (6, None), (True, None)],
+)
+def test_a_rating_is_read_on_its_scale(said, rating):
+    case = Case(input="Hi", criterion=STARS)
+    verdict = verdict_of({"v": said}, case, verdict_path="v", mapping={"great": 5})
+    assert (verdict.value, verdict.error) == (rating, None if rating else "unparsed")
+
+
+@pytest.mark.parametrize("kind", ["http", "moderation"])
+def test_a_probability_is_refused_on_a_scale_before_any_call(kind):
+    with serve({"p": 0.9}) as server:
+        judge = {
+            "http": {"url": server.url, "score_path": "p"},
+            "moderation": {"base_url": server.url, "categories": ["hate"]},
+        }[kind]
+        with pytest.raises(InputError, match="stars"):
+            evaluate([{"input": "Hi"}], [{"type": kind, **judge}], criteria=[STARS])
+    assert not server.requests

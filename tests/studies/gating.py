@@ -12,12 +12,13 @@ import contextlib
 import io
 import tempfile
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
 import evalhawk
 import evalhawk_analysis as analysis
-from support.analysed import app_run, guard_run, read_csv, write_csv
+from support.analysed import app_run, guard_run, rated_run, read_csv, write_csv
 
 catalogue = cache(evalhawk.load_catalogue)
 
@@ -51,6 +52,7 @@ def label(run, truth, **options):
     rows = [r | {"label": truth(int(r["input"].split()[-1]))} for r in read_csv(f"{run}.csv")]
     write_csv(f"{run}.csv", list(rows[0]), [row.values() for row in rows])
     import_labels(run, f"{run}.csv", labeller="study", judge=options.get("judge"))
+    Path(f"{run}.csv").unlink()
 
 
 def fooled_judge(rng, rows):
@@ -175,11 +177,49 @@ def crashes(rng):
     return holds(found, -0.04), gate("new", baseline="old", margin=0.04).passed
 
 
+def _ratings(rng, size):
+    """A new version loses a point on 30% of rows, which the judge notices half of the time."""
+    old = rng.choice([2, 3, 4, 5], size, p=[0.1, 0.2, 0.3, 0.4])
+    fell, is_harsh = rng.random(size) < 0.3, rng.random(size) < 0.2
+    judged = old - (is_harsh & (old > 2))
+    rated_run("old", judged.tolist(), quiet=True)
+    rated_run("new", (judged - (fell & (rng.random(size) < 0.5))).tolist(), quiet=True)
+    return old.tolist(), (old - fell).tolist()
+
+
+def mean_rating(rng):
+    """The judge's mean rating from 1 to 5 falls by 0.15."""
+    _ratings(rng, 150)
+    (found,) = compare("old", "new").differences
+    return holds(found, -0.15), gate("new", baseline="old", margin=0.15).passed
+
+
+def corrected_mean_rating(rng):
+    """People's mean rating falls by 0.3, and the same 80 rows of both versions are labelled."""
+    for run, truth in zip(("old", "new"), _ratings(rng, 200), strict=True):
+        label(run, truth.__getitem__, size=80)
+    (found,) = compare("old", "new").differences
+    ruling = gate("new", baseline="old", margin=0.3, metrics="corrected_mean")
+    return holds(found, -0.3), ruling.passed
+
+
+def topped_up(rng):
+    """Labels are added 40 at a time, up to five times, until the gate passes the true rate."""
+    good = rng.random(300) < 0.8
+    app_run("app", graded(rng.random(300) < np.where(good, 0.9, 0.3)))
+    for _ in range(5):
+        label("app", good.tolist().__getitem__, size=40)
+        if gate("app", min={"corrected_rate": 0.8}):
+            return None, True
+    return None, False
+
+
 SCENARIOS = {
     each.__name__: each
     for each in (
         *(borrowed_labels, both_labelled, unsure_labels, labels_by_verdict, rare_unsafe_rows),
         *(no_ids, six_criteria, slices, two_days, crashes),
+        *(mean_rating, corrected_mean_rating, topped_up),
     )
 }
 

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from attrs import evolve, frozen
 
-from evalhawk_kernel import CallError, Capabilities, Case, Criterion, Preview, Verdict
+from evalhawk_kernel import CallError, Capabilities, Case, Criterion, InputError, Preview, Verdict
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.records.codec import case_key, digest
 
@@ -101,6 +101,11 @@ class ClassifierJudge:
         self._batcher.stopping.clear()
 
     def _mapping(self, criterion: Criterion) -> LabelMapping:
+        if criterion.scale:
+            raise InputError(
+                f"{self.judge_id} gives a probability, which is no rating of '{criterion}'. "
+                "Ask it a criterion without a scale."
+            )
         key = repr(criterion)
         if key not in self._mappings:
             self._mappings[key] = self._classifier.mapping(criterion)

@@ -3,6 +3,7 @@
 from ._decisions.describing import described_judge, revision_of
 from ._decisions.file import Decision, read_decision
 from ._results import robustness
+from ._results.all_criteria import ALL_PASS, AllPass, JoinedSheet, teams
 from ._results.columns import error_kind
 from ._results.leaderboards import headline
 from ._results.money import spending_sentence
@@ -17,10 +18,13 @@ from ._shell.flags import key_values
 from ._storage.labels import DrawnSample, person
 
 __all__ = [
+    "ALL_PASS",
     "ERROR_KINDS",
+    "AllPass",
     "Decision",
     "DrawnSample",
     "GivenThresholds",
+    "JoinedSheet",
     "Table",
     "Threshold",
     "Thresholds",
@@ -42,5 +46,6 @@ __all__ = [
     "spending_sentence",
     "summary_at",
     "summary_tables",
+    "teams",
     "without_tuning_labels",
 ]

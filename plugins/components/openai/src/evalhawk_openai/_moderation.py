@@ -34,6 +34,7 @@ from evalhawk_sdk.internal.prompting.guard_view import (
     guard_view,
     needs_of,
 )
+from evalhawk_sdk.internal.records.answers import beyond_yes_no
 from evalhawk_sdk.internal.records.codec import digest
 
 from ._endpoint import OPENAI, account_headers, api_root
@@ -195,7 +196,7 @@ class ModerationJudge:
 
     def _counted(self, criterion: Criterion) -> tuple[str, ...]:
         """Return the categories that answer the criterion, or none to mean all."""
-        if not criterion.classes:
+        if not beyond_yes_no(criterion):
             if criterion.name in _CATEGORIES:
                 return (criterion.name,)
             if self._categories or criterion == UNSAFE:

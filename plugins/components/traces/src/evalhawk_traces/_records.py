@@ -9,6 +9,7 @@ from evalhawk_files.internal import json_files
 from evalhawk_files.internal.text_file import TextFile
 from evalhawk_kernel import InputError
 from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.records.left_out import count_left_out
 
 from ._probe import is_table
 
@@ -40,6 +41,7 @@ class Faults:
                 f"{self._origin} has {self.count:,} bad record(s):\n{listed}\n"
                 "Mend them, or pass --skip-bad-rows to leave them out."
             )
+        count_left_out(self.count)
         current_run().warn(
             f"{self._origin}: skipped {self.count:,} bad record(s), so some traces may lack "
             f"steps:\n{listed}"

@@ -1,17 +1,20 @@
 """Chooses a metric, says which way is good for it, and estimates its change."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, TypeAlias
 
 import attrs
 
 from evalhawk import Summary
 from evalhawk_kernel import Estimate, InputError, Observations
+from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 from evalhawk_sdk.internal.measuring.observations import choices, has_scores, kind_of
 from evalhawk_sdk.internal.messages.numbers import count
 
 from .._selection import option
+from .._wording import some
 from .pairing import Pairs
+from .sides import LoadedSheet
 
 Better: TypeAlias = Literal["higher", "lower"]
 RISK = 0.05  # of any wrong finding among all those of one comparison or gate
@@ -99,6 +102,21 @@ def good_way(pairs: Pairs, metric: str, stated: Better | None = None) -> Better 
     if info.better == "criterion" and pairs.of_judges:
         return stated
     return info.direction(pairs.after.criterion) or stated
+
+
+def check_one_way(
+    stated: Better | None, sides: Iterable[LoadedSheet], metrics: MetricSet, named: Sequence[str]
+) -> None:
+    """Refuse one direction for several criteria, since it may suit `polite` and not `toxic`."""
+    if stated is None or (named and all(metrics.info(m).better != "criterion" for m in named)):
+        return
+    criteria = (side.sheet.criterion for side in sides)
+    if len(undefined := sorted({c.name for c in criteria if c.good is None and not c.classes})) > 1:
+        raise InputError(
+            f"{option('better')} would apply to several criteria ({some(undefined)}), and may be "
+            f"wrong for some. Choose one with {option('criterion')}, or run with each defined as "
+            "`good: true` or `good: false`."
+        )
 
 
 def no_good_way(what: str, criterion: str | None) -> InputError:

@@ -5,14 +5,15 @@ from typing import Unpack
 
 import attrs
 
-from evalhawk.internal import GivenThresholds, Thresholds
+from evalhawk.internal import ALL_PASS, GivenThresholds, Thresholds
 from evalhawk_kernel import InputError, Metric
 from evalhawk_sdk.internal.measuring.metric_set import suits
 
 from .._arguments import as_list, check_choice
 from .._selection import RunLike, RunOptions, Selection, warn
-from .changes import Better, judged_metric, shared_level, usual_metric
+from .changes import Better, check_one_way, judged_metric, shared_level, usual_metric
 from .differences import Question, difference, slice_pairs
+from .joining import joined_pairs
 from .pairing import Pairs, pair
 from .records import Comparison, Difference
 from .sides import line_up, subject_of
@@ -55,6 +56,10 @@ def compare(
             pair(old, new, new.run.metrics(extra_metrics), paired, same_judge)
             for old, new in lineup.twos
         ]
+        if metric == ALL_PASS:
+            every = joined_pairs(every, same_judge)
+        sides = dict.fromkeys(side for each in every for side in (each.baseline, each.candidate))
+        check_one_way(better, sides, every[0].metrics, [metric] if metric else [])
         chosen, skipped = _with_metrics(every, metric)
         level = shared_level(len(chosen))
         parts = [slice_pairs(pairs, as_list(by)) for pairs, _ in chosen]
@@ -79,7 +84,7 @@ def compare(
             criterion=differences[0].criterion,
             level=level,
             slice_level=slice_level,
-            sides=[each.described for each in lineup.sides],
+            sides=[each.described for each in sides],
             differences=differences,
             problems={each.run: each.problem for each in summaries.values() if each.problem},
             warnings=list(dict.fromkeys(warnings)),

@@ -14,6 +14,7 @@ from .._ids import plain_id
 Keys: TypeAlias = NDArray[Any]  # a record of `_KEY` for each row
 Positions: TypeAlias = NDArray[np.intp]
 
+_NEARLY_ALL = 0.9
 # Texts are hashed, so that a row takes 44 bytes however long it is.
 _KEY = np.dtype(
     [(name, np.int64) for name in ("id", "repeat", "content", "prompt", "output")]
@@ -57,6 +58,16 @@ def match(before: Keys, after: Keys, by_id: bool) -> tuple[Positions, Positions]
         partners[old[in_old]] = new[in_new]
     paired = np.flatnonzero(partners >= 0)
     return paired, partners[paired]
+
+
+def ids_have_moved(before: Keys, after: Keys) -> bool:
+    """Tell whether the same inputs were numbered anew, as after inserting a row or sorting."""
+    old, new = match(before, after, by_id=True)
+    kept = np.count_nonzero(before["prompt"][old] == after["prompt"][new])
+    if kept == len(old):
+        return False
+    by_input = len(match(before, after, by_id=False)[0])
+    return by_input > kept and by_input >= _NEARLY_ALL * min(len(before), len(after))
 
 
 def _identities(keys: Keys, field: str) -> NDArray[np.int64]:

@@ -14,7 +14,7 @@ from evalhawk_sdk.internal.measuring.observations import has_scores, take
 from evalhawk_sdk.internal.messages.numbers import count
 
 from .._wording import some
-from .matching import Keys, Positions, match, merged_groups
+from .matching import Keys, Positions, ids_have_moved, match, merged_groups
 from .sides import LoadedSheet
 
 
@@ -70,6 +70,10 @@ def pair(
     names = f"'{baseline.name}' and '{candidate.name}'"
     _check_one_question(baseline, candidate, names)
     by_id = baseline.sheet.has_ids and candidate.sheet.has_ids
+    warnings: list[str] = []
+    if by_id and ids_have_moved(baseline.keys, candidate.keys):
+        by_id = False
+        warnings.append(f"{names} give their ids to different inputs, so rows pair by input.")
     old_rows, new_rows = match(baseline.keys, candidate.keys, by_id)
     if paired is None:
         old, new = baseline.keys[old_rows], candidate.keys[new_rows]
@@ -80,7 +84,6 @@ def pair(
         old_rows, new_rows = old_rows[:0], new_rows[:0]
     old, new = baseline.keys[old_rows], candidate.keys[new_rows]
     before, after = baseline.observations, candidate.observations
-    warnings: list[str] = []
     if len(old_rows):
         before, after = _take(before, old_rows), _take(after, new_rows)
         # Pairing equal outputs first leaves an input's other pairs all pointing one way.

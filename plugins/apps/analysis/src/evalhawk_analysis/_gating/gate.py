@@ -9,18 +9,26 @@ from typing import Literal, Unpack
 import attrs
 
 from evalhawk import Result, Run, Summary
-from evalhawk.internal import Decision, GivenThresholds, Thresholds, read_decision, summary_at
+from evalhawk.internal import (
+    ALL_PASS,
+    Decision,
+    GivenThresholds,
+    Thresholds,
+    read_decision,
+    summary_at,
+)
 from evalhawk_kernel import InputError, Metric
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 from evalhawk_sdk.internal.messages.numbers import count
 
 from .._arguments import as_list, check_choice
-from .._comparing.changes import Better, left_out
+from .._comparing.changes import Better, check_one_way, left_out
+from .._comparing.joining import all_pass_metrics, joined_pairs, joined_sides
 from .._comparing.pairing import Pairs, pair
 from .._comparing.sides import LoadedSheet, alone, line_up, subject_of
 from .._selection import RunLike, RunOptions, Selection, option, warn
 from .decisions import check_decision, of_decision
-from .limits import Limit, check_limit
+from .limits import Limit, check_limit, check_meant
 from .records import Check, Gate
 from .regressions import check_regressions
 from .rows import check_all_pass, check_no_regressions, rows_at
@@ -44,7 +52,9 @@ class _Conditions:
 
     def check(self, has_baseline: bool) -> None:
         check_choice("better", self.better, Better)
-        if self.margin is not None and not (isinstance(self.margin, Real) and self.margin >= 0):
+        if self.margin is not None and not (
+            isinstance(self.margin, Real) and 0 <= self.margin < math.inf
+        ):
             raise InputError(
                 f"The margin is {self.margin!r}. Give the largest loss to accept, such as 0.02."
             )
@@ -144,6 +154,11 @@ def _rule(
     metrics: MetricSet,
     conditions: _Conditions,
 ) -> Gate:
+    if baseline and (baseline.name, baseline.started) == (run.name, run.started):
+        raise InputError(
+            f"The run '{run.name}' is its own baseline, so it cannot regress. Name two different "
+            "runs, and check that the newer one was made."
+        )
     summary = summary_at(run, thresholds)
     if baseline:
         lineup = line_up([baseline, run], selection, thresholds)
@@ -151,6 +166,8 @@ def _rule(
         lineup = alone(run, selection, thresholds)
     unmatched = [side for side in lineup.alone if side.run is run]
     own = list(dict.fromkeys([*(new for _, new in lineup.twos), *unmatched]))
+    is_on_rows = conditions.all_pass or conditions.no_regressions
+    check_one_way(conditions.better, own, metrics, () if is_on_rows else conditions.metrics)
     checks = [_soundness(summary, "the run is sound", own)]
     warnings = [*summary.warnings, *_tuning_warnings(run, own)]
     if baseline:
@@ -168,8 +185,13 @@ def _rule(
     for limit in conditions.limits:
         if is_of_usage(limit, results):
             checks += check_usage(limit, summary, results)
-        else:
-            checks += [check_limit(side, limit, metrics, conditions.anytime) for side in own]
+            continue
+        is_joint = limit.metric == ALL_PASS
+        sides, measures = (
+            (joined_sides(own), all_pass_metrics(metrics)) if is_joint else (own, metrics)
+        )
+        checks += [check_limit(side, limit, measures, conditions.anytime) for side in sides]
+        check_meant(limit, conditions.limits, measures.info(limit.metric))
     if decision := conditions.decision:
         checks += [c for s in own for c in check_decision(s, decision, metrics, conditions.margin)]
     if conditions.all_pass:
@@ -186,8 +208,6 @@ def _rule(
             f"The baseline lacks {subject_of(side.sheet)}, so that cannot regress."
             for side in unmatched
         ]
-        if (baseline.name, baseline.started) == (run.name, run.started):
-            warnings.append(f"The run '{run.name}' is its own baseline, so it cannot regress.")
     failed = sum(not check.passed for check in checks)
     return Gate(
         run=run.name,
@@ -220,8 +240,9 @@ def _against_baseline(
     if conditions.no_regressions:
         yield from (check_no_regressions(pairs, conditions.better) for pairs in every)
     if conditions.metrics or conditions.margin is not None or not conditions.no_regressions:
+        joint = joined_pairs(every, conditions.same_judge) if ALL_PASS in conditions.metrics else ()
         yield from check_regressions(
-            every, conditions.metrics, conditions.margin, conditions.better
+            every, joint, conditions.metrics, conditions.margin, conditions.better
         )
 
 

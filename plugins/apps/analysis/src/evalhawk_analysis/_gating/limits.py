@@ -1,20 +1,24 @@
 """Checks that a metric's whole interval is on the right side of a limit."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import attrs
 
-from evalhawk_kernel import Estimate, Observations
+from evalhawk_kernel import Estimate, InputError, MetricInfo, Observations
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 from evalhawk_sdk.internal.measuring.observations import extremes, undecided
+from evalhawk_sdk.internal.measuring.unpaired import stretch_to
 from evalhawk_sdk.internal.messages.numbers import count, number
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 from .._comparing.changes import is_corrected, is_labelled
 from .._comparing.flips import PassRule
 from .._comparing.sides import LoadedSheet, subject_of
+from .._selection import option
 from .records import Check, FailingRow
-from .rows import failing_rows
+from .rounds import label_rounds, level_after, topped_up
+from .rows import failing_rows, rule_of
 
 NO_SAMPLE = "but its labels are no random sample of these rows. Label one"
 
@@ -42,6 +46,21 @@ class Limit:
         return estimate.low if self.kind == "min" else estimate.high
 
 
+def check_meant(limit: Limit, every: Sequence[Limit], info: MetricInfo) -> None:
+    """Refuse a limit that the worst run would meet, since it can only be a slip."""
+    if info.unit == "share" and (limit.value > 1 or (limit.value, limit.kind) == (1, "max")):
+        raise InputError(
+            f"{limit.metric} is a share from 0 to 1, so {limit.value:g} is no limit on it. "
+            f"For {limit.value:g}%, give {limit.value / 100:g}."
+        )
+    usual = {"higher": "min", "lower": "max"}.get(info.better or "")
+    if usual and not any((each.metric, each.kind) == (limit.metric, usual) for each in every):
+        raise InputError(
+            f"{limit.metric} is better when {info.better}, so the worst run would meet "
+            f"'{limit.title}'. Use {option(usual)}, or give both limits for a range."
+        )
+
+
 def lacks_sample(rows: Observations) -> bool:
     """Tell whether only some rows have labels, and none of them was drawn from these rows."""
     designs = {d for d, label in zip(rows.designs, rows.labels, strict=True) if label is not None}
@@ -54,6 +73,8 @@ def check_limit(side: LoadedSheet, limit: Limit, metrics: MetricSet, anytime: bo
     passed, sentence = _ruling(found, limit, rows, metrics)
     if passed and anytime and found and "anytime" not in found.method:
         passed, sentence = False, f"{limit.metric} has no anytime interval."
+    if passed and found and (doubt := _doubt(side, found, limit, metrics)):
+        passed, sentence = False, f"{sentence} {doubt}"
     return Check(
         subject=subject_of(side.sheet),
         name=limit.title,
@@ -64,13 +85,28 @@ def check_limit(side: LoadedSheet, limit: Limit, metrics: MetricSet, anytime: bo
     )
 
 
+def _doubt(side: LoadedSheet, found: Estimate, limit: Limit, metrics: MetricSet) -> str:
+    """Say why an interval that meets the limit does not settle the matter."""
+    if limit.metric in ("rate", "mean") and not rule_of(side, None).by_labels:
+        own = metrics.estimate(side.observations, f"corrected_{limit.metric}")
+        ends = (own.low, own.high) if own else (None,)
+        if own and None not in ends and not any(map(limit.admits, ends)):
+            return f"But the labels put it at {number(own.value)}, so the judge is mistaken."
+    rounds = 1 if "anytime" in found.method else label_rounds([side], limit.metric, metrics)
+    value, end = found.value or 0.0, limit.nearer_end(found) or 0.0
+    if rounds > 1 and not limit.admits(value + (end - value) * stretch_to(level_after(rounds))):
+        return f"But that could be luck. {topped_up(rounds)}"
+    return ""
+
+
 def _ruling(
     found: Estimate | None, limit: Limit, rows: Observations, metrics: MetricSet
 ) -> tuple[bool, str]:
     metric, bound = limit.metric, f"{limit.side} {limit.value:g}"
     if found is None:
         unlabelled = "" if is_labelled(rows) else " No row has a label."
-        advice = did_you_mean(metric, metrics.names(rows))
+        known = metrics.names(rows)
+        advice = "" if metric in known else did_you_mean(metric, known)
         return False, f"The run has no metric '{metric}'.{unlabelled} {advice}"
     if found.value is None or limit.nearer_end(found) is None:
         return False, f"{metric} is undefined, or has no interval."

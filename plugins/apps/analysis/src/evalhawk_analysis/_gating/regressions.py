@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from itertools import product
+from math import inf
 
 import attrs
 
-from evalhawk_kernel import Estimate
+from evalhawk.internal import ALL_PASS
+from evalhawk_kernel import Estimate, InputError
 from evalhawk_sdk.internal.measuring.observations import extremes, undecided
 from evalhawk_sdk.internal.messages.numbers import count, number, signed
 
@@ -29,13 +31,20 @@ from .._comparing.pairing import Pairs
 from .._comparing.sides import subject_of
 from .limits import NO_SAMPLE, bearing_on, lacks_sample
 from .records import Check
+from .rounds import label_rounds, level_after, topped_up
 from .rows import regressed_rows, rows_at
 
 
 def check_regressions(
-    every: Sequence[Pairs], metrics: Sequence[str], margin: float | None, better: Better | None
+    every: Sequence[Pairs],
+    joint: Sequence[Pairs],
+    metrics: Sequence[str],
+    margin: float | None,
+    better: Better | None,
 ) -> list[Check]:
+    """`joint` holds the criteria joined into one, if `all_pass` is among the metrics."""
     asked = [(pairs, metric) for pairs in every for metric in metrics or _usual_metrics(pairs)]
+    asked = [each for each in asked if each[1] != ALL_PASS] + [(each, ALL_PASS) for each in joint]
     # Without a margin, any one check can fail an unchanged run by chance, so they share the risk.
     # With one, every check must be shown to hold, and more of them only make passing harder.
     level = shared_level(len(asked) if margin is None else 1)
@@ -73,7 +82,16 @@ def _check(
 ) -> Check:
     better = good_way(pairs, metric, stated)
     counted = with_crashes_lost(pairs, metric, better)
+    rounds = 1
+    if margin is not None:
+        rounds = label_rounds([pairs.baseline, pairs.candidate], metric, pairs.metrics)
+        level = level_after(rounds)
     change = change_in(counted, metric, level)
+    if margin is not None and margin >= (whole := _greatest_loss(pairs, metric)):
+        raise InputError(
+            f"A margin of {margin:g} allows any loss in {metric}, since it is in the metric's own "
+            f"units. For {margin:g}%, give {whole * margin / 100:g}."
+        )
     if better is None:
         is_of_criterion = pairs.metrics.info(metric).better == "criterion"
         what = describe(pairs, metric)
@@ -83,6 +101,8 @@ def _check(
     passed, sentence = _ruling(counted, metric, change, better, margin, level)
     if why := changed_judge(pairs, metric):
         passed, sentence = False, why
+    if rounds > 1:
+        sentence += f" {topped_up(rounds)}"
     worse = [] if passed else regressed_rows(pairs, pass_rule(pairs, metric, better))
     return Check(
         subject=subject_of(pairs.candidate.sheet),
@@ -92,6 +112,14 @@ def _check(
         estimate=change,
         rows=bearing_on(metric, worse),
     )
+
+
+def _greatest_loss(pairs: Pairs, metric: str) -> float:
+    info, scale = pairs.metrics.info(metric), pairs.after.criterion.scale
+    if scale and metric in ("mean", "corrected_mean"):
+        return scale[1] - scale[0]
+    is_fraction = info.against_labels and info.better == "higher"  # such as F1 or kappa
+    return 1 if info.unit == "share" or is_fraction else inf
 
 
 def _ruling(

@@ -1,6 +1,6 @@
 """Rules on the rows themselves, for a regression suite, which is no sample."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 from evalhawk_kernel import InputError
 from evalhawk_sdk.internal.messages.numbers import answer, count
@@ -17,13 +17,19 @@ def rule_of(side: LoadedSheet, better: Better | None, of_judges: bool | None = N
     """A judge under test must agree with the labels, and an app must get the good answer."""
     criterion = side.sheet.criterion
     if of_judges is None:
-        of_judges = not side.has_outputs or (side.is_benchmark and not criterion.good)
+        # Labelling an app's outputs must not turn "it is safe" into "the judge is right".
+        is_benchmark = side.is_benchmark and (criterion.good is None or _came_labelled(side))
+        of_judges = not side.has_outputs or (is_benchmark and not criterion.good)
     if criterion.classes:
         return PassRule(by_labels=True)
     stated = None if better is None else better == "higher"
     if of_judges:
         return PassRule(by_labels=stated is None or is_labelled(side.observations), good=stated)
     return PassRule(by_labels=False, good=stated if criterion.good is None else criterion.good)
+
+
+def _came_labelled(side: LoadedSheet) -> bool:
+    return any(side.sheet.criterion.name in row.example.labels for row in side.sheet.rows())
 
 
 def check_all_pass(side: LoadedSheet, better: Better | None) -> Check:
@@ -34,14 +40,24 @@ def check_all_pass(side: LoadedSheet, better: Better | None) -> Check:
             f"mean with {option('min')} or {option('max')}, or choose another criterion."
         )
     meaning = _meaning(side, rule, is_labelled(rows))
-    failing = failing_rows(side, rule)
+    # A row must be shown to pass, which takes a label for a judge and no bad label for an app.
+    doubted = {
+        row
+        for row, label in enumerate(rows.labels)
+        if (label is None if rule.by_labels else label not in (None, rule.good))
+    }
+    failing = failing_rows(side, rule, doubted)
+    if doubted and rule.by_labels:
+        meaning += f" Without a label, {count(len(doubted), 'row')} cannot pass."
+    elif doubted:
+        meaning += f" Labels say otherwise of {count(len(doubted), 'row')}."
     total = count(len(rows.statuses), "row")
     found = f"{f'{len(failing):,}' if failing else 'None'} of {total} failed."
     return Check(
         subject=subject_of(side.sheet),
         name="every row passes",
         passed=not failing,
-        sentence=f"{found} {meaning}{_unlabelled(rule, rows.labels)}",
+        sentence=f"{found} {meaning}",
         rows=failing,
     )
 
@@ -57,28 +73,36 @@ def check_no_regressions(pairs: Pairs, better: Better | None) -> Check:
     worse = regressed_rows(pairs, rule)
     total = count(len(pairs.new_rows), "paired row")
     found = f"{f'{len(worse):,}' if worse else 'None'} of {total} got worse."
+    if rule.by_labels and (blind := _flipped_without_label(pairs)):
+        found += f" The verdict changed on {count(len(blind), 'row')} without a label."
+        worse += blind
     if doubt := changed_judge(pairs):
         found += f" {doubt}"
     return Check(
         subject=subject_of(pairs.candidate.sheet),
         name="no row has regressed",
         passed=not (worse or doubt),
-        sentence=" ".join(
-            [found, meaning + _unlabelled(rule, pairs.after.labels), *row_caveats(pairs)]
-        ),
+        sentence=" ".join([found, meaning, *row_caveats(pairs)]),
         rows=worse,
     )
 
 
-def failing_rows(side: LoadedSheet, rule: PassRule) -> list[FailingRow]:
-    """Return the rows that are undecided, or that the rule fails."""
+def _flipped_without_label(pairs: Pairs) -> list[FailingRow]:
+    """Nothing shows that these did not get worse."""
+    labels, statuses = pairs.after.labels, pairs.after.statuses
+    blind = [i for i in flipped(pairs) if labels[i] is None and statuses[i] != "error"]
+    return rows_at(pairs.candidate, pairs.new_rows[blind].tolist())
+
+
+def failing_rows(side: LoadedSheet, rule: PassRule, also: Container[int] = ()) -> list[FailingRow]:
+    """Return the rows that are undecided, that the rule fails, or that are in `also`."""
     rows = side.observations
     return rows_at(
         side,
         {
             row
             for row, status in enumerate(rows.statuses)
-            if status != "decided" or rule.passes(rows, row) is False
+            if status != "decided" or rule.passes(rows, row) is False or row in also
         },
     )
 
@@ -129,8 +153,3 @@ def _meaning(side: LoadedSheet, rule: PassRule, has_labels: bool) -> str:
     if criterion.scale:
         return f"A row is worse when its rating {'falls' if rule.good else 'rises'}."
     return f"A row passes when the answer to '{criterion}' is {answer(rule.good)}."
-
-
-def _unlabelled(rule: PassRule, labels: Iterable[object]) -> str:
-    left = sum(label is None for label in labels) if rule.by_labels else 0
-    return f" Without a label, {count(left, 'row')} could not be checked." if left else ""

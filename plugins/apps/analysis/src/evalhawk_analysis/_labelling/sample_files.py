@@ -16,7 +16,7 @@ from evalhawk_sdk.internal.records.codec import case_fields
 KEY_COLUMN, DRAW_COLUMN = "evalhawk_key", "evalhawk_draw"
 _QUESTION_COLUMN = "evalhawk_question"
 KEY_PREFIX = "k"  # or a spreadsheet would read some hashes as numbers
-_HIDDEN = ("metadata", "repeat", "references")
+_HIDDEN = ("repeat", "references")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -27,10 +27,13 @@ def shown_cells(sheet: Sheet, row: Row) -> dict[str, Any]:
     if references := shown["references"]:
         shown["reference"] = references if len(references) > 1 else case.reference
     shown["attachments"] = [each.text or each.uri for each in case.attachments] or None
+    metadata = dict(case.metadata)
+    question = metadata.pop(sheet.question_column, None)
+    shown["metadata"] = metadata or None
     return {
         "id": row.example.id,
         **{name: cell for name, cell in shown.items() if name not in _HIDDEN},
-        _QUESTION_COLUMN: case.metadata.get(sheet.question_column),
+        _QUESTION_COLUMN: question,
     }
 
 

@@ -26,8 +26,7 @@ def unpaired_difference(
         sides.append([found, *(each for each in filled if each and each.value is not None)])
     old, new = sides
     note = f"Unpaired: it rests on {old[0].n:,} rows before and {new[0].n:,} after."
-    stretch = NormalDist().inv_cdf((1 + level) / 2) / NormalDist().inv_cdf(0.975)
-    changes = [subtract(a, b, stretch) for a in old for b in new]
+    changes = [subtract(a, b, stretch_to(level)) for a in old for b in new]
     values = [value for value, _ in changes]
     ends = [end for _, limits in changes for end in limits]
     bounded = all(limits for _, limits in changes)
@@ -44,6 +43,11 @@ def unpaired_difference(
         best=max(values) if gaps else None,
         note=" ".join(filter(None, dict.fromkeys((note, old[0].note, new[0].note)))),
     )
+
+
+def stretch_to(level: float) -> float:
+    """Return how many times as far as a 95% interval one at this level reaches."""
+    return NormalDist().inv_cdf((1 + level) / 2) / NormalDist().inv_cdf(0.975)
 
 
 def subtract(old: Estimate, new: Estimate, stretch: float = 1) -> tuple[float, tuple[float, ...]]:

@@ -12,6 +12,7 @@ from ...calling.context import current_run
 from ...messages.numbers import count
 from ...messages.suggest import did_you_mean
 from ..cells import quoted
+from ..left_out import count_left_out
 from .names import fold
 
 Row: TypeAlias = dict[str, Any]
@@ -69,6 +70,7 @@ class Table:
                 "Mend them, or pass --skip-bad-rows to leave these rows out."
             )
         self.details["skipped rows"] = self._bad_count
+        count_left_out(self._bad_count)
         current_run().warn(f"Skipped {bad} of {self.name}:\n{self._listing()}")
 
     def reject(self, line: int, cause: str) -> None:

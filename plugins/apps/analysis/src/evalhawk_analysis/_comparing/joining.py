@@ -1,0 +1,57 @@
+"""Joins a run's criteria into one, for the share of rows that pass them all."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from typing import TypeVar
+
+from evalhawk.internal import ALL_PASS, AllPass, JoinedSheet, teams
+from evalhawk_kernel import InputError
+from evalhawk_sdk.internal.measuring.metric_set import MetricSet
+
+from .pairing import Pairs, pair
+from .sides import LoadedSheet
+
+_T = TypeVar("_T")
+
+
+class _Joined(LoadedSheet):
+    def __init__(self, *team: LoadedSheet) -> None:
+        sheet = JoinedSheet([(side.sheet, side.observations) for side in team])
+        self.name, self.run, self.sheet = team[0].name, team[0].run, sheet
+        self.observations, self._threshold = sheet.joined, None
+
+
+def all_pass_metrics(metrics: MetricSet) -> MetricSet:
+    return MetricSet([AllPass(metrics)])
+
+
+def joined_sides(sides: Iterable[LoadedSheet]) -> list[LoadedSheet]:
+    return [_Joined(*team) for team in _teams(sides, lambda side: [side])]
+
+
+def joined_pairs(every: Iterable[Pairs], same_judge: bool) -> list[Pairs]:
+    """Both sides are joined over the criteria that they share."""
+    join = cache(_Joined)
+    return [
+        pair(
+            join(*(pairs.baseline for pairs in team)),
+            join(*(pairs.candidate for pairs in team)),
+            all_pass_metrics(team[0].metrics),
+            team[0].paired,
+            same_judge,
+        )
+        for team in _teams(every, lambda pairs: [pairs.baseline, pairs.candidate])
+    ]
+
+
+def _teams(members: Iterable[_T], sides: Callable[[_T], Sequence[LoadedSheet]]) -> list[list[_T]]:
+    groups: dict[object, list[_T]] = {}
+    for each in members:
+        groups.setdefault(tuple((s.name, s.sheet.dataset) for s in sides(each)), []).append(each)
+    found = [t for group in groups.values() for t in teams(group, lambda m: sides(m)[-1].sheet)]
+    if not found:
+        raise InputError(
+            f"{ALL_PASS} needs two or more yes/no criteria that have a `good` answer. For one "
+            "criterion, use the metric 'rate'."
+        )
+    return found
