@@ -128,6 +128,12 @@ def test_a_criterion_with_classes_gets_the_likeliest(classifier, judge, plain):
     assert [v.value for v in verdicts] == [max(r, key=r.get).lower() for r in plain(model, TEXTS)]
 
 
+def test_a_scale_is_refused_before_any_call(classifier, build):
+    case = Case(input="w1", criterion=Criterion("stars", scale=(1, 5)))
+    with pytest.raises(InputError, match="no rating of 'stars'"):
+        build(classifier(["safe", "unsafe"])).preview(case)
+
+
 def test_zero_shot_equals_the_pipeline(transformers, classifier, judge):
     model = classifier(["contradiction", "neutral", "entailment"])
     plain = transformers.pipeline("zero-shot-classification", model, device="cpu")
