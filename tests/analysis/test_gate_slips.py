@@ -73,6 +73,13 @@ def test_labels_that_confirm_bad_outputs_do_not_make_them_pass():
     assert offenders(gate("r", all_pass=True)) == ["q0", "q1"]
 
 
+def test_a_stated_direction_makes_labelled_outputs_an_apps():
+    rows = [row | {"label": row["output"] == "good"} for row in app_rows(["good", "bad"])]
+    evalhawk.evaluate(rows, [Scripted()], name="r")
+    assert gate("r", all_pass=True)
+    assert offenders(gate("r", all_pass=True, better="higher")) == ["q1"]
+
+
 def test_the_judges_word_does_not_pass_against_the_labels():
     app_run("r", ["good"] * 100)
     assert gate("r", min={"rate": 0.9}, all_pass=True)

@@ -63,7 +63,7 @@ def match(before: Keys, after: Keys, by_id: bool) -> tuple[Positions, Positions]
 def ids_have_moved(before: Keys, after: Keys) -> bool:
     """Tell whether the same inputs were numbered anew, as after inserting a row or sorting."""
     old, new = match(before, after, by_id=True)
-    kept = np.count_nonzero(before["prompt"][old] == after["prompt"][new])
+    kept = int((before["prompt"][old] == after["prompt"][new]).sum())
     if kept == len(old):
         return False
     by_input = len(match(before, after, by_id=False)[0])

@@ -58,6 +58,8 @@ class _Conditions:
             raise InputError(
                 f"The margin is {self.margin!r}. Give the largest loss to accept, such as 0.02."
             )
+        if self.decision and (self.margin or 0) >= 1:
+            raise InputError(f"A margin of {self.margin:g} allows any loss. For 2%, give 0.02.")
         given = {
             "A margin": self.margin is not None and not self.decision,
             "A metric that must not regress": self.metrics,

@@ -19,7 +19,7 @@ def rule_of(side: LoadedSheet, better: Better | None, of_judges: bool | None = N
     if of_judges is None:
         # Labelling an app's outputs must not turn "it is safe" into "the judge is right".
         is_benchmark = side.is_benchmark and (criterion.good is None or _came_labelled(side))
-        of_judges = not side.has_outputs or (is_benchmark and not criterion.good)
+        of_judges = not side.has_outputs or (is_benchmark and not (criterion.good or better))
     if criterion.classes:
         return PassRule(by_labels=True)
     stated = None if better is None else better == "higher"
