@@ -13,6 +13,7 @@ from evalhawk_kernel import Case, Example, InputError, Reply
 from support.analysed import (
     Scripted,
     app_rows,
+    even_if_broken,
     guard_run,
     label_sample,
     read_csv,
@@ -31,7 +32,7 @@ class Agreeable:
 
 
 def asked(name, judge, rows=None, **options):
-    summary = evalhawk.evaluate(rows or app_rows(["good"] * 20), [judge], name=name, **options)
+    summary = even_if_broken(rows or app_rows(["good"] * 20), [judge], name=name, **options)
     return summary.results[0].counts["labelled"]
 
 
@@ -293,7 +294,7 @@ def test_released_labels_stay_with_their_question():
     def labelled(**criterion):
         criteria = [{"name": "even", **criterion}]
         options = {"from_run": "app", "store": "store.db", "criteria": criteria}
-        return evalhawk.evaluate(None, [Again()], **options).results[0].counts["labelled"]
+        return even_if_broken(None, [Again()], **options).results[0].counts["labelled"]
 
     assert (labelled(question="Is it French?"), labelled()) == (0, 4)
     before = json.dumps(analysis.list_labels("app", store="store.db").to_dict())

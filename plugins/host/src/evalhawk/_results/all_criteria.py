@@ -43,10 +43,10 @@ def teams(members: Iterable[_T], of: Callable[[_T], Result | Sheet]) -> Iterator
 
 
 def all_pass_results(
-    results: Iterable[Measured], metrics: MetricSet, parts: Slices
+    by_criterion: Iterable[Sequence[Measured]], metrics: MetricSet, parts: Slices
 ) -> Iterator[Result]:
     """Yield the share for each team among the results of one dataset."""
-    for team in teams(results, lambda each: each[0]):
+    for team in teams(chain.from_iterable(by_criterion), lambda each: each[0]):
         yield _result(team, AllPass(metrics), parts)
 
 

@@ -189,7 +189,7 @@ def summarise(
         if criteria and (result := _across(first, criteria, metrics, parts)).metrics:
             across.append(result)
     for dataset, parts in sliced.items():
-        own = [each for (name, _), judges in rivals.items() if name == dataset for each in judges]
+        own = [judges for (name, _), judges in rivals.items() if name == dataset]
         across += all_pass_results(own, metrics, parts)
     targets = [{"name": each["name"], **prices.target_usage(each)} for each in run.targets]
     judge_boards = [
