@@ -41,7 +41,7 @@ def read_criteria(
             raise InputError(f"The criterion '{each}' {_NO_SCALE}")
         if each.scale and each.classes:
             raise InputError(f"The criterion '{each}' has both `classes` and a `scale`. Keep one.")
-    refuse_rival_definitions(criteria)
+    refuse_unstorable(criteria)
     return list(dict.fromkeys(criteria))
 
 
@@ -88,7 +88,7 @@ def _known_criterion(
     return Criterion(name)
 
 
-def refuse_rival_definitions(criteria: Sequence[Criterion]) -> None:
+def refuse_unstorable(criteria: Sequence[Criterion]) -> None:
     """Labels are kept by name, so one name cannot have two sets of answers."""
     first: dict[str, Criterion] = {}
     for criterion in criteria:

@@ -9,7 +9,7 @@ from evalhawk_sdk import AdaptedJudge, adapt, redact
 from evalhawk_sdk.internal.messages.variables import as_written
 from evalhawk_sdk.internal.records.codec import digest
 
-from .._config.criteria import read_criteria, refuse_rival_definitions
+from .._config.criteria import read_criteria, refuse_unstorable
 from .._config.judges import JudgeSpec
 from .._config.specs import Spec, distinct
 from .._wiring.catalogue import PluginCatalogue
@@ -43,7 +43,7 @@ def build_judges(specs: Sequence[JudgeSpec], catalogue: PluginCatalogue) -> list
             "--model NAME --base-url URL. `evalhawk plugins judge` lists the names."
         )
     judges = [_build_judge(spec, catalogue) for spec in specs]
-    refuse_rival_definitions([criterion for judge in judges for criterion in judge.criteria])
+    refuse_unstorable([criterion for judge in judges for criterion in judge.criteria])
     names = distinct(judge.name for judge in judges)
     return [attrs.evolve(each, name=names[at], position=at) for at, each in enumerate(judges)]
 
