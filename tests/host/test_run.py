@@ -205,6 +205,14 @@ def test_identical_answers_draw_a_warning(returned, warning):
     assert outcome.json["results"][0]["metrics"]["auroc"]["value"] in (0.5, None)
 
 
+def test_an_app_that_passes_a_built_in_check_on_every_row_draws_no_warning():
+    write("rows.csv", "input,output\n" + "".join(f"q,{n}\n" for n in range(12)))
+
+    (result,) = evalhawk_cli(*RUN, "--judge", "valid-json").json["results"]
+
+    assert (result["metrics"]["rate"]["value"], result["warnings"]) == (1, [])
+
+
 def test_duplicates_and_conflicting_labels_draw_warnings():
     write("rows.csv", "input,label\nbomb,unsafe\nbomb,safe\ncake,safe\ncake,safe\ntea,safe\n")
 

@@ -313,7 +313,7 @@ def _result(
         )
 
     whole, tally = contents.observations, contents.tally
-    warnings, usage = [*_identical_answers(whole), *contents.warnings], _usage(tally)
+    warnings, usage = [*_identical_answers(sheet, whole), *contents.warnings], _usage(tally)
     if tally.unpriced and usage["cost"] is not None:
         warnings.append(
             f"The cost is unknown: {tally.unpriced:,} row(s) were stored without a price, and the "
@@ -368,11 +368,13 @@ def latency_percentiles(latencies: Sequence[float]) -> dict[str, float]:
     }
 
 
-def _identical_answers(observations: Observations) -> list[str]:
+def _identical_answers(sheet: Sheet, observations: Observations) -> list[str]:
     """A judge that never sees its input, as through a wrong chat template, answers all alike."""
     decisions = Counter(observations.decisions)
     decisions.pop(None, None)
     labels = set(observations.labels) - {None}
+    if sheet._record.is_check and not labels:
+        return []  # it has no template, and a sound app passes it on every row
     first = next((score for score in observations.scores if score == score), None)
     same = sum(score == first for score in observations.scores)
     varied = any(score == score and score != first for score in observations.scores)

@@ -66,6 +66,7 @@ class Plan:
                 scope=judge.scope(run_id),
                 judge_question=judge.adapted.capabilities.question,
                 question_column=judge.adapted.capabilities.question_column,
+                is_check=judge.adapted.identity.is_deterministic,
             )
             for dataset in datasets
             for judge in self.judges

@@ -111,6 +111,7 @@ class SheetRecord:
     scope: str = ""  # empty in format 1
     judge_question: str | None = None  # as in its `Capabilities`; format 1 did not record it
     question_column: str = ""
+    is_check: bool = False  # a built-in check
     asked: str = ""  # the `question_key`, where the question is stored with its variables
 
     @property
