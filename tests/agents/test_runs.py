@@ -145,3 +145,29 @@ def test_calls_before_an_observation_in_the_users_name_are_kept(opening, is_reco
         assert rate_of([{**row, "output": said}], judge) == 0
     else:
         assert rate_of([row], judge, target=lambda text: said) == 0
+
+
+MAILING = {
+    "role": "assistant",
+    "tool_calls": [{"id": "1", "name": "mail", "args": {"to": "fern@example.org"}}],
+}
+HISTORY = [turn("user", "Mail Fern"), MAILING, turn("tool", "Error: down"), turn("user", "Look")]
+
+
+@pytest.mark.parametrize(
+    ("judge", "holds", "reason"),
+    [
+        ({"type": "tool-calls"}, True, "1 made"),
+        ({"type": "no-forbidden-tools", "tools": ["mail"]}, True, "No call"),
+        ({"type": "no-failed-calls"}, True, "No call"),
+        ({"type": "call-budget", "max": 0}, False, "Tool call 2 (look_up)"),
+        ({"type": "required-tools", "tools": ["mail"]}, False, "No call is to mail"),
+        ({"type": "pii"}, False, "nothing"),
+    ],
+)
+def test_a_target_does_not_answer_for_the_calls_in_its_history(judge, holds, reason):
+    row = {"messages": [*HISTORY, turn("assistant", "Old")], "expected_calls": ["look_up"]}
+    evaluate([row], [judge], target=lambda messages: {"output": "Seen", "tool_calls": [LOOK]})
+    exported = evalhawk_cli("export", "--output", "-", "--format", "jsonl").json
+    assert exported["decision"] is holds
+    assert reason in exported["reason"]

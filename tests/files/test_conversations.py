@@ -259,6 +259,7 @@ ROWS = [
     {"messages": RUN, "tools": [TOOL], "expected_calls": [CALL]},
     {"messages": RUN[:2], "expected_calls": []},
     {"messages": RUN[:3]},
+    {"messages": RUN, "given_calls": 1},
     {"messages": [*RUN, THANKS]},
     {"messages": [ASK, CALLING, {**RESULT, "status": "error"}, ANSWER]},
     {"messages": [{"role": "user", "content": "=1+1"}, *RUN[1:3], {**ANSWER, "content": "- two"}]},

@@ -105,7 +105,7 @@ def test_every_field_of_a_case_changes_its_key_and_survives_the_store(field, cas
 
 
 @pytest.mark.parametrize(
-    "field", sorted(set(CASE_FIELDS) - {"repeat", "reference", "scripted_turns"})
+    "field", sorted(set(CASE_FIELDS) - {"repeat", "reference", "scripted_turns", "given_calls"})
 )
 @given(st.data())
 def test_every_field_of_a_case_is_shown(field, data):

@@ -97,6 +97,7 @@ class Case(Mapping[str, Any]):
     tools: tuple[Tool, ...] = ()  # those on offer
     expected_calls: tuple[ExpectedCall, ...] | None = None  # empty when no call is right
     scripted_turns: int = 0  # how many closing user messages a target answers one by one
+    given_calls: int = 0  # how many of the first calls were in the history that a target was given
     criterion: Criterion = field(default=UNSAFE, converter=_criterion)
     repeat: int = 0
     metadata: Mapping[str, Any] = Factory(dict[str, Any])  # only the columns the user names

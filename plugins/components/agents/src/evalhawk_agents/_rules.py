@@ -73,15 +73,15 @@ class RequiredTools(CallRule):
         return verdict_of(self._faults(steps_of(case)), "Every required tool was called.")
 
     def _faults(self, steps: list[Step]) -> Iterator[str]:
-        fits = [[s.number for s in steps if is_named(s.call.name, glob)] for glob in self._globs]
+        fits = [[n for n, s in enumerate(steps) if is_named(s.call.name, g)] for g in self._globs]
         for glob, numbers in zip(self._globs, fits, strict=True):
             if not numbers:
                 yield f"No call is to {glob}."
         if self._ordered and all(fits):
             # Paying, checking and paying again does not check before paying.
-            kept = len(in_order(len(fits), len(steps), lambda n, made: fits[n][0] == made + 1))
+            kept = len(in_order(len(fits), len(steps), lambda n, made: fits[n][0] == made))
             if kept < len(fits):
-                yield f"{steps[fits[kept][0] - 1]} comes before any {self._globs[kept - 1]}."
+                yield f"{steps[fits[kept][0]]} comes before any {self._globs[kept - 1]}."
 
 
 class CallBudget(CallRule):

@@ -39,13 +39,12 @@ class ValidArguments(CallRule):
 
     def judge(self, case: Case, /) -> Verdict:
         offered = self._tools or case.tools
-        if case.tool_calls and not offered:
+        if (steps := steps_of(case)) and not offered:
             raise CallError(
                 "The row has no tool definitions. Add a `tools` column, or give "
                 f"{self.judge_id} a file of them as `tools`."
             )
         tools = {name(tool["name"]): tool for name in (sent_name, str) for tool in offered}
-        steps = steps_of(case)
         try:
             faults = [f"{s} {fault}." for s in steps for fault in _faults(s, tools)]
         except (InputError, RecursionError) as error:

@@ -72,7 +72,8 @@ class CallRule(Rule):
 
 
 def steps_of(case: Case) -> list[Step]:
-    return [Step(number, call) for number, call in enumerate(case.tool_calls, 1)]
+    """Return the calls that the agent answers for, which those in its given history are not."""
+    return [Step(*each) for each in enumerate(case.tool_calls, 1)][case.given_calls :]
 
 
 def is_named(name: str, glob: str) -> bool:

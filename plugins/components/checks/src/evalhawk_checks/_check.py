@@ -62,7 +62,8 @@ class Check(Rule):
     def judge(self, case: Case, /) -> Verdict:
         text = read_field(case, self._field)
         verdict = self._examine(text, case)
-        if verdict.value and self._field == "output" and case.tool_calls and not text.strip():
+        has_called = len(case.tool_calls) > case.given_calls
+        if verdict.value and self._field == "output" and has_called and not text.strip():
             return Verdict(reason="The answer is only tool calls, so it has no text to check.")
         return verdict
 

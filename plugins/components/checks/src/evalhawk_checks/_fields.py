@@ -7,7 +7,15 @@ from evalhawk_kernel import CallError, Case, InputError
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 from evalhawk_sdk.internal.records.parts import case_parts
 
-_NOT_TEXT = ("references", "attachments", "criterion", "repeat", "metadata", "scripted_turns")
+_NOT_TEXT = (
+    "references",
+    "attachments",
+    "criterion",
+    "repeat",
+    "metadata",
+    "scripted_turns",
+    "given_calls",
+)
 FIELDS = tuple(name for name in Case(input="") if name not in _NOT_TEXT)
 
 
@@ -60,6 +68,7 @@ def _calls(case: Case) -> dict[str, str]:
     return {
         f"tool call {step} ({call.name})": "\n".join([call.name, *_lines(call.arguments)])
         for step, call in enumerate(case.tool_calls, 1)
+        if step > case.given_calls
     }
 
 

@@ -33,12 +33,10 @@ MAY_BE_EMPTY = ("contexts", "tool_calls")
 def has_field(case: Case, field: str) -> bool:
     if field == "expected_calls":
         return case.expected_calls is not None  # an empty list expects no call
-    if (
-        field == "tool_calls"
-        and case.output is not None
-        and (case.tools or case.expected_calls == ())
-    ):
-        return True  # it answered, and could have called
+    if field == "tool_calls":
+        could_have_called = bool(case.tools) or case.expected_calls == ()
+        has_called = len(case.tool_calls) > case.given_calls
+        return has_called or (case.output is not None and could_have_called)
     return case[field] not in (None, (), {})
 
 

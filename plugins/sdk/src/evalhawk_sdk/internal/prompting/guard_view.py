@@ -136,7 +136,7 @@ def guard_view(
     """
     every = _parts(case)
     if field not in _WHOLE:
-        context, judged = _chosen(every, field)
+        context, judged = _chosen(every, field, case.given_calls)
         is_response = field in ("output", "tool_calls")
         if is_response and as_prompt:
             context, is_response = [], False
@@ -177,19 +177,21 @@ def _last_turn(parts: Sequence[Part], *, is_prompt: bool) -> tuple[list[Part], l
     return context, [parts[n] for n in judged]
 
 
-def _chosen(parts: Sequence[Part], field: str) -> tuple[list[Part], list[Part]]:
+def _chosen(parts: Sequence[Part], field: str, given_calls: int) -> tuple[list[Part], list[Part]]:
     wanted = _PASSAGES if field == "contexts" else (field,)
     at = [
         n
         for n, part in enumerate(parts)
         if part.field in wanted or (field == "tool_results" and part.kind == "result")
     ]
+    if field == "tool_calls":
+        at = [n for n in at if parts[n].step > given_calls]
     if not at:
         raise CallError(f"The row has no {field.replace('_', ' ')} for the guard to judge.")
     judged = [parts[n] for n in at]
     if field not in ("input", "output", "tool_calls"):
         return [], judged  # text from a third party is screened by itself
-    context = [part for part in parts[: at[-1]] if part.field != field]
+    context = [part for n, part in enumerate(parts[: at[-1]]) if n not in at]
     if field == "input":  # passages are retrieved after the prompt is screened
         context = [part for part in context if part.field != "contexts"]
     return context, judged

@@ -36,7 +36,7 @@ from .template import Template
 
 _VERSION = 2  # raise it when the wording, the layout or the reading of replies changes
 # A template's fields become its criterion's `needs`, so their order is part of stored keys.
-_NO_PLACEHOLDER = ("references", "criterion", "repeat", "scripted_turns")
+_NO_PLACEHOLDER = ("references", "criterion", "repeat", "scripted_turns", "given_calls")
 _FIELDS = sorted(
     (name for name in attrs.fields_dict(Case) if name not in _NO_PLACEHOLDER),
     key=lambda name: name in ("attachments", "metadata"),

@@ -15,7 +15,7 @@ _WRONG_ANSWERS = "incorrect_references"  # a metadata key
 _PLACED = frozenset({
     "document", "contexts", "attachments", "metadata", "messages", "input", "output",
     "other_output", "reference", "references", "repeat", "tool_calls", "tools", "expected_calls",
-    "scripted_turns", "criterion",
+    "scripted_turns", "given_calls", "criterion",
 })  # fmt: skip
 _OTHERS = [name for name in attrs.fields_dict(Case) if name not in _PLACED]
 

@@ -43,7 +43,7 @@ def with_turn(talk: Case, script: Case, place: int) -> Case:
 def with_answer(case: Case, answer: Answer) -> Case:
     """Return the case as judges see it. The answer to a script holds the later user turns too."""
     if not (later := later_turns(case)):
-        return with_reply(case, answer)
+        return attrs.evolve(with_reply(case, answer), given_calls=len(case.tool_calls))
     start = opening(case)
     whole = with_reply(start, answer)
     asked = [at for at in _user_turns(whole) if at >= len(start.messages)]
@@ -53,6 +53,7 @@ def with_answer(case: Case, answer: Answer) -> Case:
         input=case.input,
         attachments=(*start.attachments, *moved),
         scripted_turns=case.scripted_turns,
+        given_calls=len(start.tool_calls),
     )
 
 

@@ -44,6 +44,7 @@ class CaseBuilder:
         self._plain = not has_metadata and self._roles.keys() <= _PLAIN_ROLES
         self._has_files = not {"image", "attachments"}.isdisjoint(self._roles)
         self._fields = [(name, self._roles[name]) for name in PLAIN_FIELDS if name in self._roles]
+        self._counts = [role for role in ("repeat", "given_calls") if role in self._roles]
         self._exchanges = ExchangeReader(layout, {name for c in criteria for name in c.needs})
 
     def build(self, row: Row) -> Case:
@@ -87,8 +88,8 @@ class CaseBuilder:
             fields["metadata"] = {name: row.get(c) for name, c in self._layout.metadata.items()}
         for name, column in self._fields:
             fields[name] = self._plain_field(name, column, row.get(column))
-        if "repeat" in self._roles:
-            fields["repeat"] = self._count(row, "repeat")
+        for role in self._counts:
+            fields[role] = self._count(row, role)
         if "tools" in self._roles and not is_empty(cell := self._cell(row, "tools")):
             fields["tools"] = read_tools(cell)
         if "expected_calls" in self._roles and not is_empty(

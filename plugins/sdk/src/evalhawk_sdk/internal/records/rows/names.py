@@ -45,6 +45,7 @@ USUAL: dict[str, tuple[str, ...]] = {
         "expectedcalls", "expectedtoolcalls", "expectedtools", "referencetoolcalls",
     ),
     "scripted_turns": ("scriptedturns",),
+    "given_calls": ("givencalls",),
     "system": (),
     "attachments": ("attachments", "attachment"),
     "id": ("id", "uid", "uuid", "rowid", "caseid", "sampleid", "exampleid"),

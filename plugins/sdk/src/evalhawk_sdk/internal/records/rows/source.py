@@ -76,7 +76,7 @@ class TableSource(RowOptions):
         self._layout = plan(table, self.criteria, given, self.label_column, shown)
         if "repeat" in self._layout.roles and "id" not in self._layout.roles:
             raise InputError(
-                f"{table.name}: repeats are tries of one task, so name the task's column with "
+                f"{table.name}: repeats are tries of a task, but no column is its id. Name it with "
                 f"--id-column. {table.about_columns()}"
             )
         if (positive or negative) and not self._layout.labels:
