@@ -8,6 +8,7 @@ import pytest
 from promises import first_format
 
 import evalhawk
+from evalhawk_kernel import Reply
 from support.project import confusion
 
 
@@ -70,6 +71,29 @@ def test_with_reuse_nothing_in_it_is_paid_for_again():
     assert first_format.calls == []
     assert confusion(mended.results[0].counts) == (2, 2, 3, 4)
     assert again.results[0].counts["labelled"] == 4
+
+
+def test_served_models_keep_the_fingerprints_that_their_replies_are_stored_under():
+    def fingerprint(backend, **options):
+        spec = {"type": backend, "model": "m", "base_url": "http://localhost:8000", **options}
+        return evalhawk.load_catalogue().build("model", spec).fingerprint
+
+    assert fingerprint("openai") == "65a5e3b9bbbab07efcd57c31fe47996f"
+    assert fingerprint("anthropic") == "ea1ec209ca82e3c1b4e7e67d711fe7ad"
+    assert fingerprint("openai", context_length=512) != fingerprint("openai")
+
+
+def test_a_stored_reply_to_cut_input_is_not_reused(monkeypatch):
+    async def as_released(self, prompt):
+        return Reply(text="No", details={"input_probably_cut": True})
+
+    with monkeypatch.context() as patched:
+        patched.setattr(first_format.Served, "complete", as_released)
+        first_format.guard("cut.db")
+
+    first_format.guard("cut.db", pattern="(?P<said>Yes|No|Maybe)", reuse=True, max_errors=1)
+
+    assert len(first_format.calls) == len(first_format.PROMPTS)
 
 
 def test_the_cache_still_answers():

@@ -20,7 +20,7 @@ from ._messages import conversation
 from ._replies import find_error, read_reply, row_error
 from ._usage import read_charge
 
-_VERSION = "anthropic 2"  # raise it whenever the same options would send or read anything else
+_VERSION = "anthropic 1"  # raising it makes users pay again for every stored reply
 _URL = "https://api.anthropic.com"
 _SERVICE = Service(
     key_variable="ANTHROPIC_API_KEY",

@@ -22,7 +22,7 @@ from ._settings import Settings
 from ._usage import read_charge
 
 _LM_STUDIO_PORT = 1234
-_VERSION = "openai 2"  # raise it whenever the same options would send or read anything else
+_VERSION = "openai 1"  # raising it makes users pay again for every stored reply
 _RESERVED = ("model", "messages", "prompt", "stream", "echo")
 _TOGETHER_HOSTS = ("api.together.xyz", "api.together.ai")
 _GREETING = {"role": "user", "content": "Hello"}
@@ -120,7 +120,8 @@ class OpenAIModel:
         self._once = Once()
         self._arrival = ArrivalCheck(model, self._probe)
         self._logprobs = logprobs
-        sampling = (temperature, max_tokens, context_length, logprobs and top_logprobs, parameters)
+        sampling = (temperature, max_tokens, logprobs and top_logprobs, parameters)
+        sampling += () if context_length is None else (context_length,)
         server = (str(self._address), *routing(self._credentials.headers))
         self._fingerprint = digest(_VERSION, *server, model, *sampling, prompt_template)
 

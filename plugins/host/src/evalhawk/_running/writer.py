@@ -118,6 +118,8 @@ class ResultWriter:
         if (found := await self._find(request, own + vouched)) is None:
             return None
         reply, origin = load_record(Reply, found[0]), found[1]
+        if "input_probably_cut" in reply.details:  # release 1.0 stored what is now an error
+            return None
         if origin is not self._own:
             self.add_reply(component, request, reply)
             self.reuse.count(component.name, "replies", origin.ground, run=origin.run)
