@@ -188,7 +188,7 @@ class Screening:
         if twins:
             current_run().warn(
                 f"{self._origin}: {len(twins):,} row(s) are duplicates of another row. Each is "
-                "judged once but counted every time, which narrows the intervals unduly."
+                "counted, as is right for a sample of traffic. Remove any copied by mistake."
             )
         if conflicts:
             current_run().warn(
