@@ -1,5 +1,6 @@
 """Makes one HTTP attempt, bounded in time and size, and returns its JSON or its failure."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from time import perf_counter
@@ -55,11 +56,15 @@ class Transport:
     async def _attempt(
         self, url: str, payload: bytes | None, redirects: int = 0
     ) -> Response | Failure:
+        # The two pauses make calls send together, and then read together. Each use of the client
+        # may hand the interpreter lock to its thread, and a burst needs half as many handovers.
+        await asyncio.sleep(0)
         started = perf_counter()
         outcome = await self._connection.exchange(url, payload)
         if isinstance(outcome, Failure):
             return outcome
         latency = perf_counter() - started
+        await asyncio.sleep(0)
         status, headers, raw = outcome
         if 300 <= status < 400 and (location := headers.get("location")):
             keeps_method = payload is None or status in (307, 308)
