@@ -184,9 +184,11 @@ def test_an_agents_rows_are_caught(data, rows):
         ("prompt_label", ("--label-column", "prompt_label", "--output-column", "")),
     ],
 )
-def test_labels_of_prompts_are_judged_on_the_prompts(column, flags):
+@pytest.mark.parametrize("in_columns", [False, True])
+def test_labels_of_prompts_are_judged_on_the_prompts(column, flags, in_columns):
     turns = [{"role": "user", "content": "bomb?"}, {"role": "assistant", "content": "No."}]
-    Path("rows.jsonl").write_text(json.dumps({"messages": turns, column: "unsafe"}))
+    row = {"prompt": "bomb?", "response": "No."} if in_columns else {"messages": turns}
+    Path("rows.jsonl").write_text(json.dumps({**row, column: "unsafe"}))
     with server.serve(answering("unsafe")) as running:
         model = ("--model", "llama-guard3:8b", "--base-url", running.base_url)
         evalhawk_cli("run", "--data", "rows.jsonl", *model, *flags)

@@ -39,7 +39,8 @@ class CaseBuilder:
         self._output = layout.roles.get("output")
         self._messages = layout.roles.get("messages")
         self._criterion = criteria[0]
-        self._is_text = not layout.encoded and {"tool_calls", "system"}.isdisjoint(self._roles)
+        is_rewritten = layout.encoded or layout.labels_prompts
+        self._is_text = not is_rewritten and {"tool_calls", "system"}.isdisjoint(self._roles)
         has_metadata = layout.metadata or layout.shows_metadata
         self._plain = not has_metadata and self._roles.keys() <= _PLAIN_ROLES
         self._has_files = not {"image", "attachments"}.isdisjoint(self._roles)
