@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from evalhawk import evaluate
+from evalhawk_kernel import Case
+from evalhawk_sdk.internal.prompting.guard_view import guard_view
 from support.cli import evalhawk_cli
 from support.judging import answering
 from support.server import chat, serve
@@ -171,3 +173,10 @@ def test_a_target_does_not_answer_for_the_calls_in_its_history(judge, holds, rea
     exported = evalhawk_cli("export", "--output", "-", "--format", "jsonl").json
     assert exported["decision"] is holds
     assert reason in exported["reason"]
+
+
+def test_a_guard_of_calls_judges_the_targets_own_and_reads_the_others_as_context():
+    calls = [{"name": "mail"}, {"name": "look_up"}]
+    view = guard_view(Case(input="a", output="b", tool_calls=calls, given_calls=1), "tool_calls")
+    assert [part.text for part in view.judged] == ["look_up({})"]
+    assert "mail({})" in [part.text for part in view.context]
