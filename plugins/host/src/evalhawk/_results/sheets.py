@@ -174,12 +174,12 @@ class Sheet:
         given = list(labels)
         rows = _drawn_by(given) if drawn is None else drawn
         samples = {design: self.add_sample(design, each) for design, each in rows.items()}
-        here = {"run": self._run.id, "population": self.population}
-        placed = [
-            attrs.evolve(label, sample=label.sample or samples.get(label.design, ""), **here)
-            for label in given
-        ]
-        stored.save_labels(self._store, self._record, placed)
+
+        def place(label: Label) -> dict[str, str]:
+            sample = label.sample or samples.get(label.design, "")
+            return {"sample": sample, "run": self._run.id, "population": self.population}
+
+        stored.save_labels(self._store, self._record, given, place)
 
     def withdraw_labels(self, labels: Iterable[Label]) -> list[str]:
         """Take these answers away from these rows, and return the other runs that keep some.

@@ -5,7 +5,7 @@ import secrets
 import sys
 import time
 import unicodedata
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from functools import cache
 from typing import Any, TypeAlias
 
@@ -20,6 +20,8 @@ from .schema import SheetRecord, now
 
 # A row of a population: its content, and how many earlier rows have that content too.
 DrawnRow: TypeAlias = tuple[str, int]
+
+_Place: TypeAlias = Callable[["Label"], dict[str, str]]
 
 _HOLD_SECONDS = 600
 
@@ -61,10 +63,10 @@ def person(labeller: str) -> str:
 
 
 class _Entries(Sequence[tuple[str, str, str]]):
-    """Encodes each label when the store asks for it, so that a large import stays small."""
+    """Places and encodes each label when the store asks for it, so that an import stays small."""
 
-    def __init__(self, collection: str, labels: Sequence[Label]) -> None:
-        self._collection, self._labels = collection, labels
+    def __init__(self, collection: str, labels: Sequence[Label], place: _Place) -> None:
+        self._collection, self._labels, self._place = collection, labels, place
         self._batch = f"{now()} {secrets.token_hex(4)}"
         self._secrets = secrets_in(json.dumps([label.note for label in labels if label.note]))
 
@@ -75,13 +77,15 @@ class _Entries(Sequence[tuple[str, str, str]]):
         at = range(len(self))[index]
         if isinstance(at, range):
             return [self[each] for each in at]
-        fields = attrs.asdict(self._labels[at], recurse=False)
+        label = self._labels[at]
+        fields = attrs.asdict(label, recurse=False) | self._place(label)
         fields["note"] = seal(fields["note"], self._secrets)
         return self._collection, f"{self._batch} {at:010d}", json.dumps(fields)
 
 
-def save_labels(store: Store, sheet: SheetRecord, labels: Sequence[Label]) -> None:
-    store.append(_Entries(f"labelled/{sheet.question_key}", labels))
+def save_labels(store: Store, sheet: SheetRecord, labels: Sequence[Label], place: _Place) -> None:
+    """Save labels, each with the fields that `place` gives for it."""
+    store.append(_Entries(f"labelled/{sheet.question_key}", labels, place))
 
 
 def load_labels(store: Store, sheet: SheetRecord) -> Iterator[Label]:
