@@ -14,7 +14,7 @@ from typing import NamedTuple
 HERE = Path(__file__).resolve().parent
 EVALHAWK = Path(sys.executable).with_name("evalhawk")
 LONGEST_RUN = 1800
-LONG = 60  # seconds. A run of this length evens out its own noise
+LONG = 30  # seconds. A run of this length evens out its own noise
 
 
 class Process(NamedTuple):

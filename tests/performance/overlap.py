@@ -37,7 +37,7 @@ def judge(data, rows, settings_for, count):
 
 def run(benchmark):
     with new_folder() as folder:
-        write_rows(data := folder / "rows.csv", rows := benchmark.size(800))
+        write_rows(data := folder / "rows.csv", rows := benchmark.size(640))
         benchmark.measure(
             {
                 "one guard": partial(judge, data, rows, guards, 1),
