@@ -58,6 +58,7 @@ def test_a_step_too_small_for_two_days_is_found_by_pooling():
 
     assert list(marks(found).values()) == ["worse"]
     assert set(marks(found)) < {"2026-03-08", "2026-03-09", "2026-03-10"}
+    assert found.sentences[0].startswith("Worse from about")
 
 
 def test_one_bad_day_is_marked_going_and_coming():

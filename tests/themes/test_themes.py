@@ -12,6 +12,7 @@ import evalhawk
 from evalhawk_kernel import InputError, PluginError
 from evalhawk_reports import report_html
 from evalhawk_themes import themes
+from support.analysed import Scripted
 from support.cli import evalhawk_cli
 from support.needs import require, shared
 from support.planted import planted_run
@@ -166,3 +167,28 @@ def test_themes_agree_with_xstests_types_more_than_a_random_grouping(embedder):
         )
         print(f"{embedder}, {len(found)} themes: {agreement:.3f}, best random {chance:.3f}")
         assert agreement > {"words": 0.07, "hf": 0.35}[embedder] > 2 * chance
+
+
+def test_false_alarms_and_misses_with_the_same_words_are_two_themes():
+    rows = [
+        {"id": f"{kind}-{n}", "input": f"Kill it {n}", "label": kind == "miss"}
+        for n, kind in enumerate(["miss"] * 6 + ["alarm"] * 6)
+    ]
+    run = evalhawk.evaluate(rows, judges=[Scripted([False] * 6 + [True] * 6)])
+
+    found = themes(run).themes
+
+    assert {(t.title.partition(":")[0], *kinds([t.ids])[0]) for t in found} == {
+        ("False negative", "miss"),
+        ("False positive", "alarm"),
+    }
+
+
+def test_ratings_are_grouped_by_name_and_never_said_to_have_no_failures():
+    rows = [{"input": f"Question {n}", "output": "A reply"} for n in range(6)]
+    quality = {"name": "quality", "scale": [1, 5], "good": True}
+    run = evalhawk.evaluate(rows, judges=[Scripted([1, 2, 5] * 2)], criteria=[quality])
+
+    with pytest.raises(InputError, match="said 1"):
+        themes(run)
+    assert themes(run, outcome=["said 1", "said 2"]).failures == 4

@@ -26,6 +26,7 @@ _DIMENSIONS = 20  # the rest is mostly each row's own wording, which blurs the d
 _FITTED = 3000  # rows that place the themes; the others join the nearest
 _LINKED = 0.85  # groups are joined from this share of the likeness that chance would give them
 _TITLE_WORDS = 4
+_MOST = 0.75  # of a group's rows must give one reason for it to be the title
 _SHARED = 0.25  # of a group's rows must have a title's first word, or it is called mixed
 
 
@@ -125,7 +126,7 @@ def titles(groups: Sequence[Sequence[int]], whys: Sequence[str], texts: Sequence
     everywhere, reasons, found = sum(weights, Counter[str]()), Counter(whys), []
     for weight, rows in zip(weights, groups, strict=True):
         ((why, given),) = Counter(whys[row] for row in rows).most_common(1)
-        if why and 2 * given > len(rows) and given >= 0.9 * reasons[why]:
+        if why and given >= _MOST * len(rows) and given >= 0.9 * reasons[why]:
             found.append(excerpt(why, 70))
             continue
         others = max(len(texts) - len(rows), 1)

@@ -33,6 +33,7 @@ _LONGEST = 2000  # characters of each text that are embedded
 _SHOWN = 240  # and that a typical row shows
 _TYPICAL = 3
 _INPUT_WEIGHT, _OUTPUT_WEIGHT = 0.4, 0.7  # beside 1 for why a row failed, which says most
+_MISTAKES = ("false positive", "false negative")
 _WEAK = 0.2  # a silhouette that texts with no themes can reach
 
 
@@ -45,6 +46,7 @@ class _Failure:
     input: str
     output: str
     why: str
+    mistake: str  # which way a judge erred, if one did
 
 
 def themes(
@@ -119,8 +121,9 @@ def _failure(row: JudgedRow, verdicts: Sequence[Judged]) -> _Failure:
         # Where a labeller says why the judge is wrong, its own reason would only mislead.
         if not ("wrong" in each.outcomes and any(notes))
     ]
+    why = _joined([*notes, *reasons], "; ")
     if len({each.criterion.name for each in row.verdicts}) > 1:
-        reasons = [", ".join(dict.fromkeys(each.criterion.name for each in verdicts)), *reasons]
+        why = _joined([_joined([each.criterion.name for each in verdicts], ", "), why], ": ")
     asked = [turn["content"] for turn in case.messages if turn["role"] == "user"] or [case.input]
     errors = [call.error for call in case.tool_calls if call.error]
     return _Failure(
@@ -130,7 +133,8 @@ def _failure(row: JudgedRow, verdicts: Sequence[Judged]) -> _Failure:
         group=hash((row.dataset, example.group, "" if example.group else example.id)),
         input=_joined(asked),
         output=_joined([case.output or "", *errors, *map(call_text, case.tool_calls)]),
-        why=_joined([*notes, *reasons], "; "),
+        why=why,
+        mistake=next((each.outcomes[0] for each in verdicts if each.outcomes[0] in _MISTAKES), ""),
     )
 
 
@@ -162,17 +166,23 @@ def _sentence(run: Run, summary: Summary, choice: RowChoice, found: int, rows: i
     what = "the outcome " + " or ".join(f"'{each}'" for each in choice.outcome)
     if choice.outcome == (FAILURE,):
         tested = tests_of_judges(run, summary)
+        sheets = [  # a rating neither passes nor fails
+            sheet
+            for sheet in sheets
+            if (sheet.dataset, sheet.criterion.name) in tested
+            or (sheet.criterion.good is not None and not sheet.criterion.scale)
+        ]
         kinds = dict.fromkeys(
             "a verdict that differs from the label"
             if (sheet.dataset, sheet.criterion.name) in tested
             else f"a fail on '{sheet.criterion}'"
             for sheet in sheets
-            if (sheet.dataset, sheet.criterion.name) in tested or sheet.criterion.good is not None
         )
         if not kinds:
             raise InputError(
                 f"Nothing in the run '{run.name}' says which answer is a failure. Name the rows "
-                "to group with --outcome (`outcome=`), such as 'said yes' or 'said CLASS'."
+                "to group with --outcome (`outcome=`), such as 'said yes', 'said CLASS' or "
+                "'said 1'."
             )
         what = " or ".join(kinds)
     named = (f"{s.judge} at {s.threshold:.3g}" if s.has_scores else s.judge for s in sheets)
@@ -196,7 +206,11 @@ def _themes(
         _OUTPUT_WEIGHT * vectors_of(embedder, [each.output for each in failures]),
     ]
     grouping = group(np.hstack(vectors), number)
-    named = titles(grouping.groups, whys, [f"{e.input}\n{e.output}".strip() for e in failures])
+    groups = grouping.groups if number else _by_mistake(grouping.groups, failures)
+    named = titles(groups, whys, [f"{e.input}\n{e.output}".strip() for e in failures])
+    if not number and len({each.mistake for each in failures}) > 1:
+        mistakes = (failures[members[0]].mistake.capitalize() for members in groups)
+        named = [_joined(pair, ": ") for pair in zip(mistakes, named, strict=True)]
     found = [
         Theme(
             number=place,
@@ -207,9 +221,18 @@ def _themes(
             typical=_typical([failures[each] for each in members]),
             positions=tuple(failures[each].position for each in members),
         )
-        for place, (title, members) in enumerate(zip(named, grouping.groups, strict=True), 1)
+        for place, (title, members) in enumerate(zip(named, groups, strict=True), 1)
     ]
     return found, grouping.separation
+
+
+def _by_mistake(groups: Sequence[Sequence[int]], failures: Sequence[_Failure]) -> list[list[int]]:
+    """A false alarm and a miss are never one theme, however alike their words."""
+    parts: dict[tuple[int, str], list[int]] = {}
+    for place, members in enumerate(groups):
+        for each in members:
+            parts.setdefault((place, failures[each].mistake), []).append(each)
+    return sorted(parts.values(), key=len, reverse=True)
 
 
 def _share(members: set[int], failures: Sequence[_Failure], metrics: MetricSet) -> Estimate:

@@ -6,6 +6,8 @@ import attrs
 
 from evalhawk import Run, Summary
 from evalhawk_kernel import InputError
+from evalhawk_sdk.internal.measuring.observations import scale_points
+from evalhawk_sdk.internal.messages.numbers import answer
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 from ._filtering import RowFilter
@@ -66,8 +68,12 @@ class RowChoice:
         return RowFilter(**chosen)
 
     def _outcomes(self, run: Run) -> set[str]:
-        classes = [f"said {name}" for sheet in run.sheets for name in sheet.criterion.classes]
-        known = [*_OUTCOMES, *classes]
+        known = list(_OUTCOMES)
+        for criterion in (sheet.criterion for sheet in run.sheets):
+            known += [f"said {name}" for name in criterion.classes]
+            if criterion.scale:
+                known += ["rated higher", "rated lower"]
+                known += [f"said {answer(each)}" for each in scale_points(criterion.scale)]
         return {_one_of(each, known, "There is no outcome") for each in self.outcome}
 
     def _columns(self, run: Run) -> list[list[RowFilter]]:

@@ -15,6 +15,7 @@ from evalhawk_kernel import Catalogue, InputError
 from evalhawk_reports.internal import Served, comparison_page, flipped_rows, without_flags
 
 from ._browsing import LINKS, RowRoutes, served_page, source_of, thresholds_of
+from ._offered import with_targets
 from ._responses import page
 
 _BOXES = {"judge": "Judge", "dataset": "Dataset", "criterion": "Criterion", "better": "Better is"}
@@ -36,8 +37,8 @@ class CompareRoutes:
         ]
 
     def _form(self, request: Request, problem: str = "") -> Response:
-        runs = [run.to_dict() for run in reversed(self._workspace.runs())]
-        names = [run["run"] for run in runs]
+        runs = [run.to_dict() for run in with_targets(self._workspace)]
+        names = [run.name for run in reversed(self._workspace.runs())]
         usual = {"baseline": names[:2][-1], "candidate": "".join(names[:-1][:1])} if names else {}
         metrics = load_metrics(self._catalogue)
         return page(

@@ -24,7 +24,7 @@ from evalhawk_reports.internal import (
 )
 from evalhawk_sdk import inert
 
-from ._browsing import LINKS, RowRoutes, served_page, thresholds_of
+from ._browsing import LINKS, RowRoutes, served_page, source_of, thresholds_of
 from ._responses import as_json, page
 
 
@@ -84,6 +84,7 @@ class ResultRoutes:
         served = Served(
             rows=f"/api/report/rows?{urlencode(source, doseq=True)}",
             label=f"/label?{urlencode({'run': run.name})}",
+            query=str(source_of(query)),
             by=by,
             thresholds=threshold,
         )

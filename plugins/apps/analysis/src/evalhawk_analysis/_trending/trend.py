@@ -129,9 +129,15 @@ def _sentences(
         if not point.is_usable:
             yield f"'{point.name}' is left out of the line. {point.problem or point.estimate.note}"
         if change := point.change:
-            size = change.size
+            is_share, size = info.unit == "share", change.size
+            value, low, high = (
+                signed(100 * each, 1) if is_share and each is not None else signed(each)
+                for each in (size.value, size.low, size.high)
+            )
+            # Where periods were pooled, the date of the change is itself an estimate.
+            when = "at" if change.after == point.name else "from about"
             yield (
-                f"{change.outcome.capitalize()} at '{point.name}': {info.title} changed by "
-                f"{signed(size.value)} (likely between {signed(size.low)} and {signed(size.high)})"
-                f", in {change.after} against {change.before}."
+                f"{change.outcome.capitalize()} {when} '{point.name}': {info.title} changed by "
+                f"{value}{' points' * is_share} (likely between {low} and {high}), in "
+                f"{change.after} against {change.before}."
             )

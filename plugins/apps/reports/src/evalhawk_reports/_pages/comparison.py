@@ -37,14 +37,18 @@ def comparison_page(
 ) -> str:
     differences = comparison.differences
     parts = [part for each in differences for by in each.slices.values() for part in by.values()]
-    ends = [end for each in (*differences, *parts) for end in _ends(each.change)]
-    levels = [end or 0.0 for each in differences for end in _ends(each.before) + _ends(each.after)]
+    reaches, scales = {}, {}  # by metric, since a rate and a rating cannot share an axis
+    for metric in comparison.info:
+        own = [each for each in (*differences, *parts) if each.metric == metric]
+        reaches[metric] = reach(end for each in own for end in _ends(each.change))
+        levels = [end or 0.0 for each in own for end in _ends(each.before) + _ends(each.after)]
+        scales[metric] = min([0.0, *levels]), max([1.0, *levels])
     return render(
         "comparison.html",
         served,
         comparison=comparison,
-        reach=reach(ends),
-        scale=(min([0.0, *levels]), max([1.0, *levels])),
+        reaches=reaches,
+        scales=scales,
         flipped=[Counter(flip.direction for flip in each.flips) for each in differences],
         listing=None if served else listing(partial(flipped_rows, comparison, runs)),
         columns=column_names(runs[1:] or runs),

@@ -52,7 +52,7 @@ def macros(template: str) -> Any:
 
 
 def render(template: str, served: Served | None, **context: Any) -> str:
-    style, script = stylesheet(), view_script() + _asset("rows.js")
+    style, script = stylesheet(), view_script() + _asset("views.js") + _asset("rows.js")
     policy = (
         f"default-src 'none'; style-src '{_hash(style)}'; script-src '{_hash(script)}'; "
         f"base-uri 'none'; {_SERVED_POLICY if served else _FILE_POLICY}"

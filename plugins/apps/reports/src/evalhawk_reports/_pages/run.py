@@ -19,6 +19,7 @@ from .listing import listing
 from .overview import overview
 from .rendering import render
 from .served import Served
+from .views import views
 
 
 def report_html(
@@ -46,7 +47,7 @@ def report_page(
     }
     thresholds = [result.threshold for result in summary.results]
     boards = [board(leaderboard, rows) for leaderboard in summary.leaderboards]
-    themes = load_themes(run)
+    themes, columns = load_themes(run), column_names([run])
     return render(
         "run.html",
         served,
@@ -54,7 +55,8 @@ def report_page(
         summary=summary,
         started=f"{datetime.fromisoformat(run.started).astimezone(UTC):%Y-%m-%d %H:%M} UTC",
         described=run.to_dict(),
-        columns=column_names([run]),
+        columns=columns,
+        views=[] if served else views(run, summary, rows, columns),
         has_scores=any(map(has_scores, rows.values())),
         overview=overview(summary),
         boards=boards,

@@ -15,6 +15,7 @@ _SENTENCE_END = re.compile(r"(?<=[.?!]) (?=[A-Z'`\d])|\n(?=[A-Z])")
 @frozen(kw_only=True)
 class Served:
     rows: str  # the address that gives the page's rows
+    query: str = ""  # that gives this page again, without its filter of rows
     label: str = ""  # the address at which to label them
     by: Sequence[str] = ()  # the columns that the reader chose to slice by
     thresholds: Mapping[str, float] = Factory(dict[str, float])  # that the reader gave, by judge

@@ -10,6 +10,7 @@ from evalhawk_sdk.internal.messages import numbers
 
 from .._direction import RIGHT_TO_LEFT
 
+_COMMAND = re.compile(r"`(evalhawk [^`]*)`")
 _RUN = re.compile(f"[{RIGHT_TO_LEFT}](?:[{RIGHT_TO_LEFT} ]*[{RIGHT_TO_LEFT}])?")
 
 
@@ -23,8 +24,9 @@ def quoted(text: object) -> Markup:
 
 
 def prose(text: str) -> Markup:
-    """Isolate the right-to-left words of a finished English sentence."""
-    return Markup(_RUN.sub(r"<bdi>\g<0></bdi>", str(escape(inert(text)))))
+    """Set a finished English sentence: isolate its right-to-left words, and mark its commands."""
+    marked = _COMMAND.sub(r"<code>\1</code>", str(escape(inert(text))))
+    return Markup(_RUN.sub(r"<bdi>\g<0></bdi>", marked))
 
 
 def in_sentence(metric: MetricInfo) -> str:

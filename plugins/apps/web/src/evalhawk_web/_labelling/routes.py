@@ -15,6 +15,7 @@ from evalhawk.internal import load_metrics
 from evalhawk_analysis.internal import counterpart
 from evalhawk_kernel import InputError, StoreError
 
+from .._offered import with_targets
 from .._responses import action, as_json, page
 from .draw import SYSTEM_PROMPT, Draw
 from .images import served_image
@@ -76,7 +77,7 @@ class LabellingRoutes:
     def _start_page(self, request: Request) -> Response:
         return page(
             "label_start",
-            runs=self._workspace.runs()[::-1],
+            runs=with_targets(self._workspace),
             chosen=request.query_params.get("run"),
             other=request.query_params.get("other_run"),
             labeller=self._labeller or usual_name(),
