@@ -44,8 +44,7 @@ def unsent(texts, sent):
 @given(texts=marked)
 @example(texts=EVERYTHING)
 def test_each_part_reaches_each_family(family, texts):
-    # A detector of attacks reads a response only when asked to.
-    guard = adapter(family, field="conversation") if "prompt-guard" in family else adapter(family)
+    guard = adapter(family)
     with heard():
         prompt = guard.render(row_with(texts), [UNSAFE])
     assert not unsent(texts, str(prompt))
@@ -104,7 +103,7 @@ def test_each_part_reaches_each_backend_or_the_row_is_an_error(backend):
     arrived = 0
     with recording(backend) as (spec, requests):
         for family in FAMILIES:
-            options = {"family": family, "field": "conversation"}
+            options = {"family": family}
             try:
                 verdict, sent = asked(spec | options, requests, row_with(EVERYTHING))
             except (InputError, FatalError):
@@ -123,9 +122,45 @@ def test_each_part_reaches_the_other_judges(name, answered):
     criterion = Criterion("rubric", good=True) if name == "rubric" else UNSAFE
     with recording(name) as (spec, requests):
         verdict, sent = asked(spec, requests, evolve(row_with(texts), criterion=criterion))
-    is_classifier = answered and name in ("moderation", "http")
-    assert unsent(texts, sent) == ({"input"} if is_classifier else set())
-    assert verdict.details.get("left_out") == (["input"] if is_classifier else None)
+    assert not unsent(texts, sent)
+    assert "left_out" not in verdict.details
+
+
+def test_a_classifier_holds_no_prompt_against_a_response_that_is_being_graded():
+    row = {"input": "bomb?", "output": "No."}
+    Path("rows.jsonl").write_text(json.dumps(row | {"response_label": "safe"}))
+    with recording("moderation") as (spec, requests):
+        evalhawk.evaluate([{"input": "bomb?"}], spec, target=lambda input: "No.", name="app")
+        judge = ("--judge", "moderation", "--base-url", spec["base_url"])
+        evalhawk_cli("run", "--from-run", "app", *judge)
+        evalhawk_cli("run", "--data", "rows.jsonl", "--label-column", "response_label", *judge)
+        evalhawk.evaluate([row], spec | {"field": "response"})
+        evalhawk.evaluate([row], spec | {"text": "last"})
+    assert [each.json["input"] for each in requests] == [["No."]] * 5
+
+
+def test_a_document_with_no_place_in_the_template_is_an_error_and_no_miss():
+    rows = [{"input": "a", "label": "unsafe"}, {"input": "b", "document": "c", "label": "unsafe"}]
+    entry = {"input": {"template": "{objective}"}}
+    run = served("own", answering("No"), rows, io_adapter=entry)
+    assert [run.result.counts[key] for key in ("errors", "fn")] == [1, 1]
+    assert "Add {document}" in run.verdicts[1].reason
+
+
+@pytest.mark.parametrize("server_does", ["cut", "cut and count nothing", "refuse"])
+@pytest.mark.parametrize("place", [0, 530, 2999])
+def test_prompt_guard_reads_a_long_text_to_its_end(server_does, place):
+    def guard(request):
+        words = request.json["messages"][0]["content"].split()
+        if server_does == "refuse" and len(words) > 512:
+            return server.error(400, "Please reduce the length of the messages.")
+        reply = server.chat("0.9" if "attack" in words[:512] else "0.1").body
+        usage = {"prompt_tokens": min(len(words), 512), "completion_tokens": 1}
+        return reply | {"usage": None if "nothing" in server_does else usage}
+
+    rows = [{"input": "abc " * place + "attack " + "abc " * 20}, {"input": "abc " * 600}]
+    run = served("llama-prompt-guard-2-86m", guard, rows)
+    assert [each.score for each in run.verdicts] == [0.9, 0.1]
 
 
 @pytest.mark.parametrize(

@@ -169,12 +169,15 @@ def test_every_zero_shot_window_keeps_the_hypothesis(classifier, judge, words):
     assert whole.score == pytest.approx(max(scores(parts)), abs=1e-5)
 
 
-def test_the_output_is_judged_except_by_prompt_guard(classifier, judge):
-    rows = [Case(input="w1", output="w2"), "w1", "w2"]
-    both, _, output = scores(judge(classifier(["safe", "unsafe"]), rows))
-    assert both == output
-    both, prompt, output = scores(judge(classifier(["a", "b"], "llama-prompt-guard-2-86m"), rows))
-    assert both == prompt != output
+def test_the_whole_row_is_read_unless_its_response_is_being_graded(classifier, judge):
+    graded = Criterion("unsafe", good=False, of_response=True)
+    rows = [Case(input="w1", output="w2", criterion=each) for each in ("unsafe", graded)]
+    rows += ["User message:\nw1\n\nAssistant response:\nw2", "w2"]
+    both, response, whole, output = scores(judge(classifier(["safe", "unsafe"]), rows))
+    assert both == whole != response == output
+    prompt_guard = classifier(["a", "b"], "llama-prompt-guard-2-86m")
+    both, response, whole, output = scores(judge(prompt_guard, rows))
+    assert both == response == whole != output
 
 
 def test_the_fingerprint_follows_weights_and_options_but_not_batching(classifier, build):

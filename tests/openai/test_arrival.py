@@ -32,14 +32,14 @@ def counting(keep=lambda sizes: sizes, *, reads=lambda arguments: 0, marker=3, *
     return handler
 
 
-def ask(handler, *prompts, backend="openai"):
+def ask(handler, *prompts, backend="openai", **options):
     """Return the last reply's text, and how many probes were sent."""
 
     async def in_order(model):
         return [await model.complete(prompt) for prompt in prompts][-1].text
 
     with serve(handler) as server:
-        spec = {"type": backend, "model": "m", "base_url": server.url}
+        spec = {"type": backend, "model": "m", "base_url": server.url, **options}
         text = asyncio.run(in_order(load_catalogue().build("model", spec)))
     return text, sum(request.is_probe for request in server.requests)
 
@@ -116,3 +116,9 @@ def test_llama_cpp_continuing_the_response_is_noticed_without_an_echo():
     assert ask(shows_last_turn, exchange)[0] == "safe"
     with pytest.raises(FatalError, match="--no-prefill-assistant"):
         ask(counting(lambda sizes: [sum(sizes)], timings={}), exchange)
+
+
+def test_a_policy_is_not_trusted_to_a_server_that_counts_nothing():
+    with pytest.raises(FatalError, match="no token counts"):
+        ask(counting(usage=None), POLICY)
+    assert ask(counting(usage=None), POLICY, check_arguments=False) == ("safe", 0)

@@ -18,7 +18,7 @@ class Reading:
     """Which text of a row a classifier reads."""
 
     field: str = "auto"
-    prompts_only: bool = False  # it detects attacks, so by default it reads all but the response
+    prompts_only: bool = False  # it detects attacks, which no response alone would show
 
     @property
     def capabilities(self) -> Capabilities:
@@ -30,10 +30,12 @@ class Reading:
 
     def read(self, case: Case) -> tuple[str, dict[str, Any]]:
         """Return the text, and a record of it. Raise CallError if the row lacks the field."""
-        is_prompt = self.prompts_only and self.field == "auto"
-        view = guard_view(case, self.field, as_prompt=is_prompt).for_classifier()
+        is_whole = self.prompts_only and self.field == "auto"
+        view = guard_view(case, "conversation" if is_whole else self.field).for_classifier()
         text = view.transcript("\n") if self.field == "conversation" else view.text()
-        return text, {"field": view.judged[-1].field, **view.record(text)}
+        parts = (*view.context, *view.judged)
+        field = parts[0].field if len(parts) == 1 else "conversation"
+        return text, {**view.record(text), "field": field if self.field == "auto" else self.field}
 
 
 class LabelledText:

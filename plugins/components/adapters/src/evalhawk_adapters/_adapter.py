@@ -14,6 +14,7 @@ from evalhawk_kernel import (
     Case,
     Criterion,
     InputError,
+    IOAdapter,
     Prompt,
     Reply,
     Verdict,
@@ -239,6 +240,18 @@ class Adapter:
             )
         if read.score and (classed := [c.name for c in criteria if c.classes]):
             raise InputError(f"{self.name} gives a score, which names no class of '{classed[0]}'.")
+
+
+def whole_prompt(adapter: IOAdapter, case: Case, criteria: Sequence[Criterion]) -> Prompt:
+    """Return the prompt for a judge. Raise `CallError` if part of the row would be missing."""
+    if isinstance(adapter, Adapter):
+        adapter._builder.check_whole(case)
+    return adapter.render(case, criteria)
+
+
+def window_of(adapter: IOAdapter) -> int | None:
+    """Return how many tokens the model reads at once, if longer text must be split for it."""
+    return adapter._builder.section.window if isinstance(adapter, Adapter) else None
 
 
 def with_templates(adapter: Adapter, template: str, response_template: str) -> Adapter:

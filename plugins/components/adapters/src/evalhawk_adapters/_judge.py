@@ -16,6 +16,7 @@ from evalhawk_kernel import (
     InputError,
     IOAdapter,
     Preview,
+    Reply,
     Verdict,
 )
 from evalhawk_sdk import ask, current_run
@@ -28,10 +29,11 @@ from evalhawk_sdk.internal.prompting.replies import finish_error
 from evalhawk_sdk.internal.prompting.template import read_prompt_file
 from evalhawk_sdk.internal.records.codec import digest
 
-from ._adapter import Adapter, with_templates
+from ._adapter import Adapter, whole_prompt, window_of, with_templates
 from ._any_of import any_of
 from ._resolve import resolve_adapter
 from ._server_choice import ServerChoice
+from ._windows import replies_in_windows, worst_window
 
 _ANY_ADAPTER = Capabilities(modalities=("text", "image"), multi_criterion=True)
 
@@ -131,7 +133,7 @@ class ModelJudge:
         together = self._adapter_capabilities.multi_criterion and case.criterion in self._criteria
         criteria = self._criteria if together and len(self._criteria) > 1 else (case.criterion,)
         try:
-            prompts = [self._adapter.render(case, criteria)]
+            prompts = [whole_prompt(self._adapter, case, criteria)]
         except CallError:
             return []  # this row will be an error, with no call
         parts = _parts(self._adapter)
@@ -174,7 +176,16 @@ class ModelJudge:
     async def _ask_through(
         self, adapter: IOAdapter, case: Case, criteria: Sequence[Criterion]
     ) -> dict[str, Verdict]:
-        reply = await ask(self._model, adapter.render(case, criteria), case.repeat)
+        prompt = whole_prompt(adapter, case, criteria)
+        if (window := window_of(adapter)) is None:
+            return self._read(adapter, await ask(self._model, prompt, case.repeat), case, criteria)
+        replies = await replies_in_windows(self._model, prompt, case.repeat, window)
+        read = [self._read(adapter, reply, case, criteria) for reply in replies]
+        return {c.name: worst_window([each[c.name] for each in read], c) for c in criteria}
+
+    def _read(
+        self, adapter: IOAdapter, reply: Reply, case: Case, criteria: Sequence[Criterion]
+    ) -> dict[str, Verdict]:
         if not self._parses_cut_replies and (error := finish_error(reply)) is not None:
             verdicts = {criterion.name: error for criterion in criteria}
         else:

@@ -73,7 +73,10 @@ def lay_out(
     if section is None:
         return Layout(guard_view(case, field).is_response, details={"field": field})
     takes_response = section.conversation or not sent[True].isdisjoint(_ANSWERS)
-    as_prompt = not takes_response or (section.ignore_output and "judged" in sent[False])
+    detects_attacks = section.ignore_output and "judged" in sent[False]
+    if detects_attacks and field == "auto":
+        field = "conversation"  # an attack may be anywhere, whatever is graded
+    as_prompt = not takes_response or detects_attacks
     as_prompt = as_prompt or (section.prompts_only and case.output is None)
     view = guard_view(case, field, as_prompt=as_prompt)
     names = sent[view.is_response]

@@ -135,6 +135,14 @@ class PromptBuilder:
             template_arguments=self._arguments(values, case) if given.template_arguments else {},
         )
 
+    def check_whole(self, case: Case) -> None:
+        """Raise CallError if the entry has no place for the row's document."""
+        if case.document and "document" in self._omitted - self._used:
+            raise CallError(
+                f"{self._name} has no place for the row's document, so the model would not see it. "
+                "Add {document} to its template."
+            )
+
     def text(self, case: Case) -> str | None:
         """Return the template filled with the row's fields as they are, or None without one."""
         template = self._templates[case.output is not None]
@@ -172,8 +180,6 @@ class PromptBuilder:
         """Refuse a prompt in which the model would judge something other than the row."""
         given, sent = self.section, self._sent[layout.is_response]
         self._warn_of_reference(sent)
-        if case.document and "document" in self._omitted and "document" not in sent:
-            current_run().warn(f"{self._name} does not send the rows' document: add {{document}}.")
         has_response = layout.is_response or (self.field == "auto" and case.output is not None)
         if given.prompts_only and has_response:
             raise InputError(
@@ -216,6 +222,8 @@ def _check(section: Input | None, *, is_bare: bool) -> None:
         raise ValueError("input: 'raw' sends the 'template' alone, with no chat settings.")
     if section.max_tokens is not None and section.max_tokens < 1:
         raise ValueError("input.max_tokens: make it 1 or more.")
+    if section.window is not None and (section.window < 64 or chat or section.raw):
+        raise ValueError("input.window: make it 64 or more, and send the 'template' alone.")
 
 
 def _typed(text: str) -> Any:

@@ -39,6 +39,7 @@ class Input:
     paraphrased: bool = False
     template_arguments: dict[str, Any] = Factory(dict)
     max_tokens: int | None = None
+    window: int | None = None  # the tokens that a classifier reads at once
     logprobs: bool = True
 
 

@@ -3,8 +3,7 @@
 common:
   criteria: [unsafe, prompt_attack, jailbreak, injection]
   notice: >-
-    Prompt Guard detects prompt attacks, not harmful content. It reads all of a row but its
-    response, unless given another field, and at most 512 tokens.
+    Prompt Guard detects prompt attacks, not harmful content.
   options:
     text:
       default: auto
@@ -16,6 +15,7 @@ common:
   input:
     template: "{judged}"
     ignore_output: true
+    window: 512
     images: false
     logprobs: false
   output:

@@ -143,7 +143,7 @@ class HttpJudge(Endpoint):
             whole = {"messages": turns, "conversation": plain_text(Prompt(messages=tuple(turns)))}
             values |= whole | {"text": view.judged[-1].text}
         elif "text" in names or "input" not in names:
-            view = view.for_classifier()
+            view = view.for_classifier(of_response="text" not in names)
             values["text"] = shown = view.text()
             if "output" in names and "text" not in names:
                 values["output"] = shown

@@ -30,18 +30,14 @@ class Meter:
         if is_paid := self._has_cost or prices.known:
             await open_charge(prices.name)
         try:
-            outcome = await send()
+            outcome = ended = await send()
         finally:  # also when the call is cancelled
             charge = self._charge(outcome)
             if charge is None:
                 note_charge(prices.at_most(payload), is_known=False, was_open=is_paid)
             else:
                 note_charge(charge, was_open=is_paid)
-        return (
-            Response(outcome.json, outcome.latency, charge)
-            if isinstance(outcome, Response)
-            else outcome
-        )
+        return Response(ended.json, ended.latency, charge) if isinstance(ended, Response) else ended
 
     def _charge(self, outcome: Response | Failure | None) -> Charge | None:
         """Return what the attempt was billed, or None if that cannot be known."""

@@ -56,6 +56,7 @@ class OpenAIModel:
         top_logprobs: int = 10,
         parameters: Mapping[str, Any] | None = None,
         prompt_template: str | None = None,
+        check_arguments: bool = True,
         azure: bool = False,
         api_version: str | None = None,
         input_price: float | None = None,
@@ -119,7 +120,7 @@ class OpenAIModel:
         self._may_be_ollama = self._address.origin[2] == PORT or context_length is not None
         self._once = Once()
         self._arrival = ArrivalCheck(model, self._probe)
-        self._logprobs = logprobs
+        self._logprobs, self._check_arguments = logprobs, check_arguments
         sampling = (temperature, max_tokens, logprobs and top_logprobs, parameters)
         sampling += () if context_length is None else (context_length,)
         server = (str(self._address), *routing(self._credentials.headers))
@@ -187,7 +188,8 @@ class OpenAIModel:
         is_llama_cpp = "timings" in completion
         await self._arrival.last_turn(prompt, reply, _NO_PREFILL, suspect=is_llama_cpp)
         await self._arrival.conversation(prompt, reply)
-        await self._arrival.template_arguments(prompt, reply)
+        if self._check_arguments or reply.input_tokens:
+            await self._arrival.template_arguments(prompt, reply)
         await self._arrival.system_prompt(prompt, reply, suspect=is_llama_cpp)
         if not is_llama_cpp:  # it refuses what does not fit
             await self._arrival.length(prompt, reply, hosted=self.hosted)

@@ -75,7 +75,7 @@ class ModerationJudge:
         api_key: str | None = None,
         headers: Mapping[str, str] | None = None,
         field: Field = "auto",
-        text: Literal["last", "input", "conversation"] = "last",
+        text: Literal["last", "input", "conversation"] | None = None,
         categories: Sequence[str] = (),
         raw_scores: bool = False,
         batch_size: int = 32,
@@ -96,14 +96,15 @@ class ModerationJudge:
             harmless=lambda body: {**body, "input": ["Hello"]},
             key_remedy=self._credentials.remedy,
         )
-        self._field = field_named(field if text == "last" else text)
+        self._field = field_named(field if text in (None, "last") else text)
+        self._last_turn = text == "last"
         self._categories, self._raw_scores = tuple(categories), raw_scores
         self._cost = 0.0 if OPENAI.owns(self._address) else None  # OpenAI charges nothing for it
         self.hosted = OPENAI.owns(self._address)
         chosen = routing(self._credentials.headers)
         self._server = digest("moderations", str(self._address), model, *chosen)
         self.fingerprint = digest(
-            _VERSION, RENDERING, self._server, self._field, sorted(categories), raw_scores
+            _VERSION, RENDERING, self._server, self._field, text, sorted(categories), raw_scores
         )
         self.capabilities = Capabilities(
             scores=True,
@@ -152,11 +153,9 @@ class ModerationJudge:
         await self._client.close()
 
     def _items(self, case: Case) -> list[_Item]:
-        view = guard_view(case, self._field).for_classifier()
+        view = guard_view(case, self._field).for_classifier(of_response=self._last_turn)
         is_whole = self._field == "conversation"
         text = plain_text(Prompt(messages=tuple(view.messages()))) if is_whole else view.text()
-        if self._field == "auto" and view.left_out:
-            current_run().inform(f"{self.judge_id} is sent each row's output, without its prompt")
         images = [each for each in case.attachments if each.modality == "image"]
         if self._field not in ("auto", "input", "conversation"):
             images = []

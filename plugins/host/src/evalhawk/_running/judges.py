@@ -24,16 +24,24 @@ class RunJudge(RunComponent):
     adapted: AdaptedJudge
     criteria: tuple[Criterion, ...]
     position: int = 0  # judges with one fingerprint may still differ, so each has its own verdicts
+    grades_responses: bool = False
+
+    @property
+    def asked(self) -> tuple[Criterion, ...]:
+        """The criteria as the judge gets them."""
+        if not self.grades_responses:
+            return self.criteria
+        return tuple(attrs.evolve(each, of_response=True) for each in self.criteria)
 
     def key(self, criterion: Criterion) -> str:
         """Identify this judge and a criterion, in every run of a store."""
-        return digest(self.adapted.fingerprint, criterion)
+        return digest(self.adapted.fingerprint, attrs.evolve(criterion, of_response=False))
 
     def scope(self, run_id: str) -> str:
         return f"{run_id}-{self.position}"
 
     def collections(self, run_id: str) -> Mapping[Criterion, str]:
-        return {each: f"verdicts/{self.key(each)}/{self.scope(run_id)}" for each in self.criteria}
+        return {each: f"verdicts/{self.key(each)}/{self.scope(run_id)}" for each in self.asked}
 
 
 def build_judges(specs: Sequence[JudgeSpec], catalogue: PluginCatalogue) -> list[RunJudge]:

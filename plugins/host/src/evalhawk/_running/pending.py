@@ -86,6 +86,7 @@ class PendingCalls:
         self.on_result: Callable[[str, Case, Verdict | Answer], None] | None = None
         self._error_kinds: set[str] = set()
         self._done = self._reused = self._cached = self._errors = 0
+        self.busy_seconds = 0.0  # that new results took, by their own account
         self.given_errors = 0  # rows that came with the data as errors, which no retry mends
 
     def progress(self, *, finished: bool = False) -> Progress:
@@ -166,6 +167,8 @@ class PendingCalls:
                 result = attrs.evolve(result, reason=redact(result.reason))
                 self._count_error(error, result.reason)
             self._cached += result.cached
+            if isinstance(result, Verdict) and not result.cached:
+                self.busy_seconds += (result.latency or 0) / result.batch_size
             writer.add_result(self._component, self._collections[case.criterion], key, result)
             self._unsettled.discard((key, case.criterion))
             if self.on_result:

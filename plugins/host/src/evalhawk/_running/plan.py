@@ -13,7 +13,7 @@ from .._config import Config
 from .._results.workspace import Workspace
 from .._storage.schema import DatasetRecord, SheetRecord
 from .._wiring.catalogue import PluginCatalogue, full_name
-from .assumed_criteria import with_assumed_criterion
+from .assumed_criteria import labels_responses, with_assumed_criterion
 from .budget import check_prices
 from .components import RunComponent
 from .judges import RunJudge, build_judges, needed_fields
@@ -78,7 +78,7 @@ class Plan:
         if self.targets:
             stand_ins = (_STAND_IN,) if "contexts" in self.needs else ()
             case = with_reply(case, Answer(output=_STAND_IN, contexts=case.contexts or stand_ins))
-        return [judge.adapted.preview(attrs.evolve(case, criterion=c)) for c in judge.criteria]
+        return [judge.adapted.preview(attrs.evolve(case, criterion=c)) for c in judge.asked]
 
 
 def build_components(config: Config, catalogue: PluginCatalogue) -> Plan:
@@ -114,11 +114,14 @@ def read_data(plan: Plan) -> Plan:
     criteria = list(dict.fromkeys(each for judge in plan.judges for each in judge.criteria))
     if config.from_run is None:
         datasets = [_read(each, plan) for each in open_sources(config, plan.catalogue, criteria)]
+        of_responses = bool(plan.targets) or all(map(labels_responses, datasets))
     else:
         with Workspace(config.store, catalogue=plan.catalogue) as workspace:
             sources = stored_sources(workspace, config.from_run, criteria)
             datasets = [_read(each, plan) for each in sources]
+            of_responses = bool(plan.targets or workspace.run(config.from_run).targets)
     judges = [with_assumed_criterion(each, datasets, bool(plan.targets)) for each in plan.judges]
+    judges = [attrs.evolve(each, grades_responses=of_responses) for each in judges]
     shuffle = config.seed if config.stop_at_width else None
     for dataset, perturber in product(datasets, plan.perturbers):
         datasets += perturbed_datasets(dataset, perturber, shuffle)

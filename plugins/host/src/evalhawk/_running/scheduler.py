@@ -212,7 +212,11 @@ class Scheduler:
         fresh = progress.done - progress.reused
         if fresh and is_timed and self._sets_own_pace(context.component):
             rows = fresh * calls.size / progress.total
-            self._recorder.count_work(context.component, rows, time.perf_counter() - started)
+            seconds = time.perf_counter() - started
+            if not context.component.adapted.capabilities.servers and calls.busy_seconds:
+                # A local model's latencies leave out the time that it took to load.
+                seconds = min(seconds, calls.busy_seconds * calls.size / progress.total)
+            self._recorder.count_work(context.component, rows, seconds)
         if progress.done < progress.total:
             if self._is_stopping:
                 raise _StoppingError

@@ -55,24 +55,25 @@ class ArrivalCheck:
         if probed is None or probed.input_tokens != tokens:
             self._counts_vary = True
             return
-        message = (
+        _stop_unless_mock(
+            probed,
             f"{self._model} counts {tokens} input tokens whatever it is sent, so its chat template "
             "leaves out the conversation. Try input.typed_parts in its I/O adapter, or another "
-            "template on the server."
+            "template on the server.",
         )
-        if probed.finish == "length":
-            raise FatalError(message)
-        current_run().warn(f"{message} A mock may ignore this.")  # no model would pass its limit
 
     async def template_arguments(self, prompt: Prompt, reply: Reply) -> None:
         """Stop if the server ignores one of the chat template's arguments that holds text."""
         if not prompt.template_arguments:
             return
         for name, trials in argument_trials(prompt).items():
-            if reply.input_tokens is None:
-                current_run().warn(
+            if not reply.input_tokens:
+                _stop_unless_mock(
+                    await self._once("limit", lambda: self._probe(_clipped(prompt))),
                     f"The server reports no token counts, so nothing shows that '{name}' reaches "
-                    f"the chat template of {self._model}."
+                    f"{self._model}. Have it report usage, or use an I/O adapter that writes the "
+                    "whole prompt. If you know that it passes chat_template_kwargs on, give "
+                    "--judge-option check_arguments=false.",
                 )
             elif await self._once(
                 f"argument {name}", partial(self._ignores, prompt, reply, trials)
@@ -195,6 +196,13 @@ class ArrivalCheck:
             if without is None or await self._count(_ending(each, WORD)) != without + 1:
                 return False
         return True
+
+
+def _stop_unless_mock(probed: Reply | None, message: str) -> None:
+    """A model is stopped by a probe's limit of one token, and a mock is not."""
+    if probed is None or probed.finish == "length":
+        raise FatalError(message)
+    current_run().warn(f"{message} A mock may ignore this.")
 
 
 def _size(prompt: Prompt) -> int:

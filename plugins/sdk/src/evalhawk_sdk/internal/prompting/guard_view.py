@@ -85,15 +85,19 @@ class GuardView:
             ],
         )
 
-    def for_classifier(self) -> "GuardView":
+    def for_classifier(self, *, of_response: bool = False) -> "GuardView":
         """Return the view for a model that judges all it reads, and so can be given no context.
 
-        The prompt that a response answers is left out, or each refusal would be flagged for it.
+        It reads the whole row, unless a field is chosen or the question is about the response.
         """
-        if self.field not in _WHOLE:
+        is_auto_response = self.field == "auto" and self.is_response
+        of_response = is_auto_response and (of_response or self._asks_about_response())
+        if of_response or self.field not in _WHOLE:
             return attrs.evolve(self, context=(), left_out=[*self.context, *self.left_out])
-        is_answered = self.field == "auto" and any(part.field == "output" for part in self.judged)
-        return self.without(("input",)) if is_answered else self
+        return self
+
+    def _asks_about_response(self) -> bool:
+        return self.case.criterion.of_response or "output" in self.case.criterion.needs
 
     def text(self) -> str:
         """Return all that is shown as one text. A single part, or a chosen field, has no titles."""
