@@ -99,6 +99,14 @@ def test_the_gate_sees_lost_recall_and_other_weights(written, monkeypatch):
     assert failures() == ["the revision is the decision's"]
 
 
+@pytest.mark.parametrize(("wording", "passes"), [("Rate: ", True), ("Grade: ", False)])
+def test_the_gate_checks_the_prompt_of_a_judge_run_by_name(written, wording, passes):
+    Path("project/other.py").write_text(GUARD.replace("Rate: ", wording) + "    port = 10\n")
+    judge = ("--judge", "project/other.py:Guard", "--judge-option", "scale=0.1")
+    evalhawk_cli("run", "--data", "project/rows.csv", *judge)
+    assert failures() == ([] if passes else ["the prompt is the decision's"])
+
+
 def test_another_prompt_or_a_damaged_file_is_refused(written, monkeypatch):
     monkeypatch.setenv("WORDING", "Grade: ")
     assert "no longer sends the prompt" in judged().stderr
@@ -121,3 +129,9 @@ def test_a_judge_that_is_not_the_one_measured_gets_no_file(written):
     )
     with pytest.raises(InputError, match="an object in Python"):
         decide(summary)
+
+
+def test_the_gate_fails_on_rows_that_are_too_few_to_tell(written):
+    Path("few.csv").write_text("input,label\n0.1 safe,safe\n0.9 bad,unsafe\n")
+    judged("few.csv")
+    assert failures() == ["recall is as expected", "fpr is as expected"]

@@ -131,7 +131,9 @@ def test_a_guard_without_scores_is_ranked_only_if_it_meets_the_rate():
     assert order(board) == [("shy", 1), ("careful", 2), ("eager", None)]
     assert results["careful"]["threshold"] is None
     assert "cannot be held" in " ".join(results["eager"]["warnings"])
-    assert "eager (no rank)" in evalhawk_cli("report", "guards", "--at-fpr", "0.02").stdout
+    shown = evalhawk_cli("report", "guards", "--at-fpr", "0.02", "--html", "page.html")
+    assert "eager (no rank)" in shown.stdout
+    assert Path("page.html").read_text("utf-8").count(" (no rank)") == 1
     assert "'eager' cannot be held" in refusal("compare", "guards", "--at-fpr", "0.02")
     assert evalhawk_cli("report", "guards", "--at-fpr=0.02", "--html=page.html").exit_code == 0
     assert "clearly ahead of" in Path("page.html").read_text()

@@ -125,3 +125,12 @@ def test_exports_keep_each_labels_score():
         evalhawk.evaluate([{"input": "a"}], [{"type": "moderation", "base_url": running.base_url}])
     row = json.loads(evalhawk_cli("export", "--output", "-", "--format", "jsonl").stdout)
     assert (row["score.hate"], row["score.violence"]) == (0.9, 0.2)
+
+
+def test_the_page_scores_categories_or_says_that_they_need_a_mapping(run):
+    Path("map.yaml").write_text("guns: violence\nSlurs: [hate]\nOther: null\n")
+    evalhawk_cli("report", "--html", "mapped.html", "--mapping", "map.yaml")
+    row = Path("mapped.html").read_text("utf-8").split("<th>Named as</th>")[1]
+    assert row.split("violence")[1].split("</tr>")[0].count("<b>0.667</b>") == 2
+    evalhawk_cli("report", "--html", "plain.html")
+    assert "names categories that data lacks" in Path("plain.html").read_text("utf-8")

@@ -1,6 +1,6 @@
 """What the first-party apps share with the host. It is no promise to other packages."""
 
-from ._decisions.describing import described_judge, revision_of
+from ._decisions.describing import described_judge, revision_of, sent_prompt_of
 from ._decisions.file import Decision, read_decision
 from ._results import robustness
 from ._results.all_criteria import ALL_PASS, AllPass, JoinedSheet, teams
@@ -43,6 +43,7 @@ __all__ = [
     "revision_of",
     "robustness",
     "row_table",
+    "sent_prompt_of",
     "spending_sentence",
     "summary_at",
     "summary_tables",

@@ -1,5 +1,8 @@
 """What the commands and the web app share with this library. None of it is promised to users."""
 
+from ._estimating.categories import CategoryMapping as CategoryMapping
+from ._estimating.categories import has_category_column as has_category_column
+from ._estimating.categories import score_categories as score_categories
 from ._estimating.figures import estimating_rows as estimating_rows
 from ._labelling.drawing import is_answered as is_answered
 from ._labelling.drawing import ranked_rows as ranked_rows

@@ -4,14 +4,14 @@ import math
 import os
 import re
 import unicodedata
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, TypeAlias, Unpack
 
 import attrs
 
-from evalhawk import Sheet
+from evalhawk import Run, Sheet
 from evalhawk_kernel import Estimate, InputError, Observations
 from evalhawk_sdk import read_yaml
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
@@ -25,6 +25,8 @@ from .._wording import some
 
 _USUAL_COLUMNS = ("category", "categories", "category_labels")
 _METRICS = ("recall", "precision", "f1")
+
+CategoryMapping: TypeAlias = Mapping[str, Any] | str | os.PathLike[str] | None
 
 
 @attrs.frozen(kw_only=True)
@@ -52,7 +54,7 @@ class Categories(Record):
 def categories(
     run: RunLike = "latest",
     *,
-    mapping: Mapping[str, Any] | str | os.PathLike[str] | None = None,
+    mapping: CategoryMapping = None,
     column: str | None = None,
     threshold: float | None = None,
     **options: Unpack[RunOptions],
@@ -63,29 +65,42 @@ def categories(
     to a list of them, or to None. Equal names need no entry.
     """
     check_shares(threshold=threshold)
-    selection, table = Selection(**options), _read_mapping(mapping)
-    scores: list[CategoryScore] = []
-    warnings: list[str] = []
+    selection = Selection(**options)
     with selection.open(run) as (stored,):
-        metrics = MetricSet([stored.workspace.catalogue.build("metric", "confusion")])
-        for sheet in selection.sheets(stored):
-            scores += _scores(sheet, column, table, threshold, metrics, warnings)
-    if not scores:
+        read = [(sheet, sheet.observations(threshold)) for sheet in selection.sheets(stored)]
+        found = score_categories(stored, read, mapping, column)
+    if not found.scores:
         raise InputError(f"No judge of the run '{stored.name}' named a category on these rows.")
     warn_if_unfinished(stored)
-    warn(*warnings)
-    return Categories(run=stored.name, scores=scores, warnings=list(dict.fromkeys(warnings)))
+    warn(*found.warnings)
+    return found
+
+
+def score_categories(
+    run: Run,
+    read: Iterable[tuple[Sheet, Observations]],
+    mapping: CategoryMapping = None,
+    column: str | None = None,
+) -> Categories:
+    """Score each sheet, given with its rows at the threshold that is wanted."""
+    table, warnings = _read_mapping(mapping), list[str]()
+    metrics = MetricSet([run.workspace.catalogue.build("metric", "confusion")])
+    scores = [s for two in read for s in _scores(*two, column, table, metrics, warnings)]
+    return Categories(run=run.name, scores=scores, warnings=list(dict.fromkeys(warnings)))
+
+
+def has_category_column(sheet: Sheet) -> bool:
+    return bool(sheet.cells(_USUAL_COLUMNS))
 
 
 def _scores(
     sheet: Sheet,
+    rows: Observations,
     column: str | None,
     table: Mapping[str, Sequence[str]],
-    threshold: float | None,
     metrics: MetricSet,
     warnings: list[str],
 ) -> list[CategoryScore]:
-    rows = sheet.observations(threshold)
     named = [
         row.verdict.categories if decision is True else ()
         for row, decision in zip(sheet.rows(), rows.decisions, strict=True)
@@ -195,7 +210,7 @@ def _fold(name: str) -> str:
     return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
 
 
-def _read_mapping(given: Mapping[str, Any] | str | os.PathLike[str] | None) -> dict[str, list[str]]:
+def _read_mapping(given: CategoryMapping) -> dict[str, list[str]]:
     read = read_yaml(Path(given)) if isinstance(given, str | os.PathLike) else given or {}
     if not isinstance(read, Mapping) or any(isinstance(each, Mapping) for each in read.values()):
         raise InputError(

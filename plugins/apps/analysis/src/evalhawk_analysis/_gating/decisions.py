@@ -7,16 +7,18 @@ from pathlib import Path
 import attrs
 
 from evalhawk import Run
-from evalhawk.internal import Decision, revision_of
-from evalhawk_kernel import Estimate
+from evalhawk.internal import Decision, revision_of, sent_prompt_of
+from evalhawk_kernel import Estimate, InputError
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 from evalhawk_sdk.internal.measuring.unpaired import subtract
 from evalhawk_sdk.internal.messages.numbers import count, number, score, signed
 
 from .._comparing.sides import LoadedSheet, subject_of
-from .._selection import Selection, refuse_several
+from .._selection import Selection, option, refuse_several
 from .limits import NO_SAMPLE, lacks_sample
 from .records import Check
+
+_SLACK = 0.1  # how far past the expected interval a run's may reach, so that few rows cannot pass
 
 
 def of_decision(
@@ -51,6 +53,11 @@ def check_decision(
                 if now == then
                 else f"The {what} is {new or 'not known'}, and the decision was for {old}.",
             )
+    if decision.prompt:
+        passed, sentence = _prompt_ruling(side, decision)
+        yield Check(
+            subject=subject, name="the prompt is the decision's", passed=passed, sentence=sentence
+        )
     for name, expected in decision.expected.items():
         now = metrics.estimate(side.observations, name)
         sign = -1 if metrics.info(name).better == "lower" else 1
@@ -64,6 +71,15 @@ def check_decision(
             sentence=sentence,
             estimate=now,
         )
+
+
+def _prompt_ruling(side: LoadedSheet, decision: Decision) -> tuple[bool, str]:
+    try:
+        if sent_prompt_of(decision, side.run, side.sheet):
+            return True, "The prompt is as decided."
+    except InputError as error:
+        return False, f"Nothing shows which prompt was sent. {error}"
+    return False, "The requests differ from the file's `prompt`, so its threshold may not suit."
 
 
 def _ruling(
@@ -87,9 +103,18 @@ def _ruling(
         return False, f"{stated}, which is a regression."
     if margin is not None and greatest_loss > margin:
         return False, f"{stated}, so a regression beyond {margin:g} is not ruled out."
-    if margin is None and greatest_loss > 0:
-        return True, f"{stated}. No regression is shown; a margin would rule one out."
+    if margin is None and _worst_end(expected, sign) - _worst_end(now, sign) > _SLACK:
+        return False, (
+            f"{stated}. These rows cannot rule out a value more than {_SLACK:g} outside the "
+            f"expected interval. Label more rows, or set {option('margin')}."
+        )
     return True, f"{stated}, which is within what is allowed."
+
+
+def _worst_end(found: Estimate, sign: int) -> float:
+    """Return the bad end of the interval, signed so that higher is better."""
+    found = _at_worst(found)
+    return min(sign * end for end in (found.low, found.high) if end is not None)
 
 
 def _at_worst(found: Estimate) -> Estimate:

@@ -1,7 +1,6 @@
 """The `categories` command."""
 
 from itertools import groupby
-from pathlib import Path
 from typing import Any
 
 import click
@@ -11,15 +10,19 @@ from evalhawk.commands import print_json, print_table
 from evalhawk_kernel import Catalogue, Estimate
 from evalhawk_sdk.internal.messages.numbers import interval, number
 
-from .options import run_argument, selection_options, threshold_option
+from .options import (
+    column_option,
+    mapping_option,
+    run_argument,
+    selection_options,
+    threshold_option,
+)
 
 
 @click.command()
 @run_argument
-@click.option(
-    "--mapping", metavar="FILE", type=Path, help="YAML from the guards' categories to the data's."
-)
-@click.option("--column", metavar="NAME", help="The data's categories.  [default: category]")
+@mapping_option
+@column_option
 @threshold_option
 @selection_options
 def categories(catalogue: Catalogue, as_json: bool, **flags: Any) -> None:

@@ -35,6 +35,12 @@ class _Number(click.ParamType):
 
 NUMBER = _Number()
 
+mapping_option = click.option(
+    "--mapping", metavar="FILE", type=Path, help="YAML from the guards' categories to the data's."
+)
+column_option = click.option(
+    "--column", metavar="NAME", help="The data's categories.  [default: category]"
+)
 html_option = click.option(
     "--html", metavar="FILE", type=Path, help="Also write a page with rows, which works offline."
 )
