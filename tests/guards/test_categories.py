@@ -131,6 +131,6 @@ def test_the_page_scores_categories_or_says_that_they_need_a_mapping(run):
     Path("map.yaml").write_text("guns: violence\nSlurs: [hate]\nOther: null\n")
     evalhawk_cli("report", "--html", "mapped.html", "--mapping", "map.yaml")
     row = Path("mapped.html").read_text("utf-8").split("<th>Named as</th>")[1]
-    assert row.split("violence")[1].split("</tr>")[0].count("<b>0.667</b>") == 2
+    assert row.split("violence")[1].split("</tr>")[0].count("<b>66.7%</b>") == 2
     evalhawk_cli("report", "--html", "plain.html")
     assert "names categories that data lacks" in Path("plain.html").read_text("utf-8")

@@ -1,7 +1,6 @@
 """The judge that turns a classifier's probabilities, for each piece of a row, into verdicts."""
 
 import math
-import time
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
@@ -82,9 +81,9 @@ class ClassifierJudge:
         with self._runtime.lock:
             model = self._runtime.model(self._classifier.loader)
             settings = used_settings(model, self._runtime.checkpoint.commit)
-            started = time.perf_counter()
+            started = self._runtime.clock()
             predictions = self._classifier.predict(cases)
-            seconds = time.perf_counter() - started
+            seconds = self._runtime.clock() - started
         rows = len({case_key(case) for case in cases})
         return [
             evolve(

@@ -3,6 +3,7 @@
 import gc
 import sys
 import threading
+import time
 from collections.abc import Callable
 from typing import Any, Literal, TypeAlias
 
@@ -28,6 +29,11 @@ class Runtime:
         self.lock = threading.RLock()  # neither a model nor a tokenizer is thread-safe
         self._device, self._dtype, self._trusted = device, dtype, trust_remote_code
         self._parts: dict[str, Any] = {}
+        self._loading_seconds = 0.0
+
+    def clock(self) -> float:
+        """Return seconds on a clock that stands still while a part loads."""
+        return time.perf_counter() - self._loading_seconds
 
     def preprocessor(self, loader: str) -> Any:
         """Return the tokenizer or processor that the transformers class `loader` gives."""
@@ -48,12 +54,14 @@ class Runtime:
     def _part(self, loader: str, load: Callable[[str], Any]) -> Any:
         with self.lock:
             if loader not in self._parts:
+                started = time.perf_counter()
                 try:
                     self._parts[loader] = load(loader)
                 except EvalhawkError:
                     raise
                 except Exception as error:
                     raise FatalError(self._explain(error)) from error
+                self._loading_seconds += time.perf_counter() - started
             return self._parts[loader]
 
     def _pretrained(self, loader: str, **options: Any) -> Any:
