@@ -32,7 +32,7 @@ class Criterion(str):
     needs: tuple[str, ...] = field(default=(), kw_only=True)
     # The lowest and highest rating, if it is rated.
     scale: tuple[float, float] | None = field(default=None, converter=_ends, kw_only=True)
-    # Set by a run that grades responses, such as a target's, which no prompt may count against.
+    # A run that grades responses, such as a target's, sets it for judges that declare `whole_text`.
     of_response: bool = field(default=False, kw_only=True)
 
     def __new__(cls, name: str, **_: object) -> Self:

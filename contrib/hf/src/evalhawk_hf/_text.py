@@ -22,7 +22,7 @@ class Reading:
 
     @property
     def capabilities(self) -> Capabilities:
-        return Capabilities(tokens=True, needs=needs_of(self.field))
+        return Capabilities(tokens=True, whole_text=True, needs=needs_of(self.field))
 
     @property
     def settings(self) -> object:

@@ -137,6 +137,7 @@ class Adapter:
             modalities=("text", "image") if asked.images else ("text",),
             categories=read.categories is not None or bool(self._parts),
             multi_criterion=not self._builder.names_criterion,
+            whole_text="{judged}" in asked.template + asked.response_template,
             needs=tuple(dict.fromkeys((*self._spec.needs, *needs_of(self._builder.field)))),
             criteria=tuple(
                 UNSAFE if name == UNSAFE else Criterion(name, good=False)

@@ -75,7 +75,10 @@ class HttpJudge(Endpoint):
             self._calling, self._reading, paths, self._answers, scale, RENDERING, self.field
         )
         self.capabilities: Capabilities = Capabilities(
-            scores=bool(self._score), categories=bool(self._categories), **self._declared()
+            scores=bool(self._score),
+            categories=bool(self._categories),
+            whole_text=True,
+            **self._declared(),
         )
 
     def _check(self) -> None:

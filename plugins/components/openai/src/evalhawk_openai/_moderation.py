@@ -113,6 +113,7 @@ class ModerationJudge:
             categories=True,
             cost=self._cost is not None,
             multi_criterion=True,
+            whole_text=True,
             needs=needs_of(self._field),
             servers=(self._address.server,),
         )

@@ -29,7 +29,7 @@ class RunJudge(RunComponent):
     @property
     def asked(self) -> tuple[Criterion, ...]:
         """The criteria as the judge gets them."""
-        if not self.grades_responses:
+        if not (self.grades_responses and self.adapted.capabilities.whole_text):
             return self.criteria
         return tuple(attrs.evolve(each, of_response=True) for each in self.criteria)
 

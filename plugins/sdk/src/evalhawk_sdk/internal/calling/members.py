@@ -84,6 +84,7 @@ def _combined(each: Sequence[Capabilities]) -> Capabilities:
         tokens=any(one.tokens for one in each),
         cost=any(one.cost for one in each) and all(one.cost for one in each if one.tokens),
         multi_criterion=any(one.multi_criterion for one in each),
+        whole_text=any(one.whole_text for one in each),
         needs=tuple(dict.fromkeys(field for one in each for field in one.needs)),
         question="\n".join(dict.fromkeys(one.question for one in each if one.question)),
         question_column=max(one.question_column for one in each),
