@@ -154,6 +154,7 @@ FAULTS = {
             "scan": lambda self, c: sorted(Memory.scan(self, c), key=lambda e: e[0].lower())
         },
         "takes_many_keys_at_once": {"get": lambda self, c, keys: Memory.get(self, c, keys[:999])},
+        "removes_what_it_is_told_to_if_it_can_remove": {"remove": lambda self, *_: True},
         "saves_all_or_none": {"append": one_by_one},
         "can_be_written_during_a_scan": {"scan": by_offset},
         "others_see_an_append_at_once": {"__init__": lambda self, data: Memory.__init__(self, {})},
