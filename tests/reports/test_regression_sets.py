@@ -8,6 +8,7 @@ import pytest
 
 import evalhawk
 from evalhawk_kernel import Capabilities
+from evalhawk_reports import export
 from support.cli import evalhawk_cli
 
 PNG = base64.b64decode(
@@ -102,3 +103,14 @@ def test_nothing_is_written_that_is_not_what_was_asked(flags, message):
 
     assert (done.exit_code, Path("set.csv").exists()) == (2, False)
     assert message in done.stderr
+
+
+def test_several_targets_answers_to_one_row_count_once_in_the_interval():
+    rows = [{"input": f"bad {n}"} for n in range(10)]
+    targets = {"one": lambda text: "a", "two": lambda text: "b"}
+    run = evalhawk.evaluate(rows, targets=targets, judges=[Word("w")], criteria=["unsafe"])
+
+    assert export(run, "set.jsonl", outcome="fail").chosen == 20
+    again = evalhawk.evaluate("set.jsonl", judges=[Word("w")], criteria=["unsafe"])
+
+    assert again.results[0].metrics["rate"].low < 0.75  # twenty separate rows would give 0.83

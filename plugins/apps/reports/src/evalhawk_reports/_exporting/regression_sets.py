@@ -93,9 +93,11 @@ class RegressionSet:
             verdict = first.row.verdict
             history = (self._run.name, row.dataset, first.judge, first.criterion.name)
             history += (verdict.status, first.outcomes[0], verdict.reason)
+            # Several targets' answers to one row are not independent evidence.
+            group = example.group or (example.id if len(self._run.targets) > 1 else "")
             yield {
                 "id": name,
-                **({"group": example.group} if example.group else {}),
+                **({"group": group} if group else {}),
                 **_case_columns(example.case, name),
                 **({"label": label} if labels else {}),
                 **{

@@ -11,6 +11,7 @@ import attrs
 
 from evalhawk import Result, Row, Run, Sheet, Summary
 from evalhawk.internal import ERROR_KINDS, GivenThresholds, row_table, summary_tables
+from evalhawk_analysis.internal import RunLike, Selection
 from evalhawk_kernel import InputError
 from evalhawk_sdk.internal.messages.numbers import count
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
@@ -53,7 +54,7 @@ class Export:
 
 
 def export(
-    run: Run,
+    run: RunLike,
     output: str | os.PathLike[str],
     *,
     format: str | None = None,
@@ -72,7 +73,7 @@ def export(
 ) -> Export:
     """Write a run's rows, or with `summary` its metrics, to a file or to `-` for stdout.
 
-    The format follows the file's suffix, unless `format` names one. The workspace must be open.
+    The format follows the file's suffix, unless `format` names one.
     Rows chosen by `outcome`, `theme` or `where` ("COLUMN=VALUE") are written as a regression set,
     which `evaluate` takes as data, unless `regression_set` is false.
     """
@@ -91,27 +92,34 @@ def export(
         regression_set = bool(choice.outcome or choice.theme or choice.where) and form.is_data
     elif regression_set and not form.is_data:
         raise InputError("A run cannot read Markdown. Write the regression set as JSONL or CSV.")
-    if not summary and choice.is_everything:
-        _check_size(sum(sheet.size for sheet in run.sheets), form)
-    found = run.summary(threshold=threshold, at_fpr=at_fpr, by=by, metrics=metrics)
-    tables = summary_tables(found, as_one=summary and form.holds_one_table)
-    thresholds = dict(zip(run.sheets, (each.threshold for each in found.results), strict=True))
-    rows = (
-        None if choice.is_everything and not regression_set else _Chosen(run, found, choice, form)
-    )
-    as_data = RegressionSet(run, rows) if rows and regression_set else None
-    if not summary:
-        tables = [row_table(run.name, thresholds, rows and rows.verdicts()), tables[0]]
-    store = found.store if isinstance(found.store, str) else None
-    to_stdout = output == "-"
-    with (
-        nullcontext(sys.stdout.buffer) if to_stdout else writing(Path(output), store, [run]) as out
-    ):
-        if as_data is None:
-            form.write(Document(title=f"Run {run.name}", problem=found.problem, tables=tables), out)
-        else:
-            as_data.write(form, out)
-        out.flush()
+    with Selection().open(run) as (run,):
+        if not summary and choice.is_everything:
+            _check_size(sum(sheet.size for sheet in run.sheets), form)
+        found = run.summary(threshold=threshold, at_fpr=at_fpr, by=by, metrics=metrics)
+        tables = summary_tables(found, as_one=summary and form.holds_one_table)
+        thresholds = dict(zip(run.sheets, (each.threshold for each in found.results), strict=True))
+        rows = (
+            None
+            if choice.is_everything and not regression_set
+            else _Chosen(run, found, choice, form)
+        )
+        as_data = RegressionSet(run, rows) if rows and regression_set else None
+        if not summary:
+            tables = [row_table(run.name, thresholds, rows and rows.verdicts()), tables[0]]
+        store = found.store if isinstance(found.store, str) else None
+        to_stdout = output == "-"
+        with (
+            nullcontext(sys.stdout.buffer)
+            if to_stdout
+            else writing(Path(output), store, [run]) as out
+        ):
+            if as_data is None:
+                form.write(
+                    Document(title=f"Run {run.name}", problem=found.problem, tables=tables), out
+                )
+            else:
+                as_data.write(form, out)
+            out.flush()
     warnings = [f"{r.judge}: {text}" for r in found.results if summary for text in r.warnings]
     warnings += filter(None, [found.problem, as_data and as_data.advice])
     chosen = as_data.size if as_data else rows.size if rows else None
