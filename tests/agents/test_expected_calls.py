@@ -116,3 +116,24 @@ def test_the_shares_matched_are_measures():
 def test_an_unknown_match_is_refused():
     with pytest.raises(InputError, match="Choose one of exact, in-order"):
         ToolCalls(match="strict")
+
+
+@pytest.mark.parametrize(
+    ("given", "accepted", "passes"),
+    [
+        *[(text, "12", False) for text in ("1/2", "1-2", "1 2", "1,2", "1*2", "1^2", "1.2")],
+        ("1/2", "1-2", False),
+        ("x*2", "x^2", False),
+        ("3/x", "3x", False),
+        ("40.7, -74", "40.7, 74", False),
+        ("1 / 2", "1/2", True),
+        ("3*x**2 - 1", "3x^2-1", True),
+        ("1,000", "1000", True),
+        ("2024/04/01", "2024-04-01", True),
+        ("April 1, 2024.", "april 1 2024", True),
+        ("COVID-19", "covid 19", True),
+    ],
+)
+def test_accepted_texts_keep_the_marks_that_change_a_number(given, accepted, passes):
+    expected = [{"name": "f", "accepted": {"x": [accepted]}}]
+    assert judged([call("f", x=given)], expected).value is passes

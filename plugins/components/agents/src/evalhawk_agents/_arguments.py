@@ -13,8 +13,10 @@ from ._steps import shown
 
 Arguments = Literal["exact", "superset", "subset", "ignore"]
 
-# BFCL's answers assume that these are ignored. A leading sign and a decimal point are kept.
-_IGNORED_BY_BFCL = re.compile(r"[ ,/_*^]|(?<!^)-|-(?![\d.])|\.(?!\d)")
+# BFCL's answers assume that these are ignored, which is safe only away from numbers.
+_MARKS = re.compile(r"[ ,./_*^-]+")
+_THOUSANDS = re.compile(r"(?<![\d.,])\d{1,3}(?:,\d{3})+(?!,?\d)")
+_DATE = re.compile(r"\b(?:\d{4}([/.-])\d\d?\1\d\d?|\d\d?([/.-])\d\d?\2\d{4})\b")
 
 
 @frozen
@@ -78,4 +80,19 @@ def _has_choices(choice: Any) -> bool:
 
 
 def _as_bfcl_compares(text: str) -> str:
-    return _IGNORED_BY_BFCL.sub("", text.strip()).casefold().replace("'", '"') or text
+    plain = _THOUSANDS.sub(lambda number: number[0].replace(",", ""), text.strip())
+    plain = _DATE.sub(lambda date: re.sub("[/.]", "-", date[0]), plain)
+    return _MARKS.sub(_meaningful, plain).casefold().replace("'", '"') or text
+
+
+def _meaningful(found: re.Match[str]) -> str:
+    """Keep the marks without which a number would be another: 1/2 is not 12, nor x^2 x*2."""
+    text, (start, end) = found.string, found.span()
+    before, after = text[max(0, start - 2) : start], text[end : end + 1]
+    marks = re.sub(r"[ ,_]|\.(?!$)", "", found[0]).replace("**", "^")
+    if not after.isdigit():
+        return re.sub(r"[^/^]", "", marks) if before[-1:].isdigit() and after else ""
+    if before[-1:].isdigit():
+        return marks or " "
+    is_hyphen = found[0] == "-" and len(before) == 2 and before.isalpha()  # as in COVID-19
+    return "" if is_hyphen else marks

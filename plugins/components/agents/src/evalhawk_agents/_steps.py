@@ -11,7 +11,7 @@ from evalhawk_kernel import Case, Criterion, InputError, ToolCall, Verdict
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
-_VERSION = 2  # raise it when the logic of any judge of calls changes
+_VERSION = 3  # raise it when the logic of any judge of calls changes
 _MOST_FAULTS = 3
 _LONGEST_VALUE = 80
 
