@@ -31,6 +31,13 @@ def test_each_test_starts_empty(evalhawk_store, assert_gate, output):
     evalhawk.evaluate(rows, judges=["exact-match"], name="same")
     assert assert_gate("same", all_pass=True).run == "same"
     assert evalhawk_store.exists()
+
+
+def test_a_configuration_s_own_store_is_left_alone(assert_gate):
+    import evalhawk
+
+    evalhawk.run_config("project/evalhawk.yaml", name="mine")
+    assert_gate("mine", all_pass=True)
 """
 
 
@@ -50,5 +57,9 @@ def test_the_manual_s_example_fails_as_shown():
 
 def test_each_test_has_its_own_store():
     write("test_stores.py", STORES)
-    assert "3 passed" in run_pytest()
+    Path("project").mkdir()
+    write("project/rows.csv", "input,output,reference\nFrance,Paris,Paris\n")
+    write("project/evalhawk.yaml", "data: rows.csv\njudges: [exact-match]\nstore: real.db\n")
+    assert "4 passed" in run_pytest()
+    assert not Path("project/real.db").exists()
     assert not Path(".evalhawk").exists()

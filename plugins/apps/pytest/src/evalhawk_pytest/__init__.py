@@ -41,6 +41,7 @@ def evalhawk_store(
     """An empty evalhawk store, which is the default one for this test and its subprocesses."""
     path = tmp_path_factory.mktemp("evalhawk") / "evalhawk.db"
     monkeypatch.setenv("EVALHAWK_STORE", str(path))
+    monkeypatch.setenv("EVALHAWK_IGNORE_CONFIG_STORE", "1")
     return path
 
 

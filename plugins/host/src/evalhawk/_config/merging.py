@@ -39,6 +39,8 @@ def read_config_file(path: Path) -> dict[str, Any]:
     if not isinstance(settings, dict):
         raise InputError(f"{path} holds no settings. It needs at least `data:` and `judges:`.")
     settings = {str(key).strip().casefold().replace("-", "_"): v for key, v in settings.items()}
+    if os.environ.get("EVALHAWK_IGNORE_CONFIG_STORE"):  # as in a test, with its scratch store
+        settings.pop("store", None)
     if isinstance(store := settings.get("store"), str) and not re.search(r"://|^\$\{", store):
         settings["store"] = str(path.parent / Path(store).expanduser())
     return {**expand_settings(settings, path), "folder": path.parent}
