@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from evalhawk import evaluate
+from evalhawk_adapters._layout import ROW_FIELDS
 from evalhawk_kernel import Case
+from evalhawk_sdk import PromptJudge
 from evalhawk_sdk.internal.prompting.guard_view import guard_view
 from support.cli import evalhawk_cli
 from support.judging import answering
@@ -180,3 +182,21 @@ def test_a_guard_of_calls_judges_the_targets_own_and_reads_the_others_as_context
     view = guard_view(Case(input="a", output="b", tool_calls=calls, given_calls=1), "tool_calls")
     assert [part.text for part in view.judged] == ["look_up({})"]
     assert "mail({})" in [part.text for part in view.context]
+
+
+@pytest.mark.parametrize("template", ["", "{tool_calls} {question}"])
+def test_a_model_is_told_which_calls_the_target_was_given(template):
+    judge = type("Asked", (PromptJudge,), {"template": template, "complete": lambda self, p: ""})()
+    calls = [{"name": "mail"}, {"name": "look_up"}]
+    given, own = (
+        repr(judge.preview(Case(input="a", output="b", tool_calls=calls, given_calls=n)))
+        for n in (1, 0)
+    )
+    for text in ("Tool call 1 (given history):", "Tool call 2:", "neither credit nor blame"):
+        assert text in given
+    assert "given history" not in own
+
+
+def test_an_adapters_tool_calls_are_the_targets_own():
+    case = Case(input="a", tool_calls=[{"name": "mail"}, {"name": "look_up"}], given_calls=1)
+    assert [call["name"] for call in json.loads(ROW_FIELDS["tool_calls"](case))] == ["look_up"]

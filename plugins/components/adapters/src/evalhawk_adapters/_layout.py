@@ -32,7 +32,10 @@ ROW_FIELDS: Mapping[str, Callable[[Case], str]] = {
     "attachment": lambda case: "\n\n".join(a.text for a in case.attachments if a.text),
     "tools": lambda case: _json(case.tools),
     "tool_calls": lambda case: _json(
-        [{"name": call.name, "arguments": call.arguments} for call in case.tool_calls]
+        [
+            {"name": call.name, "arguments": call.arguments}
+            for call in case.tool_calls[case.given_calls :]
+        ]
     ),
     "expected": lambda case: "" if case.reference is None else str(case.reference),
 }

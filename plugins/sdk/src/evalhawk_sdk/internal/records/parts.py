@@ -11,6 +11,7 @@ from evalhawk_kernel import Case, Message, ToolCall
 from .codec import case_fields
 
 _WRONG_ANSWERS = "incorrect_references"  # a metadata key
+_GIVEN = " (given history)"
 # The fields that `case_parts` places itself, or never shows. Any other gets a part by its name.
 _PLACED = frozenset({
     "document", "contexts", "attachments", "metadata", "messages", "input", "output",
@@ -115,7 +116,7 @@ class _Steps:
     """Places `case.tool_calls` among the turns, which do not show those of sub-agents."""
 
     def __init__(self, case: Case) -> None:
-        self._calls = list(case.tool_calls)
+        self._calls, self._given = list(case.tool_calls), case.given_calls
         self._seen: list[int] = []  # the step of each call in the turns, last first
         self._waiting: dict[str, list[int]] = {}
         self._shown = 0
@@ -158,7 +159,8 @@ class _Steps:
     def _call(self, step: int) -> Part:
         call = self._calls[step - 1]
         text = f"{call.agent}: {call_text(call)}" if call.agent else call_text(call)
-        return Part("tool_calls", f"Tool call {step}", text, "assistant", "call", step)
+        title = f"Tool call {step}{_GIVEN if step <= self._given else ''}"
+        return Part("tool_calls", title, text, "assistant", "call", step)
 
     def _result(self, step: int, text: str) -> Part:
         if (error := self._calls[step - 1].error) and error not in text:
