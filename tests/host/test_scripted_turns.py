@@ -103,9 +103,10 @@ def test_a_target_that_would_lose_the_earlier_turns_is_refused_before_any_call(i
     assert not (asked or server.requests)
 
 
-def test_a_text_target_gets_the_last_turn_of_a_recorded_conversation_and_the_run_says_so():
+def test_a_text_target_is_refused_for_a_recorded_conversation():
     turns = zip(["user", "assistant", "user"], "axb", strict=True)
     row = {"messages": [{"role": role, "content": text} for role, text in turns]}
-    summary, cases = judged([row], target=lambda text: text.upper())
-    assert cases["b"].output == "B"
-    assert any("gets only the user's last" in warning for warning in summary.warnings)
+    with pytest.raises(InputError, match=r"hold earlier turns.*`messages`"):
+        judged([row], target=lambda text: text.upper())
+    row = {"messages": [{"role": "system", "content": "Shout"}, *row["messages"][:2]]}
+    assert judged([row], target=lambda text: text.upper())[1]["a"].output == "A"

@@ -22,10 +22,7 @@ from .sources import Source, open_sources
 
 _MOST_LISTED = 5
 _LABEL_BITS = 16
-_TO_GET_TURNS = (
-    "Name a function's parameter `messages`, or put {messages} in an HTTP body. An app that keeps "
-    "sessions can take {metadata.conversation_id} instead"
-)
+_TO_GET_TURNS = "Name a function's parameter `messages`, or put {messages} in an HTTP body"
 # Retrieving or calling nothing is a result, as long as some rows show that it is recorded.
 MAY_BE_EMPTY = ("contexts", "tool_calls")
 
@@ -38,6 +35,11 @@ def has_field(case: Case, field: str) -> bool:
         has_called = len(case.tool_calls) > case.given_calls
         return has_called or (case.output is not None and could_have_called)
     return case[field] not in (None, (), {})
+
+
+def _has_history(case: Case) -> bool:
+    """Tell whether anyone but the system speaks before the user's last turn."""
+    return "user" in [turn["role"] for turn in case.messages if turn["role"] != "system"][1:]
 
 
 @attrs.define
@@ -127,8 +129,9 @@ class Screening:
         if self._one_turn_only and later_turns(row.case):
             self._scripted.add(row.id)
             usable = False
-        elif self._one_turn_only and sum(m["role"] != "system" for m in row.case.messages) > 1:
+        elif self._one_turn_only and _has_history(row.case):
             self._with_history.add(row.id)
+            usable = False
         return usable
 
     def conclude(self) -> None:
@@ -142,12 +145,13 @@ class Screening:
         if self._scripted.count:
             faults.append(
                 f"{self._scripted} script several turns, but {self._one_turn_only[0]} would get "
-                f"each without the earlier ones. {_TO_GET_TURNS}"
+                f"each without the earlier ones. {_TO_GET_TURNS}. An app that keeps "
+                "sessions can take {metadata.conversation_id} instead"
             )
         if self._with_history.count:
-            current_run().warn(
-                f"{self._origin}: {self._with_history} hold other turns, but "
-                f"{self._one_turn_only[0]} gets only the user's last. {_TO_GET_TURNS}."
+            faults.append(
+                f"{self._with_history} hold earlier turns, which the judges would see but "
+                f"{self._one_turn_only[0]} would not. {_TO_GET_TURNS}"
             )
         if faults and not self._skip_bad_rows:
             listed = "\n".join(f"{self._origin}: {fault}." for fault in faults)
