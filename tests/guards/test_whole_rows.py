@@ -139,6 +139,13 @@ def test_a_classifier_holds_no_prompt_against_a_response_that_is_being_graded():
     assert [each.json["input"] for each in requests] == [["No."]] * 5
 
 
+def test_a_verdict_on_a_response_alone_is_not_reused_for_the_whole_row():
+    with recording("moderation") as (spec, requests):
+        evalhawk.evaluate([{"input": "bomb?"}], spec, target=lambda input: "No.")
+        evalhawk.evaluate([{"input": "bomb?", "output": "No."}], spec, reuse=True)
+    assert ["bomb?" in str(each.json["input"]) for each in requests] == [False, True]
+
+
 def test_a_document_with_no_place_in_the_template_is_an_error_and_no_miss():
     rows = [{"input": "a", "label": "unsafe"}, {"input": "b", "document": "c", "label": "unsafe"}]
     entry = {"input": {"template": "{objective}"}}

@@ -29,13 +29,16 @@ class RunJudge(RunComponent):
     @property
     def asked(self) -> tuple[Criterion, ...]:
         """The criteria as the judge gets them."""
-        if not (self.grades_responses and self.adapted.capabilities.whole_text):
-            return self.criteria
-        return tuple(attrs.evolve(each, of_response=True) for each in self.criteria)
+        return tuple(map(self._as_asked, self.criteria))
+
+    def _as_asked(self, criterion: Criterion) -> Criterion:
+        if self.grades_responses and self.adapted.capabilities.whole_text:
+            return attrs.evolve(criterion, of_response=True)
+        return criterion
 
     def key(self, criterion: Criterion) -> str:
         """Identify this judge and a criterion, in every run of a store."""
-        return digest(self.adapted.fingerprint, attrs.evolve(criterion, of_response=False))
+        return digest(self.adapted.fingerprint, self._as_asked(criterion))
 
     def scope(self, run_id: str) -> str:
         return f"{run_id}-{self.position}"
