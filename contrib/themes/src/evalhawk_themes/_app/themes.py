@@ -240,7 +240,7 @@ def _share(members: set[int], failures: Sequence[_Failure], metrics: MetricSet) 
     size = len(failures)
     rows = Observations(
         criterion=Criterion("theme"),
-        statuses=["decided"] * size,
+        statuses=["decided" for _ in failures],
         decisions=[place in members for place in range(size)],
         scores=[np.nan] * size,
         labels=[None] * size,

@@ -145,7 +145,7 @@ def count_labels(run: Run, sheet: Sheet) -> LabelList:
 def describe_labels(counts: Mapping[str, int], agreement: Estimate | None) -> str:
     parts = [f"{counts['labelled']:,} of {count(counts['rows'], 'row')} have a label"]
     if counts["open"]:
-        parts.append(f"{counts['open']:,} stay open: unsure, tied or passed over")
+        parts.append(f"{counts['open']:,} left open: unsure, tied or passed over")
     if agreement:
         share = percent(counts["unanimous"] / counts["shared"])
         alpha = f" (alpha {number(agreement.value)})" if agreement.value is not None else ""
