@@ -1,5 +1,6 @@
 """Records survive the store, and keys follow content."""
 
+import json
 from collections.abc import Mapping
 from functools import partial
 from types import NoneType, UnionType
@@ -29,6 +30,7 @@ from evalhawk_sdk.internal.records.codec import (
     from_fields,
     load_record,
 )
+from evalhawk_sdk.internal.records.json_text import parse_json
 from evalhawk_sdk.internal.records.parts import case_parts
 from evalhawk_sdk.internal.records.tools import as_chat_call
 
@@ -155,6 +157,16 @@ def test_keys_ignore_the_criterion_key_order_and_where_an_image_lies():
 
 def test_a_criterion_is_digested_with_its_question():
     assert digest(Criterion("a", question="One?")) != digest(Criterion("a", question="Two?"))
+
+
+@given(
+    st.from_regex(r"-?[1-9][0-9]{16,24}|-?0\.[0-9]{16,30}(e-[0-9]{1,2})?", fullmatch=True),
+    st.sampled_from(["%s", "[%s]", '{"a":%s}', '[0.5,%s,"é."]', "[\n%s]"]),
+)
+def test_long_numbers_are_read_exactly(number, around):
+    text = around % number
+
+    assert repr(parse_json(text)) == repr(parse_json(text.encode())) == repr(json.loads(text))
 
 
 def test_released_keys_never_change():

@@ -6,7 +6,9 @@ from typing import Any
 
 import orjson
 
-_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+# Digits become zeros, points stay and all else is blank, so that long fractions do not match.
+_NUMBER_SHAPES = b" " * ord(".") + b". " + b"0" * 10 + b" " * (255 - ord("9"))
+_LONG_INTEGER = b" " + b"0" * 19  # orjson rounds an integer past 64 bits
 
 
 def dump_json(value: Any, default: Callable[[Any], Any] = dict, options: int = 0) -> bytes:
@@ -21,7 +23,7 @@ def dump_json(value: Any, default: Callable[[Any], Any] = dict, options: int = 0
 def parse_json(text: str | bytes) -> Any:
     """Return the value, or raise `ValueError`."""
     data = text.encode(errors="replace") if isinstance(text, str) else text
-    if b"0" * 19 in data.translate(_DIGITS_AS_ZEROS):  # orjson rounds an integer past 64 bits
+    if _LONG_INTEGER in b" " + data.translate(_NUMBER_SHAPES):
         return json.loads(text)
     try:
         return orjson.loads(text)
