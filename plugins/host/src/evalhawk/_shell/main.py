@@ -22,6 +22,8 @@ def _catalogue(context: click.Context) -> PluginCatalogue:
 
 class _Shell(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # Rows and imports make little cyclic garbage, so Python's usual pace only slows them.
+        gc.set_threshold(50_000)
         # Taken from anywhere on the line, since people add it to the end of a failed command.
         ctx.meta["debug"] = "--debug" in args
         return super().parse_args(ctx, [each for each in args if each != "--debug"])
@@ -89,8 +91,10 @@ def _print_error(error: Exception, *, debug: bool) -> None:
 @click.version_option(package_name="evalhawk-host", prog_name="evalhawk")
 def main() -> None:
     """Evaluate guardrail models, LLM judges and LLM apps. Start with `evalhawk demo`."""
-    # Rows make no cycles, so collecting at Python's usual pace only slows a long run.
-    gc.set_threshold(50_000)
+    # The command's modules last as long as the process, so no collection need visit them, nor
+    # those at exit. The user's code is loaded later, and its objects are finalised as usual.
+    if not gc.get_freeze_count():
+        gc.freeze()
     for stream in (sys.stdout, sys.stderr):
         # A user's text must not crash a console that cannot encode it.
         if reconfigure := getattr(stream, "reconfigure", None):
