@@ -12,10 +12,10 @@ from support.processes import install_plugin
 from support.project import KEYWORD, prompts, write, write_csv
 
 RUN = ("run", "--data", "rows.csv", "--judge", "judges.py:Keyword", "--json")
-EMBEDDERS = """
+ENCODERS = """
     from typing import Protocol
 
-    class Embedder(Protocol):
+    class Encoder(Protocol):
         size: int
 
         def embed(self, texts, /): ...
@@ -30,21 +30,21 @@ EMBEDDERS = """
     class Similar:
         judge_id = "similar"
 
-        def __init__(self, embedder: Embedder, spares: list[Embedder] | None = None):
-            self.embedder, self.spares = embedder, spares
+        def __init__(self, encoder: Encoder, spares: list[Encoder] | None = None):
+            self.encoder, self.spares = encoder, spares
 
         def judge(self, case):
             return True
 
     @hookimpl
     def evalhawk_kinds():
-        return [KindSpec(name="embedder", protocol=Embedder)]
+        return [KindSpec(name="encoder", protocol=Encoder)]
 
     @hookimpl
     def evalhawk_components():
         return [
-            Component(kind="embedder", name="ones", summary="", factory=__name__ + ":Ones"),
-            Component(kind="embedder", name="odd", summary="", factory=__name__ + ":Similar"),
+            Component(kind="encoder", name="ones", summary="", factory=__name__ + ":Ones"),
+            Component(kind="encoder", name="odd", summary="", factory=__name__ + ":Similar"),
             Component(kind="judge", name="similar", summary="", factory=__name__ + ":Similar"),
         ]
 """
@@ -134,26 +134,26 @@ def test_a_failing_hook_names_its_plugin(install, hook, exit_code, options, body
 
 
 def test_a_plugins_kind_is_listed_checked_and_built_as_an_option(install):
-    install("acme-embed", EMBEDDERS)
+    install("acme-embed", ENCODERS)
     catalogue = evalhawk.load_catalogue()
 
-    spec = {"type": "similar", "embedder": {"type": "ones", "size": "3"}, "spares": ["ones"]}
+    spec = {"type": "similar", "encoder": {"type": "ones", "size": "3"}, "spares": ["ones"]}
     judge = catalogue.build("judge", spec)
-    checked = evalhawk_cli("plugins", "embedder", "--check", "--json")
+    checked = evalhawk_cli("plugins", "encoder", "--check", "--json")
 
-    assert [each.embed(["a"]) for each in (judge.embedder, *judge.spares)] == [[[1] * 3], [[1] * 2]]
+    assert [each.embed(["a"]) for each in (judge.encoder, *judge.spares)] == [[[1] * 3], [[1] * 2]]
     assert [each["name"] for each in checked.json["components"]] == ["odd", "ones"]
     assert ["no method embed(self, texts)" in each for each in checked.json["problems"]] == [True]
-    with pytest.raises(PluginError, match="is not an Embedder: it has no size"):
-        catalogue.build("judge", {"type": "similar", "embedder": object()})
+    with pytest.raises(PluginError, match="is not an Encoder: it has no size"):
+        catalogue.build("judge", {"type": "similar", "encoder": object()})
     with pytest.raises(InputError, match="no option 'sise'"):
-        catalogue.build("embedder", {"type": "ones", "sise": 3})
-    with pytest.raises(PluginError, match="Did you mean 'embedder'"):
-        catalogue.build("embeder", "ones")
+        catalogue.build("encoder", {"type": "ones", "sise": 3})
+    with pytest.raises(PluginError, match="Did you mean 'encoder'"):
+        catalogue.build("encodr", "ones")
 
 
 def test_a_component_of_an_unknown_kind_is_skipped_alone(install):
-    install("acme-embed", EMBEDDERS.replace("@hookimpl\n    def evalhawk_kinds", "def unused"))
+    install("acme-embed", ENCODERS.replace("@hookimpl\n    def evalhawk_kinds", "def unused"))
 
     listed = evalhawk_cli("plugins", "--json").json
 
@@ -162,8 +162,8 @@ def test_a_component_of_an_unknown_kind_is_skipped_alone(install):
 
 
 def test_two_plugins_that_define_one_kind_are_named(install):
-    install("acme-a", EMBEDDERS)
-    install("acme-b", EMBEDDERS)
+    install("acme-a", ENCODERS)
+    install("acme-b", ENCODERS)
 
     assert "of acme-b is skipped, because acme-a" in evalhawk_cli("plugins").stderr
 
