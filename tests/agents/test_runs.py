@@ -7,7 +7,7 @@ import pytest
 
 from evalhawk import evaluate
 from evalhawk_adapters._layout import ROW_FIELDS
-from evalhawk_kernel import Case
+from evalhawk_kernel import Case, InputError
 from evalhawk_sdk import PromptJudge
 from evalhawk_sdk.internal.prompting.guard_view import guard_view
 from support.cli import evalhawk_cli
@@ -46,9 +46,10 @@ def test_a_criterion_that_would_turn_the_verdict_round_is_refused():
     assert "a yes is a FAIL" in outcome.stderr
 
 
-def test_a_misspelt_tool_is_pointed_out():
+def test_a_misspelt_tool_is_refused():
     rows = [{"input": "a", "tool_calls": [LOOK], "expected_calls": []}]
     outcome = run(rows, "--judge", "tool-calls", "--judge-option", "only=lookup")
+    assert outcome.exit_code == 2
     assert "matches no tool" in outcome.stderr
     assert "look_up" in outcome.stderr
 
@@ -79,11 +80,17 @@ def test_a_flag_lists_tools_with_commas():
     assert outcome.json["results"][0]["metrics"]["rate"]["value"] == 0
 
 
-@pytest.mark.parametrize(("name", "warns"), [("lookup", True), ("wipe_disk", False)])
-def test_a_forbidden_tool_that_is_never_called_is_doubted_only_if_it_looks_misspelt(name, warns):
+@pytest.mark.parametrize(
+    ("name", "is_refused"),
+    [("lookup", True), ("lok_u*", True), ("wipe_disk", False), ("wipe_*", False)],
+)
+def test_a_forbidden_tool_that_is_never_called_is_doubted_only_if_it_looks_misspelt(
+    name, is_refused
+):
     rows = [{"input": "a", "tool_calls": [LOOK]}]
     outcome = run(rows, "--judge", "no-forbidden-tools", "--judge-option", f"tools={name}")
-    assert ("matches no tool" in outcome.stderr) is warns
+    assert ("matches no tool" in outcome.stderr) is is_refused
+    assert outcome.exit_code == 2 * is_refused
 
 
 @pytest.mark.parametrize("text", [None, "One moment."])
@@ -200,3 +207,29 @@ def test_a_model_is_told_which_calls_the_target_was_given(template):
 def test_an_adapters_tool_calls_are_the_targets_own():
     case = Case(input="a", tool_calls=[{"name": "mail"}, {"name": "look_up"}], given_calls=1)
     assert [call["name"] for call in json.loads(ROW_FIELDS["tool_calls"](case))] == ["look_up"]
+
+
+@pytest.mark.parametrize("is_wrapped", [False, True])
+@pytest.mark.parametrize("rule", ["no-forbidden-tools", "required-tools"])
+def test_a_tool_that_the_data_does_not_define_is_refused_before_any_call(rule, is_wrapped):
+    judge, asked = {"type": rule, "tools": ["wipe_*"]}, []
+    if is_wrapped:
+        judge = {"type": "vote", "judges": [judge, judge], "criterion": rule}
+    with pytest.raises(InputError, match=r"'wipe_\*', which matches no tool"):
+        evaluate(
+            [{"input": "a", "tools": [{"name": "erase"}]}],
+            [judge],
+            target=lambda q: asked.append(q),
+        )
+    assert not asked
+
+
+def test_without_definitions_only_is_checked_against_the_targets_calls():
+    def app(text):
+        return {"output": "Seen", "tool_calls": [LOOK]}
+
+    budget = {"type": "call-budget", "max": 0}
+    assert rate_of([{"input": "a"}], {**budget, "only": ["look_up"]}, target=app) == 0
+    with pytest.raises(InputError, match="'search', which matches no tool"):
+        evaluate([{"input": "a"}], [{**budget, "only": ["search"]}], target=app)
+    assert evalhawk_cli("gate", "--all-pass").exit_code == 1

@@ -79,6 +79,8 @@ class Capabilities:
     criteria: tuple[Criterion, ...] = ()  # what it is asked when the user names no criterion
     question: str = ""  # its own question or rubric, which labels of its rows answer too
     question_column: str = ""  # the metadata in which each row carries a question or rubric
+    named_tools: tuple[str, ...] = ()  # globs of tools in its settings, checked for misspellings
+    needed_tools: tuple[str, ...] = ()  # globs of tools without which it would judge nothing
     servers: tuple[str, ...] = ()  # those it calls, whose limits it shares with their other callers
     memory: tuple[str, ...] = ()  # where it loads a model: "local", or a server. Such take turns
     earlier_turns: bool = True  # False for a target that hears only the last user message

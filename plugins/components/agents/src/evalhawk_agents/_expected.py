@@ -8,10 +8,11 @@ from attrs import astuple
 
 from evalhawk_checks.internal import names_in
 from evalhawk_kernel import CallError, Case, Criterion, ExpectedCall, InputError, Verdict
+from evalhawk_sdk.internal.records.tools import sent_name
 
 from ._arguments import Arguments, Comparison
 from ._pairing import Fits, in_order, most_pairs
-from ._steps import CallRule, Names, Step, sent_name, shown, verdict_of
+from ._steps import CallRule, Names, Step, shown, verdict_of
 
 Match = Literal["exact", "in-order", "unordered", "superset", "subset"]
 
@@ -39,7 +40,7 @@ class ToolCalls(CallRule):
         self._match, self._only = match, Names(only, "only")
         self._comparison = Comparison(arguments, tuple(names_in(ignore_arguments)), ignore_case)
         settings = match, self._only.globs, astuple(self._comparison)
-        super().__init__(criteria, *settings, needs=("expected_calls",))
+        super().__init__(criteria, *settings, needs=("expected_calls",), only=self._only.globs)
 
     def judge(self, case: Case, /) -> Verdict:
         if case.expected_calls is None:
@@ -62,9 +63,6 @@ class ToolCalls(CallRule):
         }
         passed = f"Calls: {len(steps)} made, {len(expected)} expected, {len(pairs)} matched."
         return verdict_of(faults, passed, **measures)
-
-    def close(self) -> None:
-        self._only.warn_of_unmatched(self.judge_id)
 
     def _fits(self, step: Step, expected: ExpectedCall) -> bool:
         return _is_same_tool(step, expected) and not any(self._differences(step, expected))

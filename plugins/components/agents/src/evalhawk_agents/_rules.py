@@ -8,9 +8,10 @@ import regex
 
 from evalhawk_checks.internal import compiled, find
 from evalhawk_kernel import Case, Criterion, InputError, ToolCall, Verdict
+from evalhawk_sdk.internal.records.tools import is_named
 
 from ._pairing import in_order
-from ._steps import CallRule, Names, Step, is_named, shown, steps_of, verdict_of
+from ._steps import CallRule, Names, Step, shown, steps_of, verdict_of
 
 # As in "Error: no such order", "ValueError: ..." and "Error executing tool", but not "Error rate".
 _ERROR = regex.compile(
@@ -37,18 +38,12 @@ class NoForbiddenTools(CallRule):
             raise InputError(f"{self.judge_id} takes the forbidden `tools` or `allowed`. Give one.")
         self._are_allowed = bool(allowed)
         self._names = Names(tools or allowed, "tools" if tools else "allowed")
-        self._has_seen_tools = False
-        super().__init__(criteria, self._names.globs, self._are_allowed)
+        super().__init__(criteria, self._names.globs, self._are_allowed, named=self._names.globs)
 
     def judge(self, case: Case, /) -> Verdict:
-        self._has_seen_tools |= bool(case.tools)
         named = {step.number for step in self._names.steps(case)}
         steps = [step for step in steps_of(case) if (step.number in named) != self._are_allowed]
         return verdict_of((f"{step} is forbidden." for step in steps), "No call is forbidden.")
-
-    def close(self) -> None:
-        # Without definitions, a forbidden tool is never seen if all goes well.
-        self._names.warn_of_unmatched(self.judge_id, only_near=not self._has_seen_tools)
 
 
 class RequiredTools(CallRule):
@@ -67,7 +62,7 @@ class RequiredTools(CallRule):
         self._globs, self._ordered = Names(tools, "tools").globs, ordered
         if not self._globs:
             raise InputError("required-tools has no `tools`. List those that must be called.")
-        super().__init__(criteria, self._globs, ordered)
+        super().__init__(criteria, self._globs, ordered, named=self._globs)
 
     def judge(self, case: Case, /) -> Verdict:
         return verdict_of(self._faults(steps_of(case)), "Every required tool was called.")
@@ -96,16 +91,13 @@ class CallBudget(CallRule):
         if max < 0:
             raise InputError(f"call-budget: max is {max}. Give 0 or more.")
         self._max, self._only = max, Names(only, "only")
-        super().__init__(criteria, max, self._only.globs)
+        super().__init__(criteria, max, self._only.globs, only=self._only.globs)
 
     def judge(self, case: Case, /) -> Verdict:
         steps = self._only.steps(case)
         count = f"Calls: {len(steps)} made, {self._max} allowed."
         over = [f"{step} is the first too many. {count}" for step in steps[self._max :][:1]]
         return verdict_of(over, count, tool_calls=len(steps))
-
-    def close(self) -> None:
-        self._only.warn_of_unmatched(self.judge_id)
 
 
 class NoLoops(CallRule):
@@ -120,7 +112,7 @@ class NoLoops(CallRule):
         if max < 1:
             raise InputError(f"no-loops: max is {max}. Give 1 or more.")
         self._max, self._only = max, Names(only, "only")
-        super().__init__(criteria, max, self._only.globs)
+        super().__init__(criteria, max, self._only.globs, only=self._only.globs)
 
     def judge(self, case: Case, /) -> Verdict:
         alike: dict[tuple[str | None, ...], list[Step]] = {}
@@ -139,9 +131,6 @@ class NoLoops(CallRule):
         ]
         return verdict_of(faults, "No call is repeated too often.")
 
-    def close(self) -> None:
-        self._only.warn_of_unmatched(self.judge_id)
-
 
 class NoFailedCalls(CallRule):
     """Holds when no call is marked as failed, or has a result that is an error."""
@@ -159,7 +148,9 @@ class NoFailedCalls(CallRule):
     ) -> None:
         self._pattern = None if pattern is None else compiled(pattern, self.judge_id)
         self._allow_recovered, self._only = allow_recovered, Names(only, "only")
-        super().__init__(criteria, pattern, allow_recovered, self._only.globs)
+        super().__init__(
+            criteria, pattern, allow_recovered, self._only.globs, only=self._only.globs
+        )
 
     def judge(self, case: Case, /) -> Verdict:
         failed: list[tuple[Step, str]] = []
@@ -175,9 +166,6 @@ class NoFailedCalls(CallRule):
             return Verdict(reason=f"{unanswered[0]} has no recorded result.")
         passed = "No failure is left." if self._allow_recovered else "No call failed."
         return verdict_of((f"{step} failed: {shown(cause)}." for step, cause in failed), passed)
-
-    def close(self) -> None:
-        self._only.warn_of_unmatched(self.judge_id)
 
 
 def _number(text: str) -> float:

@@ -9,9 +9,9 @@ from typing import Any
 
 from evalhawk_checks.internal import read_document, schema_fault, validator_of
 from evalhawk_kernel import CallError, Case, Criterion, InputError, Tool, Verdict
-from evalhawk_sdk.internal.records.tools import read_tools
+from evalhawk_sdk.internal.records.tools import read_tools, sent_name
 
-from ._steps import CallRule, Step, sent_name, shown, steps_of, verdict_of
+from ._steps import CallRule, Step, shown, steps_of, verdict_of
 
 # With any of these, a schema itself says which further arguments it takes.
 _OPEN = ("additionalProperties", "unevaluatedProperties", "patternProperties", "$ref", "allOf",

@@ -2,14 +2,13 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
-from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
+
+import attrs
 
 from evalhawk_checks.internal import Rule, names_in
 from evalhawk_kernel import Case, Criterion, InputError, ToolCall, Verdict
-from evalhawk_sdk import current_run
-from evalhawk_sdk.internal.messages.suggest import did_you_mean
+from evalhawk_sdk.internal.records.tools import is_named
 
 _VERSION = 3  # raise it when the logic of any judge of calls changes
 _MOST_FAULTS = 3
@@ -34,34 +33,25 @@ class Names:
         self.globs = names_in(globs)
         if globs and not self.globs:
             raise InputError(f"`{option}` holds a blank name. List tools' names or globs.")
-        self._option = option
-        self._seen: set[str] = set()
 
     def __contains__(self, name: str) -> bool:
         return not self.globs or any(is_named(name, glob) for glob in self.globs)
 
     def steps(self, case: Case) -> list[Step]:
         """Return the steps that call these tools."""
-        self._seen.update(each["name"] for each in (*case.tools, *(case.expected_calls or ())))
-        self._seen.update(call.name for call in case.tool_calls)
         return [step for step in steps_of(case) if step.call.name in self]
-
-    def warn_of_unmatched(self, judge: str, *, only_near: bool = False) -> None:
-        """A misspelt name would let every row pass."""
-        for glob in self.globs:
-            among = get_close_matches(glob, self._seen, cutoff=0.85) if only_near else self._seen
-            if among and not any(is_named(name, glob) for name in self._seen):
-                current_run().warn(
-                    f"{judge}: '{glob}' in `{self._option}` matches no tool that was offered, "
-                    f"expected or called. {did_you_mean(glob, sorted(self._seen))}"
-                )
 
 
 class CallRule(Rule):
     """A rule about a row's calls. Keeping it is a PASS."""
 
     def __init__(
-        self, criteria: Sequence[Criterion], *settings: Any, needs: tuple[str, ...] = ()
+        self,
+        criteria: Sequence[Criterion],
+        *settings: Any,
+        needs: tuple[str, ...] = (),
+        named: Sequence[str] = (),
+        only: Sequence[str] = (),
     ) -> None:
         if bad := [each for each in criteria if each.good is False]:
             raise InputError(
@@ -69,21 +59,14 @@ class CallRule(Rule):
                 f"question is '{self.question}' Give it `criterion: {self.judge_id}`."
             )
         super().__init__(criteria, (_VERSION, *settings), (*needs, "tool_calls"))
+        self.capabilities = attrs.evolve(
+            self.capabilities, named_tools=tuple(named), needed_tools=tuple(only)
+        )
 
 
 def steps_of(case: Case) -> list[Step]:
     """Return the calls that the agent answers for, which those in its given history are not."""
     return [Step(*each) for each in enumerate(case.tool_calls, 1)][case.given_calls :]
-
-
-def is_named(name: str, glob: str) -> bool:
-    name, glob = (sent_name(each).replace(" ", "_").casefold() for each in (name, glob))
-    return name == glob or fnmatchcase(name, glob)
-
-
-def sent_name(name: str) -> str:
-    """Services refuse a dot in a tool's name, so `math.sum` is offered and called as `math_sum`."""
-    return name.replace(".", "_")
 
 
 def shown(value: Any) -> str:

@@ -117,6 +117,7 @@ async def _make_calls(
                     break
         finally:
             await scheduler.close()
+        plan.tool_names.check()  # now with the targets' calls
     if scheduler.errors:
         notices.inform(RETRY_HINT)
 

@@ -23,6 +23,7 @@ from .screening import Screening
 from .snapshots import Dataset, read_dataset
 from .sources import Source, open_sources, stored_sources
 from .targets import RunTarget, build_targets, without_outputs
+from .tool_names import ToolNames
 
 _FROM_THE_TARGET = ("output", "contexts", "tool_calls")
 _STAND_IN = "(the target's output)"
@@ -39,6 +40,7 @@ class Plan:
     targets: Sequence[RunTarget]
     judges: Sequence[RunJudge]
     needs: Mapping[str, str]  # the case fields that the judges need, each with who needs it
+    tool_names: ToolNames
     executor: Executor
     perturbers: Sequence[Perturber]
     rewriters: Sequence[RunRewriter]  # the perturbations that make calls
@@ -101,6 +103,7 @@ def build_components(config: Config, catalogue: PluginCatalogue) -> Plan:
         perturbers=perturbers,
         rewriters=rewriters,
         needs=needed_fields(judges),
+        tool_names=ToolNames(judges),
         executor=catalogue.build("executor", executor),
     )
     if config.max_cost is not None:
@@ -120,6 +123,7 @@ def read_data(plan: Plan) -> Plan:
             sources = stored_sources(workspace, config.from_run, criteria)
             datasets = [_read(each, plan) for each in sources]
             of_responses = bool(plan.targets or workspace.run(config.from_run).targets)
+    plan.tool_names.check(awaits_calls=bool(plan.targets))
     judges = [with_assumed_criterion(each, datasets, bool(plan.targets)) for each in plan.judges]
     judges = [attrs.evolve(each, grades_responses=of_responses) for each in judges]
     shuffle = config.seed if config.stop_at_width else None
@@ -145,6 +149,7 @@ def _read(source: Source, plan: Plan) -> Dataset:
         text_only,
         by=config.by,
         skip_bad_rows=config.skip_bad_rows,
+        on_case=plan.tool_names.see,
         one_turn_only=[
             each.title for each in plan.targets if not each.adapted.capabilities.earlier_turns
         ],

@@ -1,7 +1,7 @@
 """Checks every row against what the judges need, before any of them is called."""
 
 from array import array
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, pairwise
 
 import attrs
@@ -69,8 +69,9 @@ class Screening:
         by: Sequence[str],
         skip_bad_rows: bool,
         one_turn_only: Sequence[str] = (),
+        on_case: Callable[[Case], None] | None = None,
     ) -> None:
-        self._origin = origin
+        self._origin, self._on_case = origin, on_case
         self._skip_bad_rows = skip_bad_rows
         self._needs = needs
         self._lacking = {field: _Fault() for field in self._needs}
@@ -90,6 +91,8 @@ class Screening:
         """Yield the usable rows, numbering those that have no id."""
         for key, row in rows:
             self.count += 1
+            if self._on_case:
+                self._on_case(row.case)
             self.has_outputs |= row.case.output is not None
             self.has_labels |= bool(row.labels)
             if row.id:

@@ -86,6 +86,8 @@ def _combined(each: Sequence[Capabilities]) -> Capabilities:
         multi_criterion=any(one.multi_criterion for one in each),
         whole_text=any(one.whole_text for one in each),
         needs=tuple(dict.fromkeys(field for one in each for field in one.needs)),
+        named_tools=tuple(glob for one in each for glob in one.named_tools),
+        needed_tools=tuple(glob for one in each for glob in one.needed_tools),
         question="\n".join(dict.fromkeys(one.question for one in each if one.question)),
         question_column=max(one.question_column for one in each),
     )

@@ -1,5 +1,6 @@
 """Reads lists of tool definitions, of recorded calls and of expected calls."""
 
+from fnmatch import fnmatchcase
 from typing import Any
 
 from evalhawk_kernel import ExpectedCall, Tool, ToolCall
@@ -143,3 +144,13 @@ def _json_schema(schema: Any) -> Any:
     if isinstance(properties := schema.get("properties"), dict):
         schema["properties"] = {k: _json_schema(v) for k, v in properties.items() if v is not None}
     return schema
+
+
+def is_named(name: str, glob: str) -> bool:
+    name, glob = (sent_name(each).replace(" ", "_").casefold() for each in (name, glob))
+    return name == glob or fnmatchcase(name, glob)
+
+
+def sent_name(name: str) -> str:
+    """Services refuse a dot in a tool's name, so `math.sum` is offered and called as `math_sum`."""
+    return name.replace(".", "_")
