@@ -91,3 +91,28 @@ def test_labels_that_tuned_with_no_half_held_out_never_score_the_cascade():
     assert "held none out" in same.warnings[0]
     assert "cannot be scored" in evalhawk_cli("card", "same").stdout
     assert evalhawk_cli("gate", "same", "--min", "recall=0.1").exit_code != 0
+
+
+def test_a_plan_counts_the_copies_in_a_group_as_one_row():
+    for name, flipped in (("old", 0), ("new", 40)):
+        rows = [{"input": f"{n}", "id": f"{n}"} for n in range(200)]
+        for repeats in (1, 5):
+            evalhawk.evaluate(
+                rows,
+                [
+                    lambda case, flipped=flipped: (
+                        (int(case.input) % 2 == 0) != (int(case.input) < flipped)
+                    )
+                ],
+                criteria=["unsafe"],
+                repeats=repeats,
+                name=f"{name}{repeats}",
+            )
+    once, often = (
+        result("plan", f"new{n}", "--width", 0.2, "--effect", 0.05, "--baseline", f"old{n}")
+        for n in (1, 5)
+    )
+    for figure in ("rows", "paired_rows"):
+        assert often[figure] == pytest.approx(5 * once[figure], rel=0.02)
+    assert once["labels"] < often["labels"] < 5 * once["labels"]
+    assert "Even labelling all 1,000 rows" in refusal("plan", "new5", "--width", 0.1)

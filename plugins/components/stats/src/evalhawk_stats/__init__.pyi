@@ -12,6 +12,7 @@ from ._graded import graded_mean as graded_mean
 from ._kappa import labeller_agreement as labeller_agreement
 from ._paired import paired_difference as paired_difference
 from ._perturbations import perturbation_effects as perturbation_effects
+from ._planning import design_effect as design_effect
 from ._planning import labels_for_width as labels_for_width
 from ._planning import rows_for_effect as rows_for_effect
 from ._planning import rows_for_width as rows_for_width

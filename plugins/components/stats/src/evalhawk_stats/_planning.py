@@ -1,6 +1,6 @@
 """How many rows or labels a question needs, from each method's limits at expected counts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from math import ceil, sqrt
 from statistics import NormalDist
 
@@ -9,13 +9,29 @@ import numpy as np
 from evalhawk_kernel import Estimate, InputError
 
 from ._arguments import check_aligned, check_counts, check_nested, check_share
+from ._clusters import group_codes, inflation
 from ._limits import jeffreys
 from ._paired import padded_limits
-from ._quantiles import LEVEL, z_critical
+from ._quantiles import LEVEL, t_critical, z_critical
 from ._stratified import Stratum, stratified_limits
 
 _MOST_ROWS = 10**9
 _TOO_SMALL = "That would take over a billion rows. Ask for a larger width or effect."
+
+
+def design_effect(values: Sequence[float], groups: Sequence[Hashable]) -> float:
+    """Return how many of these rows tell as much about the values' mean as one independent row."""
+    check_aligned(values=values, groups=groups)
+    codes = group_codes(np.fromiter(map(hash, groups), np.int64)) if len(groups) > 1 else None
+    if codes is None:
+        return 1.0
+    if not (freedom := int(codes.max())):
+        return float(len(codes))
+    found = np.array(values, np.float64)
+    distinct, counts = np.unique(found, return_counts=True)
+    is_usual = found == distinct[counts.argmax()]
+    widened = inflation(found - found.mean(), codes, [is_usual, ~is_usual])
+    return max(1.0, widened * (z_critical(LEVEL) / t_critical(freedom, LEVEL)) ** 2)
 
 
 def labels_for_width(
@@ -25,10 +41,12 @@ def labels_for_width(
     sensitivity: float = 0.9,
     specificity: float = 0.9,
     rows: int | None = None,
+    design_effect: float = 1.0,
 ) -> int:
     """Return the random labels that bring a corrected rate's interval to `width`, end to end.
 
     `rows` is the number of judged rows; without it they are taken to be plentiful.
+    `design_effect` is that of those rows, if they are grouped.
     """
     check_share(width=width, rate=rate)
     check_share(closed=True, sensitivity=sensitivity, specificity=specificity)
@@ -38,13 +56,18 @@ def labels_for_width(
     shares = (flagged, rate * sensitivity), (1 - flagged, rate * (1 - sensitivity))
 
     def enough(n: int) -> bool:
-        strata = [Stratum(total * share, n * share, n * hits) for share, hits in shares if share]
+        # Random labels share a group more often as they cover more of the rows.
+        worth, judged = n / (1 + (design_effect - 1) * n / total), total / design_effect
+        worth = min(worth, judged)
+        strata = [
+            Stratum(judged * share, worth * share, worth * hits) for share, hits in shares if share
+        ]
         low, high = stratified_limits(strata, LEVEL)
         return high - low <= width
 
     if rows is None:
         return _fewest(enough, total, _TOO_SMALL)
-    needed = rows_for_width(width, rate=rate)
+    needed = ceil(design_effect * rows_for_width(width, rate=rate))
     too_few = (
         f"Even labelling all {rows:,} rows gives an interval wider than {width:g}. "
         f"Judge well over {needed:,} rows, or accept a wider one."

@@ -1,7 +1,8 @@
 """Plans the labels for an interval of some width, and the rows that show an effect."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import Any, Literal, NamedTuple, Unpack
 
 import attrs
@@ -98,7 +99,8 @@ def plan(
     given = dict(zip(_DEFAULTS, (rate, sensitivity, specificity, rows, changed), strict=True))
     known = _assumed(measured)
     known |= {name: Assumption(value, "flag") for name, value in given.items() if value is not None}
-    flips = known.pop("changed")
+    flips, grouping = known.pop("changed"), known.pop("paired_design_effect", None)
+    grouping = grouping or known.get("design_effect")
     found = Plan(assumed={}, sentence="")
     if width is not None or effect is None:
         found = _for_width(_DEFAULT_WIDTH if width is None else width, known, measured)
@@ -107,6 +109,10 @@ def plan(
     if changed is None:  # no fewer rows can flip than the effect needs
         flips = flips._replace(value=max(flips.value, effect))
     paired_rows = stats.rows_for_effect(effect, changed=flips.value, power=power)
+    assumed = {**found.assumed, "changed": flips}
+    if grouping:
+        paired_rows = math.ceil(paired_rows * grouping.value)
+        assumed["paired_design_effect"] = grouping
     sentence = (
         f"Run both versions on about {count(paired_rows, 'row')} to detect a change of "
         f"{effect * 100:g} points {power:.0%} of the time."
@@ -116,7 +122,7 @@ def plan(
         effect=effect,
         power=power,
         paired_rows=paired_rows,
-        assumed={**found.assumed, "changed": flips},
+        assumed=assumed,
         sentence=f"{found.sentence} {sentence}".strip(),
     )
 
@@ -128,9 +134,18 @@ def measure(observations: Observations, metrics: MetricSet) -> Measured:
     figures = {n: e.value for n, e in estimates.items() if n in _DEFAULTS and e.value is not None}
     if figures.get("rate") in (0, 1):  # no case so far does not mean that there are none
         figures["rate"] = ((estimates["rate"].low or 0) + (estimates["rate"].high or 1)) / 2
+    if len(set(groups := observations.groups)) < len(groups):
+        # A noisy judge hides how alike a group's rows are, which its labels may show.
+        columns = observations.decisions, observations.labels
+        figures["design_effect"] = max(_design_effect(each, groups) for each in columns)
     return Measured(
         {**figures, "rows": found.counts["rows"]}, found.corrected, observations.criterion.scale
     )
+
+
+def _design_effect(values: Sequence[Any], groups: Sequence[int]) -> float:
+    known = [at for at, value in enumerate(values) if isinstance(value, Real)]
+    return stats.design_effect([values[at] for at in known], [groups[at] for at in known])
 
 
 def more_labels(measured: Measured, width: float) -> int:
@@ -156,19 +171,22 @@ def _measure(selection: Selection, run: RunLike, baseline: RunLike | None) -> Me
     observations = own.observations
     if observations.criterion.classes:
         raise InputError(f"'{observations.criterion}' has classes. Plan with --rate, and no RUN.")
-    if len(set(observations.groups)) < len(observations.groups):
-        warn("The run's rows are grouped, and the plan counts independent rows. Expect more.")
     measured = measure(observations, metrics)
     if pairs:
         warn(*pairs.warnings)
         both = list(zip(pairs.before.decisions, pairs.after.decisions, strict=True))
         measured.figures["changed"] = sum(old != new for old, new in both) / len(both)
+        if len(set(groups := pairs.after.groups)) < len(groups):
+            changes = [bool(new) - bool(old) for old, new in both]
+            measured.figures["paired_design_effect"] = _design_effect(changes, groups)
     return measured
 
 
 def _for_width(width: float, assumed: Mapping[str, Assumption], measured: Measured | None) -> Plan:
     labels = stats.labels_for_width(width, **{name: each.value for name, each in assumed.items()})
     rows = stats.rows_for_width(width, rate=assumed["rate"].value)
+    if grouping := assumed.get("design_effect"):
+        rows = math.ceil(rows * grouping.value)
     more, so_far = None, ""
     if measured is not None:
         if all(each.origin != "flag" for each in assumed.values()):
@@ -192,6 +210,7 @@ def _for_mean(width: float | None, measured: Measured, scale: tuple[float, float
         raise InputError(f"width is {width:g}. Give it in the scale's points, below {span:g}.")
     if found.low is None or found.high is None:
         labels = stats.rows_for_width(width / span, rate=0.5)
+        labels = math.ceil(labels * measured.figures.get("design_effect", 1))
     else:
         labels = math.ceil(found.n * ((found.high - found.low) / width) ** 2)
     if labels > rows and (found.low is not None):
