@@ -69,3 +69,16 @@ def test_labelling_a_row_for_another_dataset_does_not_undo_its_draw_for_this_one
     evalhawk.evaluate(ROWS, [Yes()])
 
     assert next((row.label, row.design) for row in label_rows([])) == (False, "random")
+
+
+def test_rows_that_differ_only_in_metadata_have_their_own_labels():
+    asks = [("a", "French?"), ("a", "Polite?"), ("a", "French?"), ("b", "French?")]
+    rows = [{"input": text, "ask": ask} for text, ask in asks]
+    evalhawk.evaluate(rows, [Yes()])
+    unshown = label_rows([(0, "x", False), (3, "x", True)])
+    assert unshown[0].content == unshown[1].content
+
+    evalhawk.evaluate(rows, [Yes()], metadata_columns=["ask"])
+    assert [row.label for row in label_rows([])] == [None, None, None, True]
+    labelled = label_rows([(0, "x", True), (1, "x", False), (3, "x", True)])
+    assert [row.label for row in labelled] == [True, False, True, True]

@@ -16,6 +16,7 @@ from ._results.tuning import without_tuning_labels
 from ._results.workspace import load_metrics, summary_at
 from ._shell.flags import key_values
 from ._storage.labels import DrawnSample, person
+from ._storage.schema import TWIN_PREFIX_LENGTH as TWIN_PREFIX_LENGTH
 
 __all__ = [
     "ALL_PASS",

@@ -6,18 +6,28 @@ import math
 import tempfile
 from collections.abc import Iterable, Iterator
 from hashlib import blake2b
+from itertools import pairwise
 
 import attrs
 
 from evalhawk_kernel import Example, InputError, Store, StoreError
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.messages.secrets import seal, secrets_in
-from evalhawk_sdk.internal.records.codec import dump_record
+from evalhawk_sdk.internal.records.codec import digest, dump_record
 from evalhawk_sdk.internal.records.left_out import counting_left_out
 from evalhawk_sdk.internal.records.splits import is_held_out
 
 from .._config import Config
-from .._storage.schema import CONTENT_HASH_LENGTH, DATASETS, DatasetRecord, chunks, work_key
+from .._storage.schema import (
+    CONTENT_HASH_LENGTH,
+    DATASETS,
+    TWIN_PREFIX_LENGTH,
+    DatasetRecord,
+    case_key_of,
+    chunks,
+    shown_key,
+    work_key,
+)
 from .screening import Screening
 from .sources import Source
 
@@ -36,7 +46,7 @@ class Snapshot:
         self._spool = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
         self._hash = blake2b(f"{shuffle}".encode(), digest_size=16)
         self._population = 0
-        self._has_repeats = False
+        self._has_repeats = self._has_metadata = False
         self.size = 0
 
     def extend(self, rows: Iterable[_Keyed]) -> None:
@@ -57,6 +67,7 @@ class Snapshot:
         self._hash.update((texts + seal("".join(sorted(masked)), masked)).encode())
         self._population += sum([int(key[:CONTENT_HASH_LENGTH], 16) for key, _ in chunk])
         self._has_repeats = self._has_repeats or any(row.case.repeat for _, row in chunk)
+        self._has_metadata = self._has_metadata or any("-" in key for key, _ in chunk)
         self.size += len(chunk)
         data = marshal.dumps(entries)
         try:
@@ -73,6 +84,7 @@ class Snapshot:
             yield marshal.loads(self._spool.read(length))
 
     def record(self, *, has_ids: bool, left_out: int) -> DatasetRecord:
+        twins, population = self._twins(), f"{self._population % (1 << 128):032x}"
         return DatasetRecord(
             name=self._name,
             key=self._hash.hexdigest(),
@@ -80,8 +92,18 @@ class Snapshot:
             has_ids=has_ids,
             left_out=left_out,
             has_repeats=self._has_repeats,
-            population=f"{self._population % (1 << 128):032x}",
+            # A sample that took twins for copies is no sample of these rows.
+            population=digest(population, twins) if twins else population,
+            twins=" ".join(dict.fromkeys(key[:TWIN_PREFIX_LENGTH] for key in twins)),
         )
+
+    def _twins(self) -> list[str]:
+        """Return the keys of the rows that differ from another only in their metadata."""
+        if not self._has_metadata:
+            return []
+        keys = sorted(shown_key(case_key_of(key)) for each in self.entries() for key, _ in each)
+        same = ((a, b) for a, b in pairwise(keys) if b.startswith(a[:CONTENT_HASH_LENGTH]))
+        return sorted({key for a, b in same if a != b for key in (a, b)})
 
     def save(self, store: Store, record: DatasetRecord) -> None:
         for _ in self.saving(store, record):

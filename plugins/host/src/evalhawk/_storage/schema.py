@@ -37,6 +37,7 @@ target version, `answers/SCOPE`. Those collections are only read.
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
+from functools import lru_cache
 from itertools import islice
 from typing import Any, Literal, Self, TypeAlias, TypeVar
 
@@ -56,6 +57,7 @@ DATASETS = "datasets"
 REPLIES = "replies"
 NO_VERDICTS = "none"  # the key of a sheet whose target has yet to answer
 CONTENT_HASH_LENGTH = 32
+TWIN_PREFIX_LENGTH = 20  # what the contents of rows that differ only in metadata have in common
 CHUNK = 500  # rows read or looked up at a time
 
 RunStatus: TypeAlias = Literal["complete", "incomplete", "stopped", "interrupted"]
@@ -85,6 +87,7 @@ class DatasetRecord:
     left_out: int = 0  # rows of the source that could not be used, beyond `size`
     target: str = ""  # in a run of several, the one whose outputs it holds; its name ends in it
     perturbed: Perturbed | None = None
+    twins: str = ""  # those prefixes, of the contents that come with different metadata
 
     @property
     def source(self) -> str:
@@ -236,9 +239,25 @@ def case_key_of(row_key: str) -> str:
     return row_key.partition(" ")[2]
 
 
+def shown_key(key: str) -> str:
+    """Return the part of a case key that covers the content and the metadata."""
+    return key.partition("#")[0].partition("!")[0]
+
+
+@lru_cache(maxsize=8)
+def _as_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
 def content_of(sheet: SheetRecord, key: str, row: str) -> str:
-    """Return what a label attaches to. A question that the row itself carries is part of it."""
+    """Return what a label attaches to. A question that the row itself carries is part of it.
+
+    So is the metadata, where it alone tells rows apart: their judges were shown different things.
+    """
     content = key[:CONTENT_HASH_LENGTH]
+    if (twins := sheet.dataset.twins) and content[:TWIN_PREFIX_LENGTH] in _as_set(twins):
+        own = digest(shown_key(key))[TWIN_PREFIX_LENGTH:]
+        content = content[:TWIN_PREFIX_LENGTH] + own
     if not sheet.question_column:
         return content
     return digest(content, parse_json(row)["case"].get("metadata", {}).get(sheet.question_column))

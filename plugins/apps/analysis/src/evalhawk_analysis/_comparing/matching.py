@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalhawk import Row
-from evalhawk.internal import error_kind
+from evalhawk.internal import TWIN_PREFIX_LENGTH, error_kind
 
 from .._ids import plain_id
 
@@ -34,7 +34,7 @@ def _key(row: Row) -> tuple[int, ...]:
     return (
         hash(row_id),
         case.repeat,
-        hash(row.content),
+        hash(row.content[:TWIN_PREFIX_LENGTH]),  # showing a judge more changes no content
         hash((asked, attached)),
         hash((case.output, repr(case.tool_calls))),
         row_id.isdigit(),
