@@ -16,6 +16,7 @@ from support.analysed import (
     read_csv,
     write_csv,
 )
+from support.cli import evalhawk_cli
 
 LABELS = [True] * 50 + [False] * 50
 
@@ -144,3 +145,18 @@ def test_labellers_see_the_metadata_that_the_judge_saw():
     (row,) = read_csv(sample_labels("r", "s.csv").file)
     assert json.loads(row["metadata"]) == {"tier": "gold"}
     assert "a bad one" not in str(row)
+
+
+def test_a_row_that_fails_two_checks_is_listed_once():
+    def app(text):
+        return str(1 // int(text))
+
+    rows = [
+        {"id": "crash", "input": "0", "reference": "1"},
+        {"id": "wrong", "input": "2", "reference": "1"},
+    ]
+    with pytest.raises(evalhawk.BrokenRunError):
+        evalhawk.evaluate(rows, ["exact-match"], target=app)
+    printed = evalhawk_cli("gate", "--all-pass").stdout
+    assert (printed.count("row crash:"), printed.count("row wrong:")) == (1, 1)
+    assert "and 1 row listed above" in printed

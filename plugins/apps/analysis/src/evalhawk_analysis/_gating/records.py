@@ -86,12 +86,23 @@ class Gate(Record):
         """The thresholds that the results were read at, in words."""
         return thresholds_used(self.sides)
 
+    def listed(self, show: int) -> Iterator[tuple[Check, list[str]]]:
+        """Yield each check with the lines for its rows. A row that was listed is only counted."""
+        shown: set[FailingRow] = set()
+        for check in self.checks:
+            new = [row for row in check.rows if row not in shown]
+            shown.update(new[:show])
+            lines = attrs.evolve(check, rows=new).row_lines(show)
+            if again := len(check.rows) - len(new):
+                lines.append(f"{'and ' * bool(new)}{count(again, 'row')} listed above")
+            yield check, lines
+
     def to_text(self, show: int = 20) -> str:
         """Return what the command prints: the ruling, each check, and up to `show` of its rows."""
         lines = [self.sentence]
-        for check in self.checks:
+        for check, rows in self.listed(show):
             lines.append(
                 f"  {'pass' if check.passed else 'FAIL'}  {check.subject}: {check.sentence}"
             )
-            lines += [f"        {line}" for line in check.row_lines(show)]
+            lines += [f"        {line}" for line in rows]
         return "\n".join(map(inert, filter(None, [*lines, self.thresholds])))

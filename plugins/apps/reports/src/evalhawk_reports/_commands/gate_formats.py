@@ -49,10 +49,10 @@ def as_markdown(gate: Gate, show: int) -> str:
     for check in gate.checks:
         cells = map(_markdown, (check.subject, check.name, check.sentence))
         lines.append(f"| {'pass' if check.passed else '**FAIL**'} | {' | '.join(cells)} |")
-    for check in gate.checks:
-        if check.rows:
+    for check, rows in gate.listed(show):
+        if rows:
             lines += ["", f"**{_markdown(f'{check.subject}: {check.name}')}** fails on:", ""]
-            lines += [f"- {_markdown(line)}" for line in check.row_lines(show)]
+            lines += [f"- {_markdown(line)}" for line in rows]
     for warning in gate.warnings:
         lines += ["", f"Warning: {_markdown(warning)}"]
     return "\n".join(lines) + "\n"
