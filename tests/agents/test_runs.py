@@ -84,9 +84,7 @@ def test_a_flag_lists_tools_with_commas():
     ("name", "is_refused"),
     [("lookup", True), ("lok_u*", True), ("wipe_disk", False), ("wipe_*", False)],
 )
-def test_a_forbidden_tool_that_is_never_called_is_doubted_only_if_it_looks_misspelt(
-    name, is_refused
-):
+def test_a_forbidden_tool_that_is_never_called_is_refused_if_it_looks_misspelt(name, is_refused):
     rows = [{"input": "a", "tool_calls": [LOOK]}]
     outcome = run(rows, "--judge", "no-forbidden-tools", "--judge-option", f"tools={name}")
     assert ("matches no tool" in outcome.stderr) is is_refused

@@ -50,5 +50,6 @@ class ToolNames:
         """A forbidden tool is never seen if all goes well, so only a likeness tells of a slip."""
         others = [name for name in self._seen if not any(is_named(name, each) for each in globs)]
         stem = glob.casefold().removesuffix("*")
-        starts = [name.casefold()[: len(stem) if glob.endswith("*") else None] for name in others]
+        ends = range(len(stem) - 1, len(stem) + 2) if glob.endswith("*") else [None]
+        starts = [name.casefold()[:end] for name in others for end in ends]
         return bool(get_close_matches(stem, starts, cutoff=_NEARLY))
