@@ -8,6 +8,7 @@ import pytest
 from promises import first_format
 
 import evalhawk
+from evalhawk_analysis import card
 from evalhawk_kernel import Reply
 from support.project import confusion
 
@@ -100,3 +101,21 @@ def test_the_cache_still_answers():
     first_format.app("new-store.db", max_errors=1)
 
     assert [case for case in first_format.calls if case["output"] is not None] == []
+
+
+def test_a_card_does_not_take_the_upgrade_for_a_change_of_judge():
+    class Moved:
+        judge_id = "moved"
+
+        def judge(self, case):
+            return True
+
+    with evalhawk.Workspace("store.db") as workspace:
+        (sheet,) = workspace.run("app").sheets
+    rows, judges = [{"input": "a", "output": "b"}], {sheet.judge: Moved()}
+    evalhawk.evaluate(rows, judges, criteria=[sheet.criterion], store="store.db", name="later")
+
+    found = card("app", store="store.db")
+
+    assert (found.stale, found.superseded_by) == (False, None)
+    assert "not known whether the judge has changed" in found.sentence

@@ -67,6 +67,7 @@ class Sheet:
         self.awaits_outputs: bool = record.key == NO_VERDICTS  # its target has not finished
         self.is_trial: bool = run.split == "tuning"  # its labels tune, and do not score
         self.fingerprint: str = record.key  # changes with the judge or the criterion
+        self.is_released: bool = record.is_released  # by 1.0, whose fingerprints were others
         self.question: str = question_for_labellers(run, record)  # with the judge's own or rubric
         self.question_column: str = record.question_column  # metadata with each row's question
         self.question_key: str = record.question_key  # sheets with the same one share labels

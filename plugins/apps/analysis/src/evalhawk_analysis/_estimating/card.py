@@ -82,7 +82,7 @@ def _card(run: Run, sheet: Sheet, split: Split | None, threshold: float | None) 
     if "tuning" in tuned and split == "held-out":
         warnings.append(f"Only the held-out half is scored, since {tuned['tuning']}.")
     metrics = stats.report_card(rows) if rows.statuses else {}
-    later = _superseded_by(run, sheet)
+    later, is_certain = _superseded_by(run, sheet)
     shortfall = _shortfall(rows, split)
     sentence = _sentence(sheet, metrics) if metrics else f"'{sheet.judge}' cannot be scored."
     if scored := metrics.get("kappa") or metrics.get("quadratic_kappa"):
@@ -91,6 +91,12 @@ def _card(run: Run, sheet: Sheet, split: Split | None, threshold: float | None) 
         sentence += f" It leaves out {count(left_out, 'undecided row')}."
     if shortfall:
         sentence = f"INSUFFICIENT: {shortfall}. {sentence}"
+    if later and not is_certain:
+        sentence += (
+            f" Release 1.0 made this run, so it is not known whether the judge has changed since. "
+            f"The run '{later}' has today's judge."
+        )
+        later = None
     if later:
         sentence = f"STALE: the judge has changed since; see the run '{later}'. {sentence}"
     return Card(
@@ -110,15 +116,19 @@ def _card(run: Run, sheet: Sheet, split: Split | None, threshold: float | None) 
     )
 
 
-def _superseded_by(run: Run, sheet: Sheet) -> str | None:
-    """Return the last run to use this judge's name, if the judge had changed by then."""
+def _superseded_by(run: Run, sheet: Sheet) -> tuple[str | None, bool]:
+    """Return the last run to use this judge's name, if its fingerprint had changed by then.
+
+    Also tell whether that shows a change in the judge, since the upgrade from 1.0 moved many.
+    """
     wanted = (sheet.judge, sheet.criterion.name)
     for later in reversed(run.workspace.runs()):
         namesakes = [each for each in later.sheets if (each.judge, each.criterion.name) == wanted]
         if later.started > run.started and namesakes:
             same = any(each.fingerprint == sheet.fingerprint for each in namesakes)
-            return None if same else later.name
-    return None
+            is_comparable = namesakes[0].is_released == sheet.is_released
+            return None if same else later.name, is_comparable
+    return None, True
 
 
 def _shortfall(rows: Observations, split: str) -> str | None:
