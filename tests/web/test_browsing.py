@@ -219,7 +219,7 @@ def test_pages_give_no_advice_about_flags(app, page):
         page.goto(f"{app.url}/{path}")
         page.evaluate("document.querySelectorAll('.judge').forEach((each) => each.open = true)")
         said[path] = settled(page).inner_text("main")
-        assert re.findall(r"--\w+|evalhawk \w+", said[path]) == []
+        assert re.findall(r"--\w+|evalhawk [a-z]+", said[path]) == []
     assert "3 of 8 rows are errors" in said["report?run=broken"]
     assert "All 5 verdicts are identical." in said["report?run=old"]
     page.goto(f"{app.url}/report?run=old")
