@@ -189,10 +189,6 @@ class PendingCalls:
 
 
 def _batched(rows: Sequence[_Row], size: int) -> Iterator[Call]:
-    if size == 1:  # as for most judges, and there is nothing to group
-        for key, row_id, cases, fresh in rows:
-            yield Call(Batch(cases=tuple(cases), keys=(key,) * len(cases), fresh=fresh), (row_id,))
-        return
     for fresh, alike in groupby(rows, key=attrgetter("fresh")):
         for some in chunks(alike, size):
             cases: list[Case] = []
