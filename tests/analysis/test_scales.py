@@ -151,7 +151,8 @@ def test_sampled_labels_correct_the_mean_everywhere():
 
     assert (found.judged.value, found.corrected.value) == pytest.approx((3.5, 2.5))
     assert found.sentence.startswith("People would give a mean of 2.500")
-    assert gate("r", min={"mean": 3})
+    assert gate("r", min={"mean": 2})
+    assert not gate("r", min={"mean": 3})  # the judge says 3.5, but the labels rule it out
     assert not gate("r", min={"corrected_mean": 3})
     width = found.corrected.high - found.corrected.low
     assert plan("r", width=width * 0.8).labels == math.ceil(60 / 0.64)
