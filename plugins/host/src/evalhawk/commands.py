@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from evalhawk_sdk import current_run, inert
+from evalhawk_sdk.internal.records.spelling import spelt
 
 if TYPE_CHECKING:
     from ._results.summaries import Summary
@@ -17,6 +18,7 @@ __all__ = [
     "Age",
     "details_option",
     "json_option",
+    "key_values",
     "print_json",
     "print_summary",
     "print_table",
@@ -45,6 +47,33 @@ class Age(click.ParamType):
         if not found:
             self.fail(f"{value!r} is no age. Give hours, days or weeks, as in 12h, 30d or 8w.")
         return timedelta(hours=float(found[1]) * {"h": 1, "d": 24, "w": 168}[found[2][0]])
+
+
+def key_values(_: click.Context, flag: click.Parameter, pairs: Sequence[str]) -> dict[str, Any]:
+    """Read KEY=VALUE pairs. A JSON list or object is parsed; any other value is left as text."""
+    options: dict[str, Any] = {}
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if not equals or not re.fullmatch(r"[\w-]+", key.strip()):
+            # It is not quoted, since it may hold a key.
+            raise click.BadParameter("Write KEY=VALUE, with '=' right after the option's name.")
+        try:
+            parsed = (
+                json.loads(value, parse_float=_float) if value.startswith(("[", "{")) else value
+            )
+        except ValueError:
+            parsed = value
+        name = key.strip().replace("-", "_")
+        if name in options and flag.name in ("target_options", "target_matrix"):
+            raise click.BadParameter(
+                f"'{name}' is given twice. To compare its values, write --target-matrix {name}=A,B."
+            )
+        options[name] = parsed
+    return options
+
+
+def _float(text: str) -> float:
+    return spelt(float(text), text)
 
 
 def print_json(value: Mapping[str, Any] | Sequence[Any]) -> None:

@@ -14,7 +14,6 @@ from ._results.tables import Table, row_table
 from ._results.thresholds import GivenThresholds, Threshold, Thresholds, cannot_hold, held_to
 from ._results.tuning import without_tuning_labels
 from ._results.workspace import load_metrics, summary_at
-from ._shell.flags import key_values
 from ._storage.labels import DrawnSample, person
 from ._storage.schema import TWIN_PREFIX_LENGTH as TWIN_PREFIX_LENGTH
 
@@ -35,7 +34,6 @@ __all__ = [
     "grade",
     "headline",
     "held_to",
-    "key_values",
     "load_metrics",
     "outcome",
     "person",

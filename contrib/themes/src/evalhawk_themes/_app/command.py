@@ -8,8 +8,7 @@ import click
 import evalhawk_reports
 import evalhawk_themes
 from evalhawk import Workspace
-from evalhawk.commands import print_json, print_table
-from evalhawk.internal import key_values
+from evalhawk.commands import key_values, print_json, print_table
 from evalhawk_kernel import Catalogue
 from evalhawk_reports.internal import Themes, options, say
 from evalhawk_sdk import current_run

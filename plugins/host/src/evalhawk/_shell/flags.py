@@ -1,13 +1,11 @@
 """The flags that say how data is read, which `run` and `data` share."""
 
-import json
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
 
-from evalhawk_sdk.internal.records.spelling import spelt
+from ..commands import key_values
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _COLUMNS = {
@@ -22,33 +20,6 @@ _NAMES = (
     *(f"{name}_column" for name in _COLUMNS),
     *("metadata_columns", "positive", "negative", "skip_bad_rows"),
 )
-
-
-def key_values(_: click.Context, flag: click.Parameter, pairs: Sequence[str]) -> dict[str, Any]:
-    """Read KEY=VALUE pairs. A JSON list or object is parsed; any other value is left as text."""
-    options: dict[str, Any] = {}
-    for pair in pairs:
-        key, equals, value = pair.partition("=")
-        if not equals or not re.fullmatch(r"[\w-]+", key.strip()):
-            # It is not quoted, since it may hold a key.
-            raise click.BadParameter("Write KEY=VALUE, with '=' right after the option's name.")
-        try:
-            parsed = (
-                json.loads(value, parse_float=_float) if value.startswith(("[", "{")) else value
-            )
-        except ValueError:
-            parsed = value
-        name = key.strip().replace("-", "_")
-        if name in options and flag.name in ("target_options", "target_matrix"):
-            raise click.BadParameter(
-                f"'{name}' is given twice. To compare its values, write --target-matrix {name}=A,B."
-            )
-        options[name] = parsed
-    return options
-
-
-def _float(text: str) -> float:
-    return spelt(float(text), text)
 
 
 def data_flags(command: _Command) -> _Command:

@@ -18,8 +18,8 @@ from .._config import DEFAULT_FILE, merged, open_config
 from .._notices import Notices
 from .._running import pipeline
 from .._wiring.catalogue import PluginCatalogue
-from ..commands import details_option, json_option, print_json, show, store_option
-from .flags import data_flags, is_given, key_values, take_data_options
+from ..commands import details_option, json_option, key_values, print_json, show, store_option
+from .flags import data_flags, is_given, take_data_options
 from .requests import show_exchanges, show_forecast
 
 
