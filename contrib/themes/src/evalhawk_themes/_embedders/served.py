@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from typing import Any
 
-from evalhawk_http import Client
+from evalhawk_http.internal.options import client_for
 from evalhawk_kernel import CallError, FatalError, InputError
 from evalhawk_openai.internal import account_headers, api_root, service_at
 from evalhawk_sdk import current_run
@@ -33,13 +33,12 @@ class ServedEmbedder:
         self._model, self._batch_size = model, batch_size
         self._address = address = api_root(base_url)
         self._credentials = service_at(address).credentials(address, api_key, api_key_env, headers)
-        self._client = Client(
+        self._client = client_for(
             address,
-            headers={**account_headers(address, base_url), **self._credentials.headers},
-            secrets=self._credentials.secrets,
+            self._credentials,
+            account_headers(address, base_url),
             timeout=timeout,
             retries=retries,
-            key_remedy=self._credentials.remedy,
         )
 
     def embed(self, texts: Sequence[str], /) -> list[Any]:

@@ -8,10 +8,10 @@ from typing import Any
 
 import attrs
 
-from evalhawk_http import Address, Client, Failure, Prices, Service
+from evalhawk_http import Address, Failure, Prices, Service
 from evalhawk_http.internal.arrival import ArrivalCheck
 from evalhawk_http.internal.billing import Meter
-from evalhawk_http.internal.options import check_options, routing
+from evalhawk_http.internal.options import check_options, client_for, routing
 from evalhawk_kernel import Capabilities, FatalError, InputError, Preview, Prompt, Reply
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.records.codec import digest
@@ -66,16 +66,15 @@ class AnthropicModel:
         self._address = _api_root(base_url)
         self._credentials = _SERVICE.credentials(self._address, api_key, api_key_env, headers)
         self._prices = Prices(self._address, model, input_price, output_price, priced_as)
-        self._client = Client(
+        self._client = client_for(
             self._address,
-            headers={"anthropic-version": api_version, **self._credentials.headers},
-            secrets=self._credentials.secrets,
+            self._credentials,
+            {"anthropic-version": api_version},
             timeout=timeout,
             retries=retries,
             find_error=find_error,
             on_failure=self._on_failure,
             harmless=lambda body: {**body, "messages": [{"role": "user", "content": "Hello"}]},
-            key_remedy=self._credentials.remedy,
             meter=Meter(self._prices, read_charge),
         )
         self._temperature = None if temperature is None else float(temperature)

@@ -10,7 +10,7 @@ from evalhawk_http import Client, Failure, Prices, Service
 from evalhawk_http.internal.arrival import ArrivalCheck
 from evalhawk_http.internal.billing import Meter
 from evalhawk_http.internal.once import Once
-from evalhawk_http.internal.options import check_options, routing
+from evalhawk_http.internal.options import check_options, client_for, routing
 from evalhawk_http.internal.replies import is_overlong
 from evalhawk_kernel import CallError, Capabilities, FatalError, InputError, Preview, Prompt, Reply
 from evalhawk_sdk.internal.records.codec import digest
@@ -62,16 +62,14 @@ class OllamaModel:
         self._address = address = server.api_root(base_url)
         self._credentials = keys = _SERVICE.credentials(address, api_key, api_key_env, headers)
         self._prices = Prices(address, model, input_price, output_price, priced_as)
-        self._client = Client(
+        self._client = client_for(
             address,
-            headers=keys.headers,
-            secrets=keys.secrets,
+            keys,
             timeout=timeout,
             retries=retries,
             find_error=find_error,
             on_failure=self._on_failure,
             harmless=_harmless,
-            key_remedy=keys.remedy,
             meter=Meter(self._prices, read_charge),
         )
         self._questions = Client(

@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from evalhawk_http import Client, Failure, Prices
+from evalhawk_http import Failure, Prices
 from evalhawk_http.internal.arrival import ArrivalCheck
 from evalhawk_http.internal.billing import Meter
 from evalhawk_http.internal.once import Once
-from evalhawk_http.internal.options import check_options, routing
+from evalhawk_http.internal.options import check_options, client_for, routing
 from evalhawk_kernel import Capabilities, FatalError, InputError, Preview, Prompt, Reply
 from evalhawk_ollama.internal import PORT, OllamaModel
 from evalhawk_sdk import current_run
@@ -86,16 +86,15 @@ class OpenAIModel:
             parameters=parameters,
         )
         headers = {**account_headers(self._address, base_url), **self._credentials.headers}
-        self._client = Client(
+        self._client = client_for(
             self._address,
-            headers=headers,
-            secrets=self._credentials.secrets,
+            self._credentials,
+            headers,
             timeout=timeout,
             retries=retries,
             find_error=find_error,
             on_failure=self._on_failure,
             harmless=_harmless,
-            key_remedy=self._credentials.remedy,
             meter=Meter(self._prices, read_charge),
         )
         self._ollama = partial(

@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 import attrs
 
-from evalhawk_http import Client, data_url, plain_text
-from evalhawk_http.internal.options import routing
+from evalhawk_http import data_url, plain_text
+from evalhawk_http.internal.options import client_for, routing
 from evalhawk_http.internal.replies import model_of
 from evalhawk_kernel import (
     UNSAFE,
@@ -87,14 +87,13 @@ class ModerationJudge:
         self.judge_id = model
         self._address = api_root(base_url)
         self._credentials = OPENAI.credentials(self._address, api_key, api_key_env, headers)
-        self._client = Client(
+        self._client = client_for(
             self._address,
-            headers={**account_headers(self._address, base_url), **self._credentials.headers},
-            secrets=self._credentials.secrets,
+            self._credentials,
+            account_headers(self._address, base_url),
             timeout=timeout,
             retries=retries,
             harmless=lambda body: {**body, "input": ["Hello"]},
-            key_remedy=self._credentials.remedy,
         )
         self._field = field_named(field if text in (None, "last") else text)
         self._last_turn = text == "last"

@@ -1,4 +1,4 @@
-"""The options that every chat backend takes."""
+"""The options that every chat backend takes, and the client that they describe."""
 
 import math
 from collections.abc import Collection, Mapping
@@ -6,6 +6,10 @@ from typing import Any
 
 from evalhawk_kernel import InputError
 from evalhawk_sdk.internal.messages.secrets import is_secret_parameter
+
+from .._address import Address
+from .._client import Client
+from .._credentials import Credentials
 
 
 def check_options(
@@ -31,6 +35,14 @@ def check_options(
     for name in reserved:
         if name in parameters:
             raise InputError(f"parameters cannot set '{name}', which evalhawk decides. Remove it.")
+
+
+def client_for(
+    address: Address, keys: Credentials, headers: Mapping[str, str] | None = None, **options: Any
+) -> Client:
+    """Return a client that sends and masks the keys. Their headers win over `headers`."""
+    sent = {**(headers or {}), **keys.headers}
+    return Client(address, headers=sent, secrets=keys.secrets, key_remedy=keys.remedy, **options)
 
 
 def routing(headers: Mapping[str, str]) -> list[dict[str, str]]:
