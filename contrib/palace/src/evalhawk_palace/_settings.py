@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from fnmatch import fnmatchcase
 from typing import Any
 
 import platformdirs
@@ -10,6 +9,7 @@ import platformdirs
 from evalhawk_http import Address
 from evalhawk_kernel import Catalogue, InputError
 from evalhawk_sdk import current_run, read_yaml, redact, register_secret
+from evalhawk_sdk.internal.records.globs import matches
 
 _VARIABLES = {
     "url": "OPENAI_LIKE_API_BASE_URL",
@@ -72,7 +72,7 @@ class Settings:
 
     def _parameters(self, model: str) -> dict[str, Any]:
         for glob, entry in self._extra.items():
-            if glob != model and not fnmatchcase(model, str(glob)):
+            if not matches(model, str(glob)):
                 continue
             if not isinstance(entry or {}, Mapping):
                 raise InputError(

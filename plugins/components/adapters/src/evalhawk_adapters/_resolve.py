@@ -1,7 +1,6 @@
 """Finds a model's adapter: explicit, then the user's files, then bundled, then none."""
 
 from collections.abc import Iterator, Mapping
-from fnmatch import fnmatchcase
 from functools import cache
 from importlib import resources
 from pathlib import Path
@@ -12,6 +11,7 @@ from attrs import frozen
 
 from evalhawk_kernel import Catalogue, InputError, IOAdapter, PluginError
 from evalhawk_sdk import read_yaml
+from evalhawk_sdk.internal.records.globs import matches
 
 from ._adapter import Adapter
 from ._schema import Entry, normalise
@@ -82,7 +82,7 @@ def resolve_adapter(
         return Resolution(adapter=adapter, source="explicit")
     if not family:
         for path, glob, entry in user_entries():
-            if glob == model or fnmatchcase(model, glob):
+            if matches(model, glob):
                 adapter = user_adapter(path, glob, entry, catalogue)
                 return Resolution(adapter=adapter, source="user", name=glob, path=path)
         claim = catalogue.claiming("io-adapter", model) if catalogue else None

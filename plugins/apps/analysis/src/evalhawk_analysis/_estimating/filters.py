@@ -1,13 +1,13 @@
 """Filters rows by the values of their columns."""
 
 from collections.abc import Mapping, Sequence
-from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from evalhawk import Sheet
 from evalhawk_kernel import InputError
 from evalhawk_sdk.internal.measuring.slicing import values_of
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
+from evalhawk_sdk.internal.records.globs import matches
 
 
 class Filter(NamedTuple):
@@ -27,19 +27,16 @@ def kept(cells: Mapping[str, Sequence[Any]], filters: Sequence[Filter], size: in
     """Return the positions of the rows that pass every filter."""
     positions = list(range(size))
     for column, pattern, keeps_matches in filters:
-        matches = [
-            any(
-                value == pattern or fnmatchcase(value.casefold(), pattern.casefold())
-                for value in values_of(cell) or [""]
-            )
+        matched = [
+            any(matches(value, pattern, ignore_case=True) for value in values_of(cell) or [""])
             for cell in cells[column]
         ]
-        if not any(matches):
+        if not any(matched):
             advice = did_you_mean(
                 pattern, {v for cell in cells[column][:30] for v in values_of(cell)}
             )
             raise InputError(f"No row has '{pattern}' in the column '{column}' (--where). {advice}")
-        positions = [position for position in positions if matches[position] == keeps_matches]
+        positions = [position for position in positions if matched[position] == keeps_matches]
     if not positions:
         raise InputError("No row passes every --where. Drop one, or widen its pattern with *.")
     return positions

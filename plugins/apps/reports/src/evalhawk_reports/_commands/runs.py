@@ -1,7 +1,6 @@
 """The `runs` command."""
 
 from datetime import UTC, datetime, timedelta
-from fnmatch import fnmatchcase
 from typing import Any
 
 import click
@@ -10,6 +9,7 @@ from evalhawk import Result, Run, Workspace
 from evalhawk.commands import Age, json_option, print_json, print_table, store_option
 from evalhawk_kernel import Catalogue, InputError, PluginError
 from evalhawk_sdk.internal.messages.numbers import interval, number
+from evalhawk_sdk.internal.records.globs import matches
 
 _MOST_FIGURES = 3  # lines for one run; `report` has them all
 _COLUMNS = (
@@ -54,7 +54,7 @@ def runs(
             entry = run.to_dict()
             age = datetime.now(UTC) - datetime.fromisoformat(run.started)
             if (
-                all(_matches(entry[field], glob) for field, glob in wanted.items())
+                all(_any_matches(entry[field], glob) for field, glob in wanted.items())
                 and (entry["commit"] or "").startswith(commit.lower())
                 and (since is None or age <= since)
             ):
@@ -71,9 +71,9 @@ def runs(
     print_table(header, [[line.get(column, "") for column in header] for line in lines])
 
 
-def _matches(value: str | list[str] | None, glob: str) -> bool:
+def _any_matches(value: str | list[str] | None, glob: str) -> bool:
     names = [value] if isinstance(value, str) else value or []
-    return any(each == glob or fnmatchcase(each.casefold(), glob.casefold()) for each in names)
+    return any(matches(each, glob, ignore_case=True) for each in names)
 
 
 def _outcome(run: Run) -> dict[str, Any]:

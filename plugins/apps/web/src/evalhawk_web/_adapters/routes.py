@@ -14,12 +14,13 @@ from evalhawk import Workspace
 from evalhawk_adapters import Adapter, Resolution, resolve_adapter, user_file
 from evalhawk_kernel import UNSAFE, Case, Catalogue, Criterion, EvalhawkError, InputError
 from evalhawk_sdk import inert
+from evalhawk_sdk.internal.records.globs import matches
 
 from .._advice import for_page
 from .._responses import action, as_json, page
 from . import endpoints, stored, trials
 from .fields import to_entry, to_fields
-from .user_file import AdapterFile, matches
+from .user_file import AdapterFile
 
 
 @frozen(kw_only=True)

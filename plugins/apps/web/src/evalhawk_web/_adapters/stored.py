@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from evalhawk import Run, Sheet
-
-from .user_file import matches
+from evalhawk_sdk.internal.records.globs import matches
 
 _ROWS_SEARCHED, _MOST_REPLIES, _MOST_FILES = 2000, 12, 100
 _DATA_SUFFIXES = (".csv", ".tsv", ".jsonl", ".parquet", ".xlsx")

@@ -1,7 +1,6 @@
 """Changes one entry of the user's adapter file, and keeps the other entries and the comments."""
 
 from collections.abc import Callable, Mapping
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +8,7 @@ from ruamel.yaml.error import YAMLError
 
 from evalhawk_kernel import InputError
 from evalhawk_sdk.internal.records.codec import digest
+from evalhawk_sdk.internal.records.globs import matches
 
 from .._responses import ConflictError
 from .document import Document, merged
@@ -17,10 +17,6 @@ from .files import replace_text, text_of
 from .yaml_text import as_node, comments_in, dumped_part, loaded_part, parse_yaml
 
 _MAPPING_DEPTH = 3  # under the glob, `output` and `mapping`
-
-
-def matches(model: str, glob: str) -> bool:
-    return glob == model or fnmatchcase(model, glob)
 
 
 class AdapterFile:
@@ -60,7 +56,7 @@ class AdapterFile:
         entry, order = to_entry(fields), list(self.entries)
         shown = self.fields(glob)[MAPPING] if glob in self.entries else ""
         typed = fields.get(MAPPING, "")
-        rivals = (g for g in order if g == glob or matches(model, g) or matches(glob, g))
+        rivals = (g for g in order if matches(model, g) or matches(glob, g))
         rival = next(rivals, None)
         if rival != glob:
             order = [each for each in order if each != glob]
