@@ -15,6 +15,7 @@ from starlette.routing import Route
 
 from evalhawk_kernel import EvalhawkError, InputError
 from evalhawk_sdk import inert
+from evalhawk_sdk.internal.messages.numbers import count
 
 from ._advice import for_page
 
@@ -42,7 +43,7 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters["counted"] = lambda n, noun: f"{n:,} {noun}{'' if n == 1 else 's'}"
+_templates.filters["counted"] = count
 _converter = cattrs.Converter(forbid_extra_keys=True)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 import attrs
 
 from evalhawk_kernel import Estimate
-from evalhawk_sdk.internal.messages.numbers import dollars, interval, number, percent
+from evalhawk_sdk.internal.messages.numbers import dollars, number, percent, with_interval
 
 from .result import Result
 
@@ -180,6 +180,6 @@ def _row(
             return "-"
         if f"{key}_change" in columns or f"{key}_drop" in columns:  # that has the interval to read
             return number(found.value)
-        return f"{number(found.value)} {interval(found.low, found.high, 2)}"
+        return with_interval(found)
 
     return [name, *map(shown, columns), f"{counts['decided']:,}/{counts['rows']:,}", changed]

@@ -21,6 +21,7 @@ from evalhawk_sdk.internal.messages.numbers import (
     score,
     seconds,
     throughput,
+    with_interval,
 )
 
 from .._results.leaderboards import Leaderboard, headline
@@ -242,13 +243,9 @@ def _latency(usage: Mapping[str, Any]) -> str:
 
 
 def _side_by_side(result: Result, names: Sequence[str]) -> list[str]:
-    estimates = [result.metrics.get(name) for name in names]
     return [
         "/".join(f"{result.counts[key]:,}" for key in ("decided", "rows") if key in result.counts),
-        *(
-            f"{number(e.value)} {interval(e.low, e.high, 2)}" if e and e.value is not None else "-"
-            for e in estimates
-        ),
+        *(with_interval(result.metrics.get(name)) for name in names),
     ]
 
 

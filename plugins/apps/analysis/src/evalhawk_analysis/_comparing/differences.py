@@ -9,7 +9,7 @@ from evalhawk import Run, Summary
 from evalhawk_kernel import Estimate, InputError, Observations
 from evalhawk_sdk.internal.measuring.observations import take, undecided
 from evalhawk_sdk.internal.measuring.slicing import slices
-from evalhawk_sdk.internal.messages.numbers import count, signed
+from evalhawk_sdk.internal.messages.numbers import count, likely, signed
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 from .._estimating.figures import undefined
@@ -149,10 +149,7 @@ def _sentence(found: Difference, what: str) -> str:
         return "Cannot tell whether '{}' differs from '{}' in {}. {}".format(
             *sides, what, change.note
         )
-    figures = (
-        f"{what} changed by {signed(change.value)} (likely between {signed(change.low)} and "
-        f"{signed(change.high)}) over {found.basis}"
-    )
+    figures = f"{what} changed by {likely(change, signed)} over {found.basis}"
     if found.outcome != "cannot tell":
         return "'{}' is {outcome} than '{}': {}.".format(*sides, figures, outcome=found.outcome)
     if found.more_rows:

@@ -9,7 +9,7 @@ from evalhawk_kernel import Estimate, InputError, MetricInfo, Observations
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 from evalhawk_sdk.internal.measuring.observations import extremes, undecided
 from evalhawk_sdk.internal.measuring.unpaired import stretch_to
-from evalhawk_sdk.internal.messages.numbers import count, number
+from evalhawk_sdk.internal.messages.numbers import count, likely, number
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 from .._comparing.changes import is_corrected, is_labelled
@@ -110,10 +110,7 @@ def _ruling(
         return False, f"The run has no metric '{metric}'.{unlabelled} {advice}"
     if found.value is None or limit.nearer_end(found) is None:
         return False, f"{metric} is undefined, or has no interval."
-    stated = (
-        f"{metric} is {number(found.value)} (likely between {number(found.low)} and "
-        f"{number(found.high)}) over {count(found.n, 'row')}"
-    )
+    stated = f"{metric} is {likely(found)} over {count(found.n, 'row')}"
     if not limit.admits(found.value):
         return False, f"{stated}, and must be {bound}."
     if not limit.admits(limit.nearer_end(found)):

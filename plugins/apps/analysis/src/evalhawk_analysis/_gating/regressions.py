@@ -9,7 +9,7 @@ import attrs
 from evalhawk.internal import ALL_PASS
 from evalhawk_kernel import Estimate, InputError
 from evalhawk_sdk.internal.measuring.observations import extremes, undecided
-from evalhawk_sdk.internal.messages.numbers import count, number, signed
+from evalhawk_sdk.internal.messages.numbers import count, likely, number, signed
 
 from .._comparing.changes import (
     Better,
@@ -130,8 +130,7 @@ def _ruling(
         return False, f"The change in {what} is undefined."
     stated = (
         f"{what[0].upper() + what[1:] if what != metric else what} changed by "
-        f"{signed(change.value)} (likely between {signed(change.low)} and {signed(change.high)}) "
-        f"over {count(change.n, 'paired row' if pairs.paired else 'row')}"
+        f"{likely(change, signed)} over {count(change.n, 'paired row' if pairs.paired else 'row')}"
     )
     greatest_loss = -change.low if better == "higher" else change.high
     if _is_worse(change, better, margin or 0):

@@ -7,8 +7,8 @@ import click
 
 import evalhawk_analysis as analysis
 from evalhawk.commands import print_json, print_table
-from evalhawk_kernel import Catalogue, Estimate
-from evalhawk_sdk.internal.messages.numbers import interval, number
+from evalhawk_kernel import Catalogue
+from evalhawk_sdk.internal.messages.numbers import with_interval
 
 from .options import (
     column_option,
@@ -38,7 +38,7 @@ def categories(catalogue: Catalogue, as_json: bool, **flags: Any) -> None:
             [
                 each.category,
                 f"{each.counts['tp'] + each.counts['fn']:,}",
-                *(_shown(each.metrics.get(name)) for name in ("recall", "precision")),
+                *(with_interval(each.metrics.get(name)) for name in ("recall", "precision")),
                 ", ".join(each.named_as) or "(never named)",
             ]
             for each in scores
@@ -46,9 +46,3 @@ def categories(catalogue: Catalogue, as_json: bool, **flags: Any) -> None:
         decided = "{decided:,} of {rows:,} rows decided".format_map(scores[0].counts)
         header = ["category", "rows", "recall", "precision", "named as"]
         print_table(header, rows, f"{judge} on {dataset}, '{criterion}': {decided}")
-
-
-def _shown(found: Estimate | None) -> str:
-    if found is None or found.value is None:
-        return "-"
-    return f"{number(found.value)} {interval(found.low, found.high, 2)}"

@@ -1,6 +1,9 @@
 """Puts numbers and answers into words, the same in the terminal and on pages."""
 
 import math
+from collections.abc import Callable
+
+from evalhawk_kernel import Estimate
 
 UNDEFINED = "-"
 
@@ -30,6 +33,18 @@ def interval(low: float | None, high: float | None, digits: int = 3) -> str:
     if 0 < max(abs(low), abs(high)) < 0.005:
         return f"[{low:.1e}, {high:.1e}]"
     return f"[{low:.{digits}f}, {high:.{digits}f}]"
+
+
+def with_interval(found: Estimate | None) -> str:
+    """Return `0.750 [0.61, 0.85]`, for a cell of a table."""
+    if found is None or found.value is None:
+        return UNDEFINED
+    return f"{number(found.value)} {interval(found.low, found.high, 2)}"
+
+
+def likely(found: Estimate, shown: Callable[[float | None], str] = number) -> str:
+    """Return `0.750 (likely between 0.612 and 0.851)`, for a sentence."""
+    return f"{shown(found.value)} (likely between {shown(found.low)} and {shown(found.high)})"
 
 
 def percent(share: float | None) -> str:
