@@ -33,19 +33,11 @@ class Passage:
 
 
 def case_html(
-    case: Case,
-    image_address: ImageAddress,
-    *,
-    hide: Collection[str] = (),
-    hide_roles: Collection[str] = (),
-    longest: int | None = None,
+    case: Case, image_address: ImageAddress, *, hide_roles: Collection[str] = ()
 ) -> Markup:
-    """Return a case as HTML, which needs the pages' stylesheet and `view_script()`.
-
-    `hide` names fields, as for `case_parts`. Texts are cut after `longest` characters.
-    """
-    parts = [part for part in case_parts(case, hide) if part.role not in hide_roles]
-    return passages_html(passages(parts, case, image_address, longest))
+    """Return a case as HTML, which needs the pages' stylesheet and `view_script()`."""
+    parts = [part for part in case_parts(case) if part.role not in hide_roles]
+    return passages_html(passages(parts, case, image_address, None))
 
 
 def passages(
