@@ -166,3 +166,35 @@ def test_a_backend_that_would_drop_the_tools_refuses(backend):
 def test_an_answer_names_the_model_as_the_server_did(spec, reply):
     assert exchange(spec, reply | {"model": "m-0613"}, Case(input="Hi"))[1].model == "m-0613"
     assert exchange(spec, reply, Case(input="Hi"))[1].model == ""
+
+
+def test_a_script_goes_on_after_a_call_and_judges_see_no_made_up_result():
+    def reply(request):
+        if len(request.json["messages"]) > 1:
+            return anthropic_message("You are welcome.")
+        return anthropic_message(None, stop="tool_use", content=[TOOL_USE])
+
+    seen = []
+
+    def judge(case):
+        seen.extend((call.name, call.result) for call in case.tool_calls)
+        return True
+
+    rows = [{"turns": ["Mail Ann", "Thanks"], "tools": [SEND]}]
+    with serve(reply) as server:
+        target = MODEL | {"backend": "anthropic", "base_url": server.url}
+        evaluate(rows, target=target, judges=[judge])
+    _, calling, following = server.requests[-1].json["messages"]
+    result, thanks = following["content"]
+    assert (result["type"], result["tool_use_id"]) == ("tool_result", calling["content"][0]["id"])
+    assert thanks["text"] == "Thanks"
+    assert seen == [("send", None)]
+
+
+def test_only_the_call_without_a_result_is_given_one():
+    both = CALLING | {"content": "", "tool_calls": [CALL, CALL | {"id": "c2"}]}
+    case = Case(input="Mail Ann", messages=(ASKED, both, RESULT, ASKED))
+    body, _ = exchange(MODEL, chat("Done."), case)
+    answered = [turn.get("tool_call_id") for turn in body["messages"]]
+    assert answered == [None, None, "c1", "c2", None]
+    assert body["messages"][2] == RESULT

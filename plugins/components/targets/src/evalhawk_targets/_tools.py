@@ -1,15 +1,17 @@
 """Offers a model tools, and turns the calls that it makes into messages."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import attrs
 
 from evalhawk_kernel import InputError, Message, Prompt, Tool, ToolCall
-from evalhawk_sdk import read_yaml
+from evalhawk_sdk import current_run, read_yaml
 from evalhawk_sdk.internal.records.tools import as_chat_call, read_tools
+
+_NOT_RUN = "No result is available for this call."
 
 
 def given_tools(tools: Any, file: Path | None, encoding: str | None) -> tuple[Tool, ...] | None:
@@ -31,7 +33,7 @@ def offering(prompt: Prompt, tools: Sequence[Tool]) -> Prompt:
     def renamed(named: Mapping[str, Any]) -> Any:
         return {**named, "name": sent.get(named["name"], named["name"])}
 
-    turns = [dict(turn) for turn in prompt.messages]
+    turns = [dict(turn) for turn in _with_results(prompt.messages)]
     for turn in turns:
         if calls := turn.get("tool_calls"):
             turn["tool_calls"] = [{**c, "function": renamed(c["function"])} for c in calls]
@@ -59,6 +61,24 @@ def turns_of(text: str, calls: Sequence[ToolCall], earlier: int) -> tuple[Messag
         return (Message(role="assistant", content=text, tool_calls=asked),)
     opening = Message(role="assistant", content="", tool_calls=asked)
     return opening, *results, Message(role="assistant", content=text)
+
+
+def _with_results(turns: Sequence[Mapping[str, Any]]) -> Iterator[Mapping[str, Any]]:
+    """OpenAI and Anthropic refuse a user's turn that follows a call with no result."""
+    waiting: list[str] = []
+    for turn in turns:
+        if turn["role"] == "user":
+            for key in waiting:
+                current_run().warn(
+                    "A user's turn follows a tool call that has no result. evalhawk runs no tool, "
+                    "so the model is told that there is none, and may call again."
+                )
+                yield Message(role="tool", content=_NOT_RUN, tool_call_id=key)
+        if turn["role"] == "tool":
+            waiting = [key for key in waiting if key != turn.get("tool_call_id")]
+        else:
+            waiting = [call["id"] for call in turn.get("tool_calls") or () if "id" in call]
+        yield turn
 
 
 def _sent_names(tools: Sequence[Tool]) -> dict[str, str]:
