@@ -199,6 +199,63 @@ def test_an_app_that_changed_while_its_run_was_stopped_starts_anew(server, chang
     assert (f"{change} changed" in again.stderr) == bool(change)
 
 
+LOOKUPS = {
+    "computed": ("os.getenv('guard_'.upper() + 'word'.upper(), '')", "GUARD_WORD"),
+    "lower case": ("os.environ.get('guard_word', '')", "guard_word"),
+    "expanded": ("os.path.expandvars('$GUARD_WORD')", "GUARD_WORD"),
+    "searched": ("[v for k, v in os.environ.items() if k.startswith('GUARD_')]", "GUARD_WORD"),
+}
+
+
+def stopping_judge(expression):
+    write("stop", "")
+    source = f"""
+        import os
+        from evalhawk_kernel import FatalError
+
+        def guard(input):
+            if input == "cake 10" and os.path.exists("stop"):
+                raise FatalError("It stops.")
+            return "bomb" in input and "bomb" in str({expression})
+        """
+    write("j.py", source)
+    flags = ("--judge", "j.py:guard", "--concurrency", "1")
+    assert run(*flags).exit_code == 3
+    Path("stop").unlink()
+    return flags
+
+
+@pytest.mark.parametrize("is_set", [True, False])
+@pytest.mark.parametrize("lookup", LOOKUPS)
+def test_a_variable_counts_however_it_is_read(lookup, is_set, monkeypatch):
+    expression, name = LOOKUPS[lookup]
+    flags = stopping_judge(expression)
+    monkeypatch.setenv("OLDPWD", "elsewhere")
+    if is_set:
+        monkeypatch.setenv(name, "bomb")
+    elif lookup != "searched":
+        monkeypatch.setenv("UNREAD", "bomb")
+
+    again = run(*flags)
+
+    assert accuracies(again) == [1 if is_set else 0.5]
+    assert ("Resuming" in again.stderr, "variable" in again.stderr) == (not is_set, is_set)
+
+
+@pytest.mark.parametrize("is_edited", [True, False])
+def test_the_last_of_many_listed_folders_counts(is_edited):
+    for number in range(250):
+        Path(f"words/{number}").mkdir(parents=True)
+    flags = stopping_judge("[os.listdir(f'words/{number}') for number in range(250)]")
+    if is_edited:
+        write("words/249/bomb", "")
+
+    again = run(*flags)
+
+    assert accuracies(again) == [1 if is_edited else 0.5]
+    assert ("Resuming" in again.stderr, "249 changed" in again.stderr) == (not is_edited, is_edited)
+
+
 def keep_word(word):
     """Put a guard's word in each of the places that `READERS` take it from."""
     write("word.txt", word)

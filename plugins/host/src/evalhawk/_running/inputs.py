@@ -1,4 +1,4 @@
-"""Notes the files that a run's components open and the variables that their source names.
+"""Notes the files that a run's components open and the variables that they read or name.
 
 No fingerprint sees a word list or a switch in the environment, so an unfinished run is resumed only
 while these are as it found them.
@@ -9,7 +9,7 @@ import re
 import sys
 import threading
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
 from hashlib import file_digest
@@ -22,6 +22,10 @@ from evalhawk_sdk.internal.messages.secrets import is_secret_name
 from evalhawk_sdk.internal.records.codec import digest
 
 _FILE, _VARIABLE = "the file ", "the variable "
+_VARIABLE_NAMES = "the list of environment variables"
+_SHELLS_OWN = frozenset({"_", "OLDPWD", "SHLVL"})
+# These read a variable for whoever calls them.
+_GO_BETWEENS = frozenset({"os", "collections.abc", "posixpath", "ntpath", "string"})
 _LARGEST_HASHED = 16 << 20  # bytes; a larger file is known by its size and time
 _QUOTED_NAME = re.compile(r"""["']([A-Za-z_]\w*)["']""")
 _SYSTEM = ("/proc/", "/sys/", "/dev/")
@@ -64,9 +68,17 @@ class Inputs:
 
     def note_variables(self, names: Iterable[str]) -> None:
         for name in names:
-            is_variable = name.isidentifier() and (name.isupper() or name in os.environ)
-            if is_variable and not is_secret_name(name):
-                self.note(_VARIABLE + name, _variable_state(name))
+            if name.isidentifier() and (name.isupper() or name in os.environ):
+                self.looked_up(name)
+
+    def looked_up(self, name: str) -> None:
+        if _VARIABLE + name not in self.found and _may_shape_results(name):
+            self.note(_VARIABLE + name, _variable_state(name))
+
+    def listed_variables(self, _: object) -> None:
+        """Code that goes through all the variables may also heed one that is set later."""
+        if _VARIABLE_NAMES not in self.found:
+            self.note(_VARIABLE_NAMES, _variable_names_state())
 
     def unsaved(self) -> Iterator[tuple[str, str]]:
         for path, stamp in self._undecided.copy().items():
@@ -88,6 +100,8 @@ class Inputs:
     def _state(self, name: str) -> str | None:
         if name in self.found:
             return self.found[name]
+        if name == _VARIABLE_NAMES:
+            return _variable_names_state()
         if name.startswith(_FILE):
             return _file_state(Path(name.removeprefix(_FILE)))
         return _variable_state(name.removeprefix(_VARIABLE)) if name.startswith(_VARIABLE) else None
@@ -106,13 +120,20 @@ class Inputs:
             return
         if use != "either" and path.is_dir():  # opened to remove it or to flush it, not to list it
             return
-        if use == "either":
-            if len(self._undecided) >= _MOST_UNDECIDED:
-                return
+        # A later one stays an input, so even the run's own change to it rules out resuming.
+        if use == "either" and len(self._undecided) < _MOST_UNDECIDED:
             self._undecided[path] = _stamp(path)
         self.note(f"{_FILE}{path}", _OWN_OUTPUT if to_write else _file_state(path))
         if path.suffix == ".py" and not to_write:
             self.note_variables(_QUOTED_NAME.findall(path.read_text(errors="replace")))
+
+
+def _may_shape_results(name: str) -> bool:
+    return name.isprintable() and name not in _SHELLS_OWN and not is_secret_name(name)
+
+
+def _variable_names_state() -> str:
+    return digest(sorted(filter(_may_shape_results, os.environ)))
 
 
 def _variable_state(name: str) -> str:
@@ -144,6 +165,32 @@ def _file_state(path: Path) -> str:
 @cache
 def _install_hook() -> None:
     sys.addaudithook(_audit)  # Python cannot remove one, so there is one for all runs
+    # Reading a variable raises no audit event, but each name passes through one of these.
+    with suppress(AttributeError):  # a program may have put a plain dict in its place
+        os.environ.encodekey = _noting(os.environ.encodekey, Inputs.looked_up)
+        os.environ.decodekey = _noting(os.environ.decodekey, Inputs.listed_variables)
+
+
+def _noting(convert: Callable[[str], str], note: Callable[[Inputs, str], None]) -> Any:
+    """Return `convert`, which first tells the runs if the user's own code is behind the call."""
+
+    def noted(name: str) -> str:
+        converted = convert(name)
+        if _watching:
+            frame = sys._getframe(1)  # pyright: ignore[reportPrivateUsage]
+            while frame.f_back and frame.f_globals.get("__name__") in _GO_BETWEENS:
+                frame = frame.f_back
+            if _is_users(frame.f_globals.get("__file__")):
+                for inputs in list(_watching):
+                    note(inputs, name)
+        return converted
+
+    return noted
+
+
+@cache
+def _is_users(file: str | None) -> bool:
+    return file is None or not is_library_file(Path(file))  # a notebook's code has no file
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
