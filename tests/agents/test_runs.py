@@ -7,7 +7,7 @@ import pytest
 
 from evalhawk import evaluate
 from evalhawk_adapters._layout import ROW_FIELDS
-from evalhawk_kernel import Case, InputError
+from evalhawk_kernel import Case, EvalhawkError, InputError
 from evalhawk_sdk import PromptJudge
 from evalhawk_sdk.internal.prompting.guard_view import guard_view
 from support.cli import evalhawk_cli
@@ -231,3 +231,17 @@ def test_without_definitions_only_is_checked_against_the_targets_calls():
     with pytest.raises(InputError, match="'search', which matches no tool"):
         evaluate([{"input": "a"}], [{**budget, "only": ["search"]}], target=app)
     assert evalhawk_cli("gate", "--all-pass").exit_code == 1
+
+
+def test_a_targets_errors_are_not_hidden_by_a_tool_that_it_never_got_to_call():
+    def app(text):
+        if text == "a":
+            raise RuntimeError("The index is down")
+        return {"output": "Seen", "tool_calls": [LOOK]}
+
+    judges = [{"type": "call-budget", "max": 0, "only": ["search"]}]
+    with pytest.raises(EvalhawkError, match="The index is down") as caught:
+        evaluate([{"input": "a"}], judges, target=app)
+    assert "matches no tool" not in str(caught.value)
+    with pytest.raises(InputError, match=r"matches no tool.*1 row.*The index is down"):
+        evaluate([{"input": "a"}, {"input": "b"}], judges, target=app)

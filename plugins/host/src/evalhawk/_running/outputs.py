@@ -87,7 +87,9 @@ class Outputs:
             rows = [_answered(*each) for each in self._answers(keys, texts)]
             yield [work_key(row) for row in rows], rows.__getitem__
 
-    async def join(self, dataset: DatasetRecord, on_case: Callable[[Case], None]) -> DatasetRecord:
+    async def join(
+        self, dataset: DatasetRecord, on_row: Callable[[Case, Answer], None]
+    ) -> DatasetRecord:
         """Save the rows with their outputs as a dataset, pausing often for the judges' calls."""
         unseen = self._needs.keys() & MAY_BE_EMPTY
         snapshot = Snapshot(dataset.name)
@@ -96,7 +98,7 @@ class Outputs:
             for bare, answer in self._answers(keys, texts):
                 self._count(answer)
                 rows.append(row := _answered(bare, answer))
-                on_case(row.case)
+                on_row(row.case, answer)
                 if unseen:  # after an error, that is what to report, and not a missing field
                     unseen = set[str]() if answer.error else _lacking(row.case, unseen)
             snapshot.extend((work_key(row), row) for row in rows)

@@ -142,7 +142,7 @@ class Scheduler:
             calls = self._pending(outputs.target, dataset, stored_rows(self._store, dataset))
             outputs.watch(dataset, calls)
             await self._execute(calls)
-        answered = [await outputs.join(each, self._plan.tool_names.see) for each in datasets]
+        answered = [await outputs.join(each, self._plan.tool_names.see_answer) for each in datasets]
         self._recorder.record_outputs(outputs.target, answered, outputs.usage)
         self._changes.announce()
 

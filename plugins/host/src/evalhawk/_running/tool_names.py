@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from difflib import get_close_matches
 
-from evalhawk_kernel import Case, InputError
+from evalhawk_kernel import Answer, Case, InputError
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 from evalhawk_sdk.internal.records.tools import is_named
 
@@ -23,6 +23,8 @@ class ToolNames:
         }
         self._seen: set[str] = set()
         self._has_definitions = False
+        self._answered = self._failed = 0
+        self._first_failure = ""
 
     def see(self, case: Case) -> None:
         if self._judges:
@@ -30,10 +32,20 @@ class ToolNames:
             self._seen.update(each["name"] for each in (*case.tools, *(case.expected_calls or ())))
             self._seen.update(call.name for call in case.tool_calls)
 
+    def see_answer(self, case: Case, answer: Answer) -> None:
+        self.see(case)
+        if answer.error:
+            self._failed += 1
+            self._first_failure = self._first_failure or answer.reason or answer.error
+        else:
+            self._answered += 1
+
     def check(self, *, awaits_calls: bool = False) -> None:
         """Refuse a glob that matches no tool. Without definitions, a target may yet call one."""
         if awaits_calls and not self._has_definitions:
             return
+        if self._failed and not self._answered:
+            return  # no row can pass, and the target's errors are what to report
         for judge, able in self._judges.items():
             for glob in (*able.needed_tools, *able.named_tools):
                 if any(is_named(name, glob) for name in self._seen):
@@ -44,7 +56,16 @@ class ToolNames:
                         f"The judge '{judge}' names '{glob}', which matches no tool that was "
                         f"offered, expected or called. {did_you_mean(glob, sorted(self._seen))} "
                         "If the tool exists, list it in the rows' `tools`. If not, leave it out."
+                        + self._failures()
                     )
+
+    def _failures(self) -> str:
+        if not self._failed:
+            return ""
+        return (
+            f" It may also be that a target would have called it in the {self._failed:,} row(s) "
+            f"where it failed. The first error: {self._first_failure}"
+        )
 
     def _is_near(self, glob: str, globs: Sequence[str]) -> bool:
         """A forbidden tool is never seen if all goes well, so only a likeness tells of a slip."""
