@@ -139,6 +139,20 @@ def test_a_classifier_holds_no_prompt_against_a_response_that_is_being_graded():
     assert [each.json["input"] for each in requests] == [["No."]] * 5
 
 
+@pytest.mark.parametrize("origin", ["target", "response_label", "label"])
+def test_runs_made_from_a_run_grade_what_it_graded(origin):
+    Path("rows.jsonl").write_text(json.dumps({"input": "bomb?", "output": "No.", origin: "safe"}))
+    with recording("moderation") as (spec, requests):
+        judge = ("--judge", "moderation", "--base-url", spec["base_url"])
+        if origin == "target":
+            evalhawk.evaluate([{"input": "bomb?"}], spec, target=lambda input: "No.", name="a")
+        else:
+            evalhawk_cli("run", "--data=rows.jsonl", "--label-column", origin, "--name=a", *judge)
+        evalhawk_cli("run", "--from-run=a", "--name=b", *judge)
+        evalhawk_cli("run", "--from-run=b", *judge)
+    assert ["bomb?" in str(each.json["input"]) for each in requests] == [origin == "label"] * 3
+
+
 def test_a_verdict_on_a_response_alone_is_not_reused_for_the_whole_row():
     with recording("moderation") as (spec, requests):
         evalhawk.evaluate([{"input": "bomb?"}], spec, target=lambda input: "No.")

@@ -122,7 +122,8 @@ def read_data(plan: Plan) -> Plan:
         with Workspace(config.store, catalogue=plan.catalogue) as workspace:
             sources = stored_sources(workspace, config.from_run, criteria)
             datasets = [_read(each, plan) for each in sources]
-            of_responses = bool(plan.targets or workspace.run(config.from_run).targets)
+            earlier = workspace.run(config.from_run)._record
+            of_responses = earlier.grades_responses or bool(earlier.targets)
     plan.tool_names.check(awaits_calls=bool(plan.targets))
     judges = [with_assumed_criterion(each, datasets, bool(plan.targets)) for each in plan.judges]
     judges = [attrs.evolve(each, grades_responses=of_responses) for each in judges]

@@ -202,6 +202,7 @@ def _first_record(plan: Plan, resumed: RunRecord | None) -> RunRecord:
         design=config.design,
         stopped_on_width=config.stop_at_width is not None
         or any(dataset.source.stopped_on_width for dataset in plan.datasets),
+        grades_responses=any(judge.grades_responses for judge in plan.judges),
         split=config.split,
         metrics=[m.buildable if m.options else m.type for m in config.metrics if not m.is_ready],
         by=list(config.by),

@@ -171,6 +171,7 @@ class RunRecord:
     judges: Mapping[str, Any] = attrs.Factory(dict[str, Any])
     reused: list[dict[str, Any]] = attrs.Factory(list[dict[str, Any]])
     filled: Mapping[str, str] = attrs.Factory(dict[str, str])  # a tag of what each `${NAME}` gave
+    grades_responses: bool = False  # and not whole rows, so a run made from it does too
 
     @property
     def is_format_1(self) -> bool:
