@@ -103,6 +103,21 @@ def test_a_target_that_would_lose_the_earlier_turns_is_refused_before_any_call(i
     assert not (asked or server.requests)
 
 
+@pytest.mark.parametrize("scripted", [0, 1, 2])
+def test_an_app_with_sessions_is_refused_for_turns_that_it_took_no_part_in(scripted):
+    turns = zip(["user", "assistant"] * 3, "axbyc", strict=False)
+    row = {"messages": [{"role": role, "content": text} for role, text in turns]}
+    row |= {"scripted_turns": scripted} if scripted else {"metadata": {"conversation_id": "1"}}
+    body = {"text": "{input}", "session": "{metadata.conversation_id}"}
+    with serve({"output": "Hi"}) as server:
+        target = {"type": "http", "url": server.url}
+        with pytest.raises(InputError, match=r"hold earlier turns.*\{messages\}"):
+            judged([row], target=target | {"body": body})
+        assert not server.requests
+        _, cases = judged([row], target=target | {"body": body | {"all": "{messages}"}})
+    assert cases["c"].output == "Hi"
+
+
 def test_a_text_target_is_refused_for_a_recorded_conversation():
     turns = zip(["user", "assistant", "user"], "axb", strict=True)
     row = {"messages": [{"role": role, "content": text} for role, text in turns]}

@@ -84,3 +84,4 @@ class Capabilities:
     servers: tuple[str, ...] = ()  # those it calls, whose limits it shares with their other callers
     memory: tuple[str, ...] = ()  # where it loads a model: "local", or a server. Such take turns
     earlier_turns: bool = True  # False for a target that hears only the last user message
+    recorded_turns: bool = True  # False for a target that knows only the turns that it took part in

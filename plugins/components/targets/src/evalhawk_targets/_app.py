@@ -27,7 +27,9 @@ class AppTarget(HttpTarget):
         self._shaping = Shaping(self.name, self.io_adapter, self.catalogue)
         self.fingerprint = digest(self.fingerprint, self._shaping.fingerprint)
         if self._shaping.sends_conversation:
-            self.capabilities = attrs.evolve(self.capabilities, earlier_turns=True)
+            self.capabilities = attrs.evolve(
+                self.capabilities, earlier_turns=True, recorded_turns=True
+            )
 
     def preview(self, case: Case, /) -> list[Preview]:
         return super().preview(self._shaping.question(case))

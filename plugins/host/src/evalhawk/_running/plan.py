@@ -154,6 +154,9 @@ def _read(source: Source, plan: Plan) -> Dataset:
         one_turn_only=[
             each.title for each in plan.targets if not each.adapted.capabilities.earlier_turns
         ],
+        own_turns_only=[
+            each.title for each in plan.targets if not each.adapted.capabilities.recorded_turns
+        ],
     )
     dataset = read_dataset(source, rows, screening, config)
     if (first := screening.first) is not None:

@@ -13,7 +13,7 @@ from evalhawk_sdk.internal.records.codec import case_key
 from evalhawk_sdk.internal.records.left_out import count_left_out
 from evalhawk_sdk.internal.records.rows.layout import flag
 from evalhawk_sdk.internal.records.rows.table import listed
-from evalhawk_sdk.internal.records.scripts import later_turns
+from evalhawk_sdk.internal.records.scripts import later_turns, opening
 
 from .._config import Config
 from .._storage.schema import NO_OUTPUT
@@ -38,7 +38,8 @@ def has_field(case: Case, field: str) -> bool:
 
 
 def _has_history(case: Case) -> bool:
-    """Tell whether anyone but the system speaks before the user's last turn."""
+    """Tell whether anyone but the system speaks before the first turn that a target is asked."""
+    case = opening(case) if later_turns(case) else case
     return "user" in [turn["role"] for turn in case.messages if turn["role"] != "system"][1:]
 
 
@@ -69,6 +70,7 @@ class Screening:
         by: Sequence[str],
         skip_bad_rows: bool,
         one_turn_only: Sequence[str] = (),
+        own_turns_only: Sequence[str] = (),
         on_case: Callable[[Case], None] | None = None,
     ) -> None:
         self._origin, self._on_case = origin, on_case
@@ -78,6 +80,7 @@ class Screening:
         self._text_only = text_only
         self._with_images = _Fault()
         self._one_turn_only = one_turn_only
+        self._without_history = [*one_turn_only, *own_turns_only]
         self._scripted, self._with_history = _Fault(), _Fault()
         self._by = by
         self._columns: set[str] = set()
@@ -109,7 +112,7 @@ class Screening:
             self._contents.append(hash(key) >> _LABEL_BITS << _LABEL_BITS | labels)
             if self._by or self.count == 1:
                 self._columns.update(row.columns, row.case.metadata)
-            may_be_unfit = self._needs or self._one_turn_only or row.case.attachments
+            may_be_unfit = self._needs or self._without_history or row.case.attachments
             if may_be_unfit and not self._is_usable(row):
                 count_left_out(1)
                 continue
@@ -132,7 +135,7 @@ class Screening:
         if self._one_turn_only and later_turns(row.case):
             self._scripted.add(row.id)
             usable = False
-        elif self._one_turn_only and _has_history(row.case):
+        elif self._without_history and _has_history(row.case):
             self._with_history.add(row.id)
             usable = False
         return usable
@@ -154,7 +157,7 @@ class Screening:
         if self._with_history.count:
             faults.append(
                 f"{self._with_history} hold earlier turns, which the judges would see but "
-                f"{self._one_turn_only[0]} would not. {_TO_GET_TURNS}"
+                f"{self._without_history[0]} would not. {_TO_GET_TURNS}"
             )
         if faults and not self._skip_bad_rows:
             listed = "\n".join(f"{self._origin}: {fault}." for fault in faults)

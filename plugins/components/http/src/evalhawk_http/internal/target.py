@@ -18,7 +18,7 @@ from .replies import model_of
 
 _OUTPUT_KEYS = ("output", "answer", "response", "reply", "text", "content", "completion")
 _TEXT_KEYS = ("text", "content", "page_content")
-_EARLIER_TURNS = ("messages", "conversation", "metadata.conversation_id")
+_EARLIER_TURNS = ("messages", "conversation")
 _FIELDS = {**ROW_FIELDS, "tools": lambda case: tool_definitions(case.tools)}
 
 
@@ -41,9 +41,10 @@ class HttpTarget(Endpoint):
         self._calls = ReplyPath(self.tool_calls_path, "tool_calls_path")
         paths = (self.output_path, self.contexts_path, self.messages_path, self.tool_calls_path)
         self.fingerprint: str = digest(self._calling, *paths)
-        remembers = not self._template.placeholders.isdisjoint(_EARLIER_TURNS)
+        is_told = not self._template.placeholders.isdisjoint(_EARLIER_TURNS)
+        remembers = is_told or "metadata.conversation_id" in self._template.placeholders
         self.capabilities: Capabilities = Capabilities(
-            scores=False, earlier_turns=remembers, **self._declared()
+            scores=False, earlier_turns=remembers, recorded_turns=is_told, **self._declared()
         )
 
     def preview(self, case: Case, /) -> list[Preview]:
