@@ -6,7 +6,7 @@ from pathlib import Path
 import attrs
 
 from evalhawk_kernel import UNSAFE, Criterion, Example
-from evalhawk_sdk import current_run, redact, without_secrets
+from evalhawk_sdk import current_run, redact
 from evalhawk_sdk.internal.calling.targets import AdaptedTarget, adapt_target
 from evalhawk_sdk.internal.messages.variables import as_written
 from evalhawk_sdk.internal.records.codec import digest
@@ -69,7 +69,7 @@ def _build_target(spec: TargetSpec, catalogue: PluginCatalogue) -> RunTarget:
     is_users_own = spec.is_ready or is_import_string(spec.type)
     model = redact(str(as_written(spec.options.get("model", spec.type))))
     name = as_written(spec.name) or (target.name if is_users_own else model)
-    varied = without_secrets(as_written(spec.varied))
+    varied = {key: redact(as_written(value)) for key, value in spec.varied.items()}
     shown = [f"{key}={value}" for key, value in varied.items() if (key, value) != ("model", name)]
     name = f"{name}:{','.join(shown)}" if shown else name
     return RunTarget(name=name, adapted=target, spec=spec, catalogue=catalogue)
