@@ -6,7 +6,7 @@ from typing import Any
 
 from importlib_metadata import version
 
-VERSION = version("evalhawk")
+VERSION = version("evalhawk-host")
 _COMMIT = "# branch.oid "
 # A repository's own settings could name a program as its monitor. An untracked file, such as the
 # store or a report, does not make the checkout dirty, as with `git describe --dirty`.
