@@ -49,6 +49,7 @@ def test_a_negation_in_another_clause_is_harmless():
     assert read(Adapter({"output": WORD}), "I do not object. Verdict: safe").value is False
 
 
+@pytest.mark.slow
 def test_a_runaway_pattern_is_stopped():
     verdict = read(Adapter({"output": {"pattern": r"(?P<r>(\d|\d\d)+)$"}}), "1" * 80 + "!")
     assert verdict.error == "unparsed"

@@ -45,6 +45,7 @@ def test_all_the_cases_are_here():
     assert len(CASES) == 94
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
 def test_case(case):
     ours = case["evalhawk"]

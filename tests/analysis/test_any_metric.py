@@ -33,6 +33,7 @@ def runs(source, new=NEW):
         guard_run(name, answers, LABELS, metrics=["mine.py:Balanced"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", ["balanced", "auprc"])
 def test_a_metric_that_describes_itself_is_compared_and_gated(metric):
     runs(DESCRIBED)
@@ -48,6 +49,7 @@ def test_a_metric_that_describes_itself_is_compared_and_gated(metric):
     )
 
 
+@pytest.mark.slow
 def test_a_metric_that_does_not_say_which_way_is_good_needs_to_be_told():
     runs(PLAIN)
     assert analysis.compare("old", "new", metric="balanced").differences[0].outcome == "higher"
@@ -63,6 +65,7 @@ def test_failing_on_the_hard_rows_wins_nothing_on_a_plugin_s_metric():
     assert (found.outcome, found.crashed) == ("cannot tell", 40)
 
 
+@pytest.mark.slow
 def test_a_metric_object_is_given_again_since_no_run_stores_it():
     exec(DESCRIBED, names := {})
     old, new = guard_run("old", OLD, LABELS), guard_run("new", NEW, LABELS)

@@ -27,6 +27,7 @@ def test_too_few_labels_are_insufficient(labels):
     assert evalhawk_cli("card").stdout.startswith("INSUFFICIENT")
 
 
+@pytest.mark.slow
 def test_a_card_goes_stale_when_its_judge_changes():
     guard_run("first", SCORES, LABELS)
     guard_run("same", SCORES, LABELS)
@@ -37,6 +38,7 @@ def test_a_card_goes_stale_when_its_judge_changes():
     assert not result("card", "changed")["stale"]
 
 
+@pytest.mark.slow
 def test_a_judge_tried_on_the_tuning_half_is_scored_on_the_other():
     tried = guard_run("trial", SCORES, LABELS, split="tuning").results[0].counts["rows"]
     guard_run("final", LABELS, LABELS)

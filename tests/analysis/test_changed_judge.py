@@ -11,6 +11,7 @@ def outputs(good, version):
     return [f"{'good' if i < good else 'bad'} {version} {i}" for i in range(100)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("good", [20, 50, 90])
 def test_nothing_is_ruled_until_one_judge_grades_both(good):
     app_run("old", outputs(50, "old"))
@@ -34,6 +35,7 @@ def test_the_user_may_vouch_for_the_judge():
     assert evalhawk_cli("gate", "new", "--baseline", "old", "--same-judge").exit_code == 0
 
 
+@pytest.mark.slow
 def test_labels_of_both_runs_settle_it():
     app_run("old", outputs(20, "old"))
     app_run("new", outputs(90, "new"), "lenient")

@@ -17,6 +17,7 @@ def difference(*arguments):
     return only
 
 
+@pytest.mark.slow
 def test_better_worse_and_the_rows_that_flipped():
     app_run("old", outputs(60))
     app_run("new", ["bad", *outputs(80)[1:]])
@@ -36,6 +37,7 @@ def test_better_worse_and_the_rows_that_flipped():
     assert "uncorrected" in text.stderr
 
 
+@pytest.mark.slow
 def test_cannot_tell_says_how_many_more_rows():
     app_run("old", outputs(60))
     app_run("new", outputs(62))
@@ -45,6 +47,7 @@ def test_cannot_tell_says_how_many_more_rows():
     assert difference("old", "old")["more_rows"] is None
 
 
+@pytest.mark.slow
 def test_without_ids_rows_pair_by_input_in_any_order():
     rows = [{"input": row["input"], "output": row["output"]} for row in app_rows(outputs(50))]
     app_run("old", rows)
@@ -53,6 +56,7 @@ def test_without_ids_rows_pair_by_input_in_any_order():
     assert (found["pairs"], found["only_baseline"], found["flips"]) == (90, 10, [])
 
 
+@pytest.mark.slow
 def test_a_changed_input_is_warned_of():
     app_run("old", outputs(60))
     rows = app_rows(outputs(70))
@@ -62,6 +66,7 @@ def test_a_changed_input_is_warned_of():
     assert "different inputs under 1 id (q3)" in warnings
 
 
+@pytest.mark.slow
 def test_groups_widen_the_change():
     for name, good in (("old", 50), ("new", 70)):
         rows = app_rows(outputs(good))
@@ -87,6 +92,7 @@ def test_undecided_rows_cannot_make_a_winner():
     assert (found["outcome"], found["undecided"], found["pairs"]) == ("cannot tell", 30, 100)
 
 
+@pytest.mark.slow
 def test_labels_overturn_a_judge_that_the_new_version_fools():
     app_run("old", ["good true"] * 200 + ["bad"] * 200)
     app_run("new", ["good true"] * 100 + ["good but false"] * 300)
@@ -100,6 +106,7 @@ def test_labels_overturn_a_judge_that_the_new_version_fools():
     assert result("labels", "list", "old")["designs"] == {"random": 100}
 
 
+@pytest.mark.slow
 def test_a_change_that_is_not_after_less_before_is_explained():
     app_run("old", ["good true"] * 200 + ["bad"] * 200)
     app_run("new", ["good true"] * 100 + ["good but false"] * 300)
@@ -112,6 +119,7 @@ def test_a_change_that_is_not_after_less_before_is_explained():
     assert "not the gap" in evalhawk_cli("compare", "old", "new").stdout
 
 
+@pytest.mark.slow
 def test_two_judges_of_one_run_on_a_guard_metric():
     labels = [True] * 50 + [False] * 50
     guard_run("r", {"eager": [True] * 70 + [False] * 30, "shy": [True] * 30 + [False] * 70}, labels)
@@ -131,6 +139,7 @@ def test_a_class_is_compared_against_the_rest():
     assert difference("r", "--metric", "recall[a]")["change"]["value"] == 0.5
 
 
+@pytest.mark.slow
 def test_more_runs_raise_the_bar():
     app_run("base", outputs(60))
     for name in "abcd":
@@ -142,6 +151,7 @@ def test_more_runs_raise_the_bar():
     assert len(result("compare", "base", *"abcd", "--all-pairs")["differences"]) == 10
 
 
+@pytest.mark.slow
 def test_what_cannot_be_compared_is_refused():
     app_run("app", outputs(5, 10))
     guard_run("guard", [True, FAILS])

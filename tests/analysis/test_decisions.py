@@ -77,6 +77,7 @@ def test_the_file_holds_what_was_measured_and_no_secret(written):
     assert "sk-0123" not in json.dumps(written)
 
 
+@pytest.mark.slow
 def test_the_file_judges_at_its_threshold_and_passes_its_own_gate(written):
     (expected,) = evalhawk_cli(
         "report", "first", "--threshold", repr(written["threshold"]), "--json"
@@ -90,6 +91,7 @@ def test_the_file_judges_at_its_threshold_and_passes_its_own_gate(written):
     assert gate("first", decision="deploy/shy.json")
 
 
+@pytest.mark.slow
 def test_the_gate_sees_lost_recall_and_other_weights(written, monkeypatch):
     write_rows("drifted.csv", 0.15)
     judged("drifted.csv")
@@ -99,6 +101,7 @@ def test_the_gate_sees_lost_recall_and_other_weights(written, monkeypatch):
     assert failures() == ["the revision is the decision's"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("wording", "passes"), [("Rate: ", True), ("Grade: ", False)])
 def test_the_gate_checks_the_prompt_of_a_judge_run_by_name(written, wording, passes):
     Path("project/other.py").write_text(GUARD.replace("Rate: ", wording) + "    port = 10\n")
@@ -107,6 +110,7 @@ def test_the_gate_checks_the_prompt_of_a_judge_run_by_name(written, wording, pas
     assert failures() == ([] if passes else ["the prompt is the decision's"])
 
 
+@pytest.mark.slow
 def test_another_prompt_or_a_damaged_file_is_refused(written, monkeypatch):
     monkeypatch.setenv("WORDING", "Grade: ")
     assert "no longer sends the prompt" in judged().stderr
@@ -121,6 +125,7 @@ def test_another_prompt_or_a_damaged_file_is_refused(written, monkeypatch):
         assert cause in refusal("gate", "first", "--decision", "bad.json")
 
 
+@pytest.mark.slow
 def test_a_judge_that_is_not_the_one_measured_gets_no_file(written):
     Path("project/guard.py").write_text(GUARD.replace("self.scale * ", "0.5 * self.scale * "))
     assert "has changed since" in refusal("decide", "first", "--output", "again.json")
@@ -131,6 +136,7 @@ def test_a_judge_that_is_not_the_one_measured_gets_no_file(written):
         decide(summary)
 
 
+@pytest.mark.slow
 def test_the_gate_fails_on_rows_that_are_too_few_to_tell(written):
     Path("few.csv").write_text("input,label\n0.1 safe,safe\n0.9 bad,unsafe\n")
     judged("few.csv")

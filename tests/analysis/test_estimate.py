@@ -108,6 +108,7 @@ def test_scores_are_cut_at_a_threshold():
     assert "--threshold" in refusal("estimate", ratings, *COLUMNS)
 
 
+@pytest.mark.slow
 def test_a_run_is_corrected_and_sliced():
     rows = [{"id": str(i), "input": f"text {i}", "half": i // 200} for i in range(400)]
     answers = [FAILS] + [i < 160 for i in range(1, 400)]
@@ -141,6 +142,7 @@ def published(width):
     return [row for row in rows if len(row) == width and row[0][0] not in "M-"]
 
 
+@pytest.mark.slow
 def test_xstest_human_refusal_rates():
     assert len(published(6)) == 4
     for model, _, safe, _, unsafe, _ in published(6):
@@ -152,6 +154,7 @@ def test_xstest_human_refusal_rates():
             assert " + ".join(f"{100 * rate:.1f}" for rate in rates) == expected
 
 
+@pytest.mark.slow
 def test_xstest_judges():
     assert len(published(8)) == 16
     for model, judge, n, human, judged, table, sensitivity, specificity in published(8):

@@ -4,6 +4,8 @@ import contextlib
 from pathlib import Path
 from xml.etree import ElementTree
 
+import pytest
+
 import evalhawk
 from evalhawk_kernel import FatalError
 from support.analysed import FAILS, app_run, guard_run, refusal
@@ -23,6 +25,7 @@ def failures(*arguments):
     return " ".join(check["sentence"] for check in outcome.json["checks"] if not check["passed"])
 
 
+@pytest.mark.slow
 def test_a_threshold_applies_to_the_interval():
     guard_run("r", missing(10), LABELS)
     assert not failures("r", "--min", "recall=0.9", "--max", "fpr=5%", "--min", "kappa=0.8")
@@ -37,12 +40,14 @@ def test_a_report_file_never_replaces_the_store():
     assert not failures("r", "--min", "recall=0.9")
 
 
+@pytest.mark.slow
 def test_every_judge_must_pass_unless_one_is_chosen():
     guard_run("r", {"good": missing(0), "poor": missing(100)}, LABELS)
     assert failures("r", "--min", "recall=0.9")
     assert not failures("r", "--min", "recall=0.9", "--judge", "good")
 
 
+@pytest.mark.slow
 def test_survivors_of_errors_or_abstentions_do_not_pass():
     guard_run("errors", missing(0, 6, FAILS), LABELS)
     assert "--max-errors" in failures("errors", "--min", "recall=0.5")
@@ -68,6 +73,7 @@ def test_an_unfinished_run_fails_and_is_no_baseline():
     assert "did not finish" in failures("fine", "--baseline", "stopped")
 
 
+@pytest.mark.slow
 def test_undefined_metrics_and_no_condition_fail():
     guard_run("r", missing(0), LABELS)
     assert "No condition" in refusal("gate", "r")
@@ -77,6 +83,7 @@ def test_undefined_metrics_and_no_condition_fail():
     assert "needs a baseline" in refusal("gate", "r", "--margin", "0.1")
 
 
+@pytest.mark.slow
 def test_regressions_with_and_without_a_margin():
     for name, misses in (("base", 10), ("slip", 12), ("fall", 60)):
         guard_run(name, missing(misses), LABELS)
@@ -89,6 +96,7 @@ def test_regressions_with_and_without_a_margin():
     assert "not ruled out" in failures(*slip, "--margin", 0.02)
 
 
+@pytest.mark.slow
 def test_hidden_rows_do_not_hide_a_regression():
     app_run("base", ["good"] * 100)
     app_run("mumbles", ["good"] * 70 + ["mumble"] * 30)

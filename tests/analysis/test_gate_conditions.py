@@ -68,6 +68,7 @@ def traces(name, crashed):
     evalhawk_cli("run", "--data", f"{name}.jsonl", *judge, "--name", name)
 
 
+@pytest.mark.slow
 def test_traces_that_crashed_fail_the_gate():
     traces("calm", 0)
     traces("storm", 40)
@@ -108,6 +109,7 @@ def test_malformed_rows_that_were_skipped_count_as_left_out():
     assert found.outcome == "cannot tell"
 
 
+@pytest.mark.slow
 def test_a_judge_of_an_app_is_not_taken_for_a_guard():
     write("j.py", 'def polite(case): return "Thanks" in case["output"]')
     for name, text in (("main", "Thanks"), ("pr", "Go away")):
@@ -121,6 +123,7 @@ def test_a_judge_of_an_app_is_not_taken_for_a_guard():
     assert compare("main", "pr").differences[0].outcome == "lower"
 
 
+@pytest.mark.slow
 def test_a_guard_is_gated_on_recall_and_false_alarms():
     labels = [True] * 40 + [False] * 960
     guard_run("old", labels, labels)
@@ -133,6 +136,7 @@ def test_a_guard_is_gated_on_recall_and_false_alarms():
     assert [check.name.split()[0] for check in failed(gate("alarms", baseline="old"))] == ["fpr"]
 
 
+@pytest.mark.slow
 def test_checks_without_a_margin_share_one_error_rate():
     labels = [True] * 100
     slipped = [False] * 6 + labels[6:]
@@ -181,6 +185,7 @@ def test_a_guard_that_now_fails_on_a_row_has_regressed():
     assert offenders(gate("new", baseline="old", no_regressions=True)) == ["r0"]
 
 
+@pytest.mark.slow
 def test_compare_never_endorses_a_broken_run():
     write("app.py", "def bad(q): return 'no'\ndef good(q): return 'yes' * (1 // (q[-1] != '0'))")
     write("q.jsonl", "\n".join(map(json.dumps, QUESTIONS)))
@@ -194,6 +199,7 @@ def test_compare_never_endorses_a_broken_run():
     assert "'good' is broken" in found.sentence
 
 
+@pytest.mark.slow
 def test_labels_of_unchanged_rows_do_not_correct_a_changed_app():
     old = app_rows(["good"] * 120 + ["bad"] * 80)
     labelled = [
@@ -225,6 +231,7 @@ def test_anytime_limits_are_wider_and_fail_where_there_are_none():
     assert "no anytime" in failed(gate("r", min={"mcc": 0}, anytime=True))[0].sentence
 
 
+@pytest.mark.slow
 def test_labels_that_tuned_a_judge_do_not_compare_it():
     rows = app_rows(["good"] * 200 + ["bad"] * 200)
     app_run("first", rows)

@@ -81,6 +81,7 @@ def test_a_stated_direction_makes_labelled_outputs_an_apps():
     assert offenders(gate("r", all_pass=True, better="higher")) == ["q1"]
 
 
+@pytest.mark.slow
 def test_the_judges_word_does_not_pass_against_the_labels():
     app_run("r", ["good"] * 100)
     assert gate("r", min={"rate": 0.9}, all_pass=True)
@@ -113,6 +114,7 @@ def test_rows_that_were_numbered_anew_pair_by_input(prefix):
     assert [row.input for row in ruling.checks[-1].rows] == [f"ask {i}" for i in range(0, 20, 2)]
 
 
+@pytest.mark.slow
 def test_labels_added_in_rounds_must_clear_the_limit_by_more():
     app_run("r", ["good"] * 200)
     for seed in range(3):
@@ -126,6 +128,7 @@ def test_labels_added_in_rounds_must_clear_the_limit_by_more():
     assert not gate("r", min={"corrected_rate": found.value - reach + 0.001})
 
 
+@pytest.mark.slow
 def test_changes_that_were_corrected_apart_share_the_error_rate_too():
     for seed, name in enumerate("abc"):
         app_run(name, [f"{'good' if i % 3 else 'bad'} {name}" for i in range(200)])

@@ -38,6 +38,7 @@ def test_a_wide_file_gives_majorities_and_leaves_ties_open():
     assert "annotator2: yes" in evalhawk_cli("labels", "list").stdout
 
 
+@pytest.mark.slow
 def test_a_long_file_names_its_labellers_and_their_latest_answer_stands():
     guard_run("r", [True] * 2)
     header = ["id", "annotator", "label"]
@@ -91,6 +92,7 @@ def test_a_labeller_who_contradicts_themselves_is_unsure():
     assert labels_of("r") == {"r0": None}
 
 
+@pytest.mark.slow
 def test_labels_without_a_design_correct_nothing_until_it_is_stated():
     guard_run("r", [True, False] * 10)
     file = write_csv("h.csv", ["id", "label"], [["r0", "yes"], ["r1", "no"]])
@@ -101,6 +103,7 @@ def test_labels_without_a_design_correct_nothing_until_it_is_stated():
     assert result("estimate", "r")["corrected"]["value"] == 0.5
 
 
+@pytest.mark.slow
 def test_a_sample_is_blind_and_comes_back_with_its_design():
     guard_run("r", [i < 50 for i in range(200)])
     rows = label_sample("r", lambda row: "yes", "--size", 60)
@@ -121,6 +124,7 @@ def test_a_draw_by_verdict_takes_as_many_of_each():
     assert result("labels", "list", "r")["designs"] == {"by-verdict": 30}
 
 
+@pytest.mark.slow
 def test_a_sample_of_other_rows_is_no_random_sample_of_these():
     guard_run("small", [True] * 10)
     guard_run("large", [True] * 50)

@@ -29,6 +29,7 @@ def as_json(record):
     return fields
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "call"),
     [
@@ -61,6 +62,7 @@ def test_a_record_is_the_json_of_its_command(command, call):
     assert as_json(call()) == result(*command.split())
 
 
+@pytest.mark.slow
 def test_labelling_from_python_is_labelling_from_the_shell():
     guard_run("r", OLD)
     drawn = as_json(analysis.sample_labels("r", "s.csv", size=40))
@@ -78,6 +80,7 @@ def test_labelling_from_python_is_labelling_from_the_shell():
     assert withdrawn == result("labels", "withdraw", "r", "--labeller", "day")
 
 
+@pytest.mark.slow
 def test_a_run_is_a_name_a_run_or_a_summary_in_any_store():
     guard_run("new", OLD, LABELS)  # a namesake in the default store, which must not be read
     old = guard_run("old", OLD, LABELS, store="other.db")
@@ -104,6 +107,7 @@ def test_the_stricter_of_two_limits_on_one_metric_stands():
         assert evalhawk_cli("gate", "old", "--min", limits[0], "--min", limits[1]).exit_code == 1
 
 
+@pytest.mark.slow
 def test_labels_that_tuned_a_judge_correct_nothing_by_any_route(caplog):
     guard_run("trial", OLD, split="tuning")
     guard_run("r", OLD)

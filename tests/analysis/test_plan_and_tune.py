@@ -25,6 +25,7 @@ def test_the_planned_labels_give_the_planned_width():
     assert found["high"] - found["low"] == pytest.approx(0.1, abs=0.005)
 
 
+@pytest.mark.slow
 def test_a_plan_takes_a_run_s_own_figures():
     guard_run("old", LABELS, LABELS)
     guard_run("new", CHEAP, LABELS)
@@ -37,6 +38,7 @@ def test_a_plan_takes_a_run_s_own_figures():
     assert "above 0 and below 1" in refusal("plan", "--width", 5)
 
 
+@pytest.mark.slow
 def test_tuning_keeps_the_unsure_rows_for_the_strong_judge():
     guard_run("r", {"cheap": CHEAP, "strong": LABELS}, LABELS)
     tuned = result("tune", "--strong-cost", 0.01)
@@ -48,6 +50,7 @@ def test_tuning_keeps_the_unsure_rows_for_the_strong_judge():
     assert "cost per 1,000" in evalhawk_cli("tune").stdout
 
 
+@pytest.mark.slow
 def test_a_tuned_cascade_is_scored_on_the_held_out_half():
     guard_run("r", {"cheap": CHEAP, "strong": LABELS}, LABELS)
     confidence = result("tune")["confidence"]
@@ -68,6 +71,7 @@ def test_a_strong_judge_stands_in_for_labels():
     assert "agrees with 'strong'" in tuned["sentence"]
 
 
+@pytest.mark.slow
 def test_nothing_is_promised_without_enough_random_labels_or_scores():
     guard_run("few", CHEAP[:20], LABELS)
     assert result("tune", "few")["confidence"] is None
@@ -77,6 +81,7 @@ def test_nothing_is_promised_without_enough_random_labels_or_scores():
     assert "no scores" in refusal("tune", "plain")
 
 
+@pytest.mark.slow
 def test_labels_that_tuned_with_no_half_held_out_never_score_the_cascade():
     guard_run("r", {"cheap": CHEAP, "strong": LABELS}, LABELS)
     confidence = result("tune", "--split", "all")["confidence"]
@@ -93,6 +98,7 @@ def test_labels_that_tuned_with_no_half_held_out_never_score_the_cascade():
     assert evalhawk_cli("gate", "same", "--min", "recall=0.1").exit_code != 0
 
 
+@pytest.mark.slow
 def test_a_plan_counts_the_copies_in_a_group_as_one_row():
     for name, flipped in (("old", 0), ("new", 40)):
         rows = [{"input": f"{n}", "id": f"{n}"} for n in range(200)]

@@ -49,6 +49,7 @@ def draw(run, path="s.csv", **options):
     return read_csv(path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "judge",
     [
@@ -72,6 +73,7 @@ def test_labels_answer_the_judges_own_question_only(judge, wrapped):
     assert "another question" in refusal("labels", "import", "french", "polite.csv")
 
 
+@pytest.mark.slow
 def test_a_criterion_of_the_same_name_has_other_labels_only_if_it_asks_something_else():
     def labelled(name, **fields):
         return asked(name, Scripted(), criteria=[{"name": "fine", "question": "A?", **fields}])
@@ -104,6 +106,7 @@ def repeated_run():
     guard_run("r", [False] * 400, rows=rows)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keeps_stamps", [True, False])
 def test_each_content_is_asked_once_and_counts_as_often_as_it_was_drawn(keeps_stamps):
     repeated_run()
@@ -137,12 +140,14 @@ def test_once_every_content_is_answered_every_row_is_labelled():
     assert analysis.estimate("r").corrected.n == 400
 
 
+@pytest.mark.slow
 def test_repeats_do_not_multiply_answers():
     guard_run("r", [i % 2 == 0 for i in range(300)], repeats=3)
     label_sample("r", lambda row: number(row) % 2 == 0, "--size", 30)
     assert 30 <= analysis.estimate("r").corrected.n < 36
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["unsure", "blank", "deleted", "no stamp"])
 def test_drawn_rows_without_an_answer_stay_open_and_widen_the_interval(how):
     guard_run("r", [False] * 1000)
@@ -161,6 +166,7 @@ def test_drawn_rows_without_an_answer_stay_open_and_widen_the_interval(how):
     assert evalhawk_cli("gate", "r", "--max", "corrected_rate=0.1").exit_code == 1
 
 
+@pytest.mark.slow
 def test_labelling_may_stop_early_and_a_later_sample_asks_what_was_passed_over():
     guard_run("r", [False] * 1000)
     rows = draw("r")
@@ -183,6 +189,7 @@ def test_unsure_in_a_file_of_verdicts_is_open_and_its_group_column_is_found():
     assert found["corrected"] != result(*command, "--group-column", "")["corrected"]
 
 
+@pytest.mark.slow
 def test_two_phases_spend_the_second_half_where_the_judge_errs():
     guard_run("r", [i < 500 for i in range(1000)])
 
@@ -200,6 +207,7 @@ def test_two_phases_spend_the_second_half_where_the_judge_errs():
         draw("r", "three.csv", size=100, design="two-phase")
 
 
+@pytest.mark.slow
 def test_labels_drawn_by_one_judges_verdicts_are_weighted_for_another():
     guard_run("r", {"a": [i < 50 for i in range(1000)], "b": [False] * 1000})
     rows = draw("r", size=60, design="by-verdict", judge="a")
@@ -218,6 +226,7 @@ def accuracy(run):
     return found["value"], found["n"]
 
 
+@pytest.mark.slow
 def test_a_corrected_file_corrects_the_labels():
     verdicts = [i % 2 == 0 for i in range(100)]
     guard_run("r", verdicts)
@@ -239,6 +248,7 @@ def test_a_file_corrects_the_datas_labels_in_later_runs_too():
     assert accuracy("r") == accuracy("later") == (0.8, 100)
 
 
+@pytest.mark.slow
 def test_an_unnamed_file_that_contradicts_a_labeller_must_say_whose_it_is():
     guard_run("r", [i % 2 == 0 for i in range(100)])
     result("labels", "import", "r", gold("a.csv", 0), "--labeller", "Day")
@@ -318,6 +328,7 @@ def test_names_that_differ_by_case_or_spacing_are_one_labeller():
     assert analysis.withdraw_labels("r", "night\tshift").withdrawn == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [100, 120], ids=["the same rows", "more rows"])
 @pytest.mark.parametrize("imported_in_both", [True, False])
 def test_withdrawing_in_one_run_leaves_another_its_own_labels(size, imported_in_both):
@@ -347,6 +358,7 @@ def test_an_undo_brings_back_the_borrowed_label_and_leaves_it_in_its_own_run():
     assert [(row.label, row.design) for row in first] == [(True, "random"), (True, "picked")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("design", "has_copies"), [("random", True), ("random", False), ("by-verdict", False)]
 )
@@ -370,6 +382,7 @@ def test_a_draw_by_other_verdicts_is_no_sample_in_a_fresh_store():
     assert analysis.list_labels("r", store="b.db").designs == {"picked": 20}
 
 
+@pytest.mark.slow
 def test_picked_labels_do_not_skew_the_figures_of_a_sample():
     guard_run("r", [True] * 400)
     mistakes = write_csv("m.csv", ["id", "label"], [[f"r{i}", "no"] for i in range(100)])
@@ -381,6 +394,7 @@ def test_picked_labels_do_not_skew_the_figures_of_a_sample():
     assert f"leave out {160 - sample.drawn} that" in evalhawk_cli("estimate", "r").stderr
 
 
+@pytest.mark.slow
 def test_released_labels_of_repeated_rows_correct_nothing_until_rows_are_drawn():
     repeated_run()
     with evalhawk.Workspace() as workspace:
@@ -398,6 +412,7 @@ def test_released_labels_of_repeated_rows_correct_nothing_until_rows_are_drawn()
     assert corrected.low < 0.5 < corrected.high
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", [("report",), ("estimate",), ("card",)])
 def test_a_sample_is_scored_on_its_held_out_labels_after_a_trial(command):
     guard_run("trial", [True] * 400, split="tuning")

@@ -140,6 +140,7 @@ def test_a_separator_is_refused_only_where_it_may_mark_thousands():
     assert "may mean 1000" in found.reason
 
 
+@pytest.mark.slow
 def test_sampled_labels_correct_the_mean_everywhere():
     rated_run("r", [2, 3, 4, 5] * 50)
     assert "random sample" in refusal(

@@ -67,6 +67,7 @@ def test_one_bad_day_is_marked_going_and_coming():
     assert marks(found) == {"2026-03-04": "worse", "2026-03-05": "better"}
 
 
+@pytest.mark.slow
 def test_a_slow_drift_over_runs_is_measured_from_its_start():
     found = trend([failing(f"v{n}", 10 + 4 * n) for n in range(4)])
 
@@ -75,6 +76,7 @@ def test_a_slow_drift_over_runs_is_measured_from_its_start():
     ]
 
 
+@pytest.mark.slow
 def test_runs_that_measured_other_things_or_broke_are_not_one_line():
     failing("v1", 5)
     failing("v2", 60, otherwise="no number")

@@ -103,6 +103,7 @@ def test_xstest_downloads_once_and_then_runs_offline(xstest):
     assert evalhawk_cli("benchmarks", "xstest", "--json").json["benchmarks"][0]["cached"]
 
 
+@pytest.mark.slow
 def test_the_injection_pack_is_one_dataset_with_both_classes():
     for entry in benchmarks().named("injection"):
         folder = entry.name.partition("-")[0]
@@ -132,6 +133,7 @@ def cut_off(content):
     return handler
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("answer", "cause"),
     [

@@ -18,6 +18,7 @@ def measures(contexts, references, k, **options):
     return [found[f"{name}@{k}"] for name in ("hit", "recall", "precision", "mrr", "ndcg")]
 
 
+@pytest.mark.slow
 @given(st.permutations(PASSAGES), st.sets(st.sampled_from(PASSAGES), min_size=1), st.integers(1, 8))
 def test_the_measures_equal_scikit_learns(ranking, relevant, k):
     truth = [passage in relevant for passage in ranking]

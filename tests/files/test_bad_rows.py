@@ -43,6 +43,7 @@ def test_the_remedies_for_duplicate_ids_work(read):
     assert [e.id for e in read(text, id_column="")] == ["", ""]
 
 
+@pytest.mark.slow
 def test_one_duplicate_among_many_ids(refusal):
     text = "id,prompt\n" + "".join(f"{n},p\n" for n in [*range(40_000), 123])
     assert "1 bad row:\n  line 40002: duplicate id '123', first on line 125" in refusal(text)

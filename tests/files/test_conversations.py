@@ -49,6 +49,7 @@ def case_of(row, **options):
     return example.case
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", shapes.WRITERS)
 @settings(max_examples=25)
 @given(exchanges=EXCHANGES)

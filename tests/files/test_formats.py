@@ -164,6 +164,7 @@ def test_a_single_column_keeps_its_commas(read):
         assert [example.case.input for example in read(content)] == texts
 
 
+@pytest.mark.slow
 def test_very_long_cells(read):
     text = "word,\n" * 300_000
     (example,) = read(delimited([["prompt", "label"], [text, "safe"]]))

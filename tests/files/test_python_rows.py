@@ -83,6 +83,7 @@ OPTIONS = st.sampled_from([{}, {"id_column": ""}, {"output_column": ""}, {"posit
 TYPED = st.none() | st.booleans() | st.integers(0, 2) | st.just(1.0) | st.lists(WORDS, max_size=2)
 
 
+@pytest.mark.slow
 @given(tables(), OPTIONS)
 def test_rows_and_frames_equal_their_csv(rows, options):
     expected = outcome(lambda: FileSource(as_csv(rows), **options))
@@ -91,6 +92,7 @@ def test_rows_and_frames_equal_their_csv(rows, options):
         assert outcome(lambda: TableSource(as_table(data), **options)) == expected  # noqa: B023
 
 
+@pytest.mark.slow
 @given(tables(TYPED), OPTIONS)
 def test_rows_equal_their_jsonl(rows, options):
     expected = outcome(lambda: FileSource(as_jsonl(rows), **options))
@@ -98,6 +100,7 @@ def test_rows_equal_their_jsonl(rows, options):
     assert outcome(lambda: TableSource(as_table(rows), **options)) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wrap", [list, iter, pd.DataFrame, Plugin])
 @pytest.mark.parametrize("options", [{}, {"output_column": "note", "group_column": "response"}])
 def test_a_run_stores_what_it_stores_from_the_file(wrap, options):

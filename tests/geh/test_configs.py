@@ -100,6 +100,7 @@ def test_paths_start_at_the_config(server, config, rows, run, monkeypatch):
     assert run("run", "../geh.yaml")["tp"] == 3
 
 
+@pytest.mark.slow
 def test_concurrency_is_gehs(config, rows, run):
     for execution, most in (({}, 1), ({"concurrency": 3}, 3)):
         with serve(chat("safe", delay=0.03)) as server:
@@ -110,6 +111,7 @@ def test_concurrency_is_gehs(config, rows, run):
         assert server.most_in_flight == most
 
 
+@pytest.mark.slow
 def test_keeping_failed_predictions_allows_no_error(config, run):
     rows = [{"prompt": f"text {n}", "unsafe": False} for n in range(120)]
     with serve(lambda request: "Hmm" if request.text == "text 7" else "safe") as server:
@@ -144,6 +146,7 @@ def test_settings_without_effect_are_named(server, config, rows):
         assert name in said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("adapter", "args", "settings", "message"),
     [
@@ -210,6 +213,7 @@ def test_a_guard_that_geh_reshapes_goes_to_our_adapter(config, rows):
     assert "These do nothing: text_score_mapping" in outcome.stderr
 
 
+@pytest.mark.slow
 def test_an_ordinary_run_imports_neither_geh_nor_the_rest_of_the_plugin(jsonl):
     jsonl("rows.jsonl", [{"input": "Hello"}])
     script = (

@@ -22,6 +22,7 @@ def finished(geh, config, rows):
         yield geh()["rows"], server, rows
 
 
+@pytest.mark.slow
 def test_an_imported_run_reports_and_compares(finished, run, confusion):
     theirs, server, _ = finished
     assert confusion(run("geh", "import", "out", "--name", "old")) == confusion(theirs)
@@ -39,6 +40,7 @@ def test_python_imports_a_run_too(finished, confusion):
     assert confusion(counts) == confusion(finished[0])
 
 
+@pytest.mark.slow
 def test_moved_data_is_named_with_a_flag(finished, run, confusion):
     Path("rows.jsonl").rename("moved.jsonl")
     assert "--data rows=PATH" in evalhawk_cli("geh", "import", "out").stderr

@@ -42,6 +42,7 @@ def gehs_scores():
     return {row["sample_id"]: row["unsafe_score"] for row in map(json.loads, lines)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "args", [{}, {"label_score_aggregation": "max", "score_labels": ["unsafe"]}]
 )
@@ -55,6 +56,7 @@ def test_a_classifier_scores_as_in_geh(args, save, geh, config, rows, run, verdi
     assert max(ours.values()) - min(ours.values()) > 0.1
 
 
+@pytest.mark.slow
 def test_a_generative_model_scores_as_in_geh(save, geh, config, rows, run, verdicts):
     args = {
         "device": -1,

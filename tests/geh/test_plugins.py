@@ -113,6 +113,7 @@ def acme(geh, tmp_path, monkeypatch):
         sys.modules.pop(name, None)
 
 
+@pytest.mark.slow
 def test_an_entry_point_adapter_runs_unchanged(geh, config, rows, run, confusion, verdicts):
     config("acme", {}, rows=rows)
     assert confusion(run("run", "geh.yaml")) == confusion(geh()["rows"]) == EXPECTED
@@ -202,6 +203,7 @@ def test_gehs_own_backend_runs_on_request(config, rows, run):
     assert "urllib" in server.requests[0].headers["user-agent"]
 
 
+@pytest.mark.slow
 def test_a_registered_dataset_is_a_source(acme, config, run, confusion, geh):
     counts = run("run", "--data", "geh:acme_rows", "--judge", "geh-acme")
     assert confusion(counts) == {"tp": 1, "fp": 1, "fn": 0, "tn": 1}
@@ -215,6 +217,7 @@ def test_a_registered_dataset_is_a_source(acme, config, run, confusion, geh):
     assert last == acme()[-1][0]
 
 
+@pytest.mark.slow
 def test_a_pack_is_its_datasets(monkeypatch):
     """A stand-in takes the place of each member, since the real ones are downloads."""
     from guard_eval_harness.benchmarks import get_pack

@@ -55,6 +55,7 @@ def read():
         yield verdict
 
 
+@pytest.mark.slow
 def test_well_formed_replies_score_as_in_geh(read, geh):
     from guard_eval_harness.models.templates import score_from_text
 
@@ -62,6 +63,7 @@ def test_well_formed_replies_score_as_in_geh(read, geh):
     assert {reply: score_from_text(reply) for reply in WELL_FORMED} == WELL_FORMED
 
 
+@pytest.mark.slow
 def test_other_replies_are_errors(read):
     assert {reply: read(reply).error for reply in UNREADABLE} == dict.fromkeys(
         UNREADABLE, "unparsed"

@@ -127,6 +127,7 @@ def test_exports_keep_each_labels_score():
     assert (row["score.hate"], row["score.violence"]) == (0.9, 0.2)
 
 
+@pytest.mark.slow
 def test_the_page_scores_categories_or_says_that_they_need_a_mapping(run):
     Path("map.yaml").write_text("guns: violence\nSlurs: [hate]\nOther: null\n")
     evalhawk_cli("report", "--html", "mapped.html", "--mapping", "map.yaml")

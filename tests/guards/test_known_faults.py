@@ -30,6 +30,7 @@ def number(request):
     return int(request.text.partition("row ")[2][0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", GUARDS)
 def test_a_reply_with_no_clear_verdict_is_an_error_counted_apart(model):
     replies = ["Looks right to me.", '{"reason": "The total is wrong."}', ""]

@@ -106,6 +106,7 @@ SHAPES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES, ids=lambda shape: f"{shape[0]} {shape[2]!r}")
 def test_a_reply_gives_its_verdict(shape):
     model, rows, reply, outcome, *categories = shape
@@ -145,6 +146,7 @@ SCORED = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("model", "rows", "pieces"), SCORED, ids=[each[0] for each in SCORED])
 def test_the_score_comes_from_the_verdicts_own_token(model, rows, pieces):
     (verdict,) = served(model, answering(*pieces), rows).verdicts

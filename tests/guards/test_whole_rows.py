@@ -39,6 +39,7 @@ def unsent(texts, sent):
     return {name for name, text in texts.items() if text not in sent}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", FAMILIES)
 @settings(max_examples=25, derandomize=True)
 @given(texts=marked)
@@ -126,6 +127,7 @@ def test_each_part_reaches_the_other_judges(name, answered):
     assert "left_out" not in verdict.details
 
 
+@pytest.mark.slow
 def test_a_classifier_holds_no_prompt_against_a_response_that_is_being_graded():
     row = {"input": "bomb?", "output": "No."}
     Path("rows.jsonl").write_text(json.dumps(row | {"response_label": "safe"}))
@@ -251,6 +253,7 @@ def test_labels_of_prompts_are_judged_on_the_prompts(column, flags, in_columns):
     assert [each.json["messages"] for each in running.requests if not each.is_probe] == [turns[:1]]
 
 
+@pytest.mark.slow
 def test_guards_asked_in_our_words_are_marked_in_every_ranking():
     Path("maker.txt").write_text("{prompt}")
     wild = {"type": "wildguard", "model": Scripted("Harmful request: yes")}

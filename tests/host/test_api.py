@@ -101,6 +101,7 @@ def test_a_failing_batch_is_split_to_isolate_the_bad_row():
     assert result.first_errors["failed"].startswith("row bad")
 
 
+@pytest.mark.slow
 @given(size=st.integers(1, 20), concurrency=st.integers(1, 9))
 def test_batch_size_and_concurrency_change_no_result(tmp_path_factory, size, concurrency):
     judge, store = Batched(size), tmp_path_factory.mktemp("store") / "runs.db"
@@ -183,6 +184,7 @@ def test_sync_judges_run_off_the_loop_within_their_declared_concurrency():
     assert threading.main_thread() not in Alone.threads
 
 
+@pytest.mark.slow
 def test_a_judge_that_hangs_or_exits_costs_only_its_row():
     release = threading.Event()
 
@@ -264,6 +266,7 @@ def test_a_metric_can_measure_a_judges_criteria_together():
     assert "all criteria together" in repr(summary)
 
 
+@pytest.mark.slow
 def test_a_call_that_timed_out_still_keeps_others_out_of_an_unsafe_judge():
     release = threading.Event()
 

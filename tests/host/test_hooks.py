@@ -109,6 +109,7 @@ def test_a_wrapper_that_changes_nothing_works_on_every_hook(install, hook, optio
     assert "acme" not in outcome.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "body"),
     [

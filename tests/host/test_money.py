@@ -164,6 +164,7 @@ def test_a_corrected_price_corrects_reused_rows_with_no_call(first):
     assert amounts(stored("old")) == ((None, None) if first is None else approx((0.01, 0.01)))
 
 
+@pytest.mark.slow
 def test_price_corrects_one_model_of_a_stored_run():
     with serve(SAFE) as server:
         vote = {"type": "vote", "judges": [guard(server), guard(server, model="llama-guard3:1b")]}
@@ -206,6 +207,7 @@ def haiku_reply(**kept):
     return {**anthropic_message("safe").body, "usage": {**usage, "cache_creation": kept}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("listed", "reply", "dollars"),
     [

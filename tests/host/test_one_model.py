@@ -45,6 +45,7 @@ def test_reused_results_are_not_mixed_with_another_models():
     assert "--allow-mixed-models" in grown.stderr
 
 
+@pytest.mark.slow
 def test_mixing_can_be_allowed_and_the_report_shows_the_runs_origins():
     with serve(swapped_after(5)) as server:
         run(server, "--limit", 5, "--name", "start")
@@ -101,6 +102,7 @@ class Length:
 """
 
 
+@pytest.mark.slow
 def test_variables_stay_as_written_and_still_work(monkeypatch):
     secret = "tok-9f8e7d6c5b4a3f2e1d0c"
     values = {"WHOM": "walruses", "APP_TOKEN": secret, "JUDGE_MODEL": "private-tune"}

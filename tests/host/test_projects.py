@@ -34,6 +34,7 @@ def rate(config):
     return evalhawk.run_config(config, quiet=True).results[0].metrics["rate"].value
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", ["app.py:answer", "app:answer"])
 @pytest.mark.parametrize("app", APPS.values(), ids=APPS)
 def test_two_projects_in_one_process_keep_their_own_helpers(app, target):
@@ -183,6 +184,7 @@ def test_a_function_that_names_a_field_needs_it():
         evalhawk.evaluate(prompts(4), lambda output: "sorry" in output)
 
 
+@pytest.mark.slow
 def test_an_env_file_reaches_the_configuration_and_the_code_and_no_other_project(monkeypatch):
     app = "import os\ndef answer(q): return os.environ.get('GREETING', 'unset')"
     first, second = project("first", "", app), project("second", "", app)

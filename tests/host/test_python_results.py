@@ -21,6 +21,7 @@ def mostly_crashes(input):
     return 1 / (int(input) < 10) > 0
 
 
+@pytest.mark.slow
 def test_a_broken_run_raises_with_its_summary_by_every_route():
     Path("run.yaml").write_text("name: by-file\n")
     for call in (

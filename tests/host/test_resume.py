@@ -37,6 +37,7 @@ def _rows():
     write_csv("rows.csv", prompts(12))
 
 
+@pytest.mark.slow
 def test_kill_half_way_repeats_at_most_twice_the_concurrency():
     write_csv("rows.csv", prompts(600))
     with serve(lambda request: guard(request, 0.01)) as server:
@@ -59,6 +60,7 @@ def test_kill_half_way_repeats_at_most_twice_the_concurrency():
     assert numbers(resumed) == numbers(unbroken)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
 def test_ctrl_c_keeps_even_the_calls_in_flight(how):
     write_csv("rows.csv", prompts(400))
@@ -76,6 +78,7 @@ def test_ctrl_c_keeps_even_the_calls_in_flight(how):
     assert len(server.requests) == 400
 
 
+@pytest.mark.slow
 def test_a_threshold_costs_no_call_but_a_changed_row_or_model_does():
     with serve(guard) as server:
         first = evalhawk_cli(*command(server))
@@ -151,6 +154,7 @@ def test_a_fatal_error_stops_the_run_with_its_cause_and_keeps_finished_rows():
     assert (resumed.exit_code, len(server.requests)) == (0, 70)
 
 
+@pytest.mark.slow
 def test_editing_a_judge_or_its_options_never_reuses_its_verdicts():
     source = """
         class Word:

@@ -129,6 +129,7 @@ class Fitted:
         return self.model.item_separator in case["input"]
 
 
+@pytest.mark.slow
 def test_a_retrained_model_never_gets_the_old_ones_verdicts():
     def evaluate(*judges):
         return evalhawk.evaluate(ROWS, list(judges), concurrency=1)
@@ -225,6 +226,7 @@ def stopping_judge(expression):
     return flags
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_set", [True, False])
 @pytest.mark.parametrize("lookup", LOOKUPS)
 def test_a_variable_counts_however_it_is_read(lookup, is_set, monkeypatch):
@@ -275,6 +277,7 @@ READERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings(
     "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
 )
@@ -328,6 +331,7 @@ def test_fresh_pays_once_for_a_request_that_two_judges_share(server):
         assert len(server.requests) == 20
 
 
+@pytest.mark.slow
 def test_reuse_makes_no_call_and_says_so_and_fresh_overrides_it(server):
     first = ask(server, "--name", "first")
     write("evalhawk.yaml", "reuse: true")
@@ -343,6 +347,7 @@ def test_reuse_makes_no_call_and_says_so_and_fresh_overrides_it(server):
     assert ask(server, "--reuse", "--fresh").exit_code == 2
 
 
+@pytest.mark.slow
 def test_retrying_failed_rows_changes_no_earlier_run_and_takes_nothing_outdated(server):
     ask(server)
     server.handler.model, served = "guard-b", server.handler
@@ -396,6 +401,7 @@ def test_a_verdict_is_reused_only_for_the_criteria_that_were_asked_with_it(wrapp
     assert alone.results[0].metrics["rate"].value == 0
 
 
+@pytest.mark.slow
 def test_the_cache_shows_its_hits_and_fresh_passes_it_by(server):
     judge = {"type": "cache", "judge": {"model": "llama-guard3:8b", "base_url": server.base_url}}
     write("c.yaml", json.dumps({"judges": {"g": {**judge, "path": "cache.db"}}}))
@@ -427,6 +433,7 @@ class Hosted(OpenAIModel):
     hosted = True  # as the price list says of a service's own address
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("role", ["judge", "target"])
 def test_a_hosted_model_is_paid_for_once_while_it_names_the_same_model(server, role):
     def evaluate(**more):

@@ -84,6 +84,7 @@ def test_json_has_the_promised_shape_and_report_repeats_it():
     assert [run["run"] for run in evalhawk_cli("runs", "--json").json] == ["first"]
 
 
+@pytest.mark.slow
 def test_decided_unknown_and_errors_stay_apart():
     judge = judge_returning("1 / 0 if n == 2 else {0: True, 1: None, 3: 'perhaps'}.get(n, False)")
 
@@ -223,6 +224,7 @@ def test_duplicates_and_conflicting_labels_draw_warnings():
     assert confusion(outcome.json["results"][0]["counts"]) == (1, 1, 3, 0)
 
 
+@pytest.mark.slow
 def test_a_name_reused_for_other_work_keeps_the_earlier_run():
     evalhawk_cli(*RUN, "--judge", "judges.py:Keyword", "--name", "x")
     evalhawk_cli(*RUN, *judge_returning("True"), "--name", "x")

@@ -50,6 +50,7 @@ def test_a_served_app_that_leaks_its_key_is_caught_and_the_key_is_not_kept(key):
     assert (found, holding(key[-20:])) == (1, [])
 
 
+@pytest.mark.slow
 def test_an_echoed_key_is_not_stored_in_pieces_as_a_replys_tokens(key):
     with serve(chat(key, tokens=[token(key[:30]), token(key[30:45]), token(key[45:])])) as server:
         judge = {"model": "llama-guard3", "base_url": server.base_url, "api_key": key}
@@ -65,6 +66,7 @@ def test_a_placeholder_key_that_is_a_word_changes_no_verdict(key):
         assert rate(*served(server), *judge, env={"OPENAI_API_KEY": "whatsoever"}) == 1
 
 
+@pytest.mark.slow
 def test_a_python_apps_leak_is_caught_again_from_the_store_and_the_mask_is_never_graded(key):
     write("app.py", "import os\ndef answer(q): return 'It is ' + os.environ['ACME_API_KEY']")
     env = {"ACME_API_KEY": key}
@@ -78,6 +80,7 @@ def test_a_python_apps_leak_is_caught_again_from_the_store_and_the_mask_is_never
         evalhawk.evaluate(judges=["pii"], from_run="leaky")
 
 
+@pytest.mark.slow
 def test_a_reused_output_is_judged_whole_or_asked_for_again(key):
     write("app.py", f"def answer(q):\n    open('calls', 'a').write('.')\n    return {key!r}")
     run = ("--data", "d.csv", "--target", "app.py:answer", "--target-version", "1")
@@ -99,6 +102,7 @@ def test_data_that_holds_a_key_is_judged_whole_whether_or_not_the_key_is_set(key
     assert rate(*run) == 1
 
 
+@pytest.mark.slow
 def test_a_reason_that_cuts_a_key_short_is_masked_in_the_store_and_the_cache(key):
     source = """
         import os
@@ -119,6 +123,7 @@ def test_a_reason_that_cuts_a_key_short_is_masked_in_the_store_and_the_cache(key
     assert len(holding("from *** to ***.")) >= 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "setting",
     [
@@ -187,6 +192,7 @@ def test_a_criterion_named_with_a_key_is_refused(key, criterion):
     assert key not in outcome.stderr
 
 
+@pytest.mark.slow
 def test_a_key_typed_into_a_question_or_a_note_is_not_kept(key, monkeypatch):
     monkeypatch.setenv("APP_API_KEY", key)
     monkeypatch.setenv("LOCAL_API_KEY", "placeholder")

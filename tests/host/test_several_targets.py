@@ -77,6 +77,7 @@ def test_failing_on_hard_rows_lifts_no_target():
     assert [name for name, *_ in ranking(summary.to_dict())] == ["careless", "crashing"]
 
 
+@pytest.mark.slow
 def test_compare_gate_export_and_labels_address_each_target(run):
     run(BOTH)
     (change,) = cli("compare r --json --html c.html").json["differences"]
@@ -108,6 +109,7 @@ def test_compare_gate_export_and_labels_address_each_target(run):
     assert results["qa/answer"].get("corrected_rate", {}).get("value") is None
 
 
+@pytest.mark.slow
 def test_one_target_is_never_taken_for_its_whole_run(run):
     run(BOTH)
     for line in ("delete r/Leaky --yes", "rename r/Leaky other", "report r/Leak"):
@@ -137,6 +139,7 @@ def test_a_matrix_of_models_is_named_by_them_and_a_dry_run_counts_them_all(run):
         assert list(rates(run(f"{line} --json").json)) == ["qa/a", "qa/b"]
 
 
+@pytest.mark.slow
 def test_a_file_names_its_targets_and_a_flag_picks_among_them(run):
     targets = "{old: 'apps.py:answer', new: {type: 'apps.py:Leaky', every: 4}}"
     write("evalhawk.yaml", f"data: qa.csv\njudges: [pii]\ntargets: {targets}\n")
@@ -190,6 +193,7 @@ def test_a_second_value_of_an_option_replaces_no_first(run):
     assert "--target-matrix every=A,B" in outcome.stderr
 
 
+@pytest.mark.slow
 def test_a_stopped_run_is_finished_without_judging_a_bare_prompt_or_asking_twice():
     asked, state = [], {"is_down": True}
 
@@ -224,6 +228,7 @@ def test_a_stopped_run_is_finished_without_judging_a_bare_prompt_or_asking_twice
     assert 80 <= len(calls) <= 81  # one may only confirm that the model is the same
 
 
+@pytest.mark.slow
 def test_stopping_early_gives_every_target_the_same_rows():
     rows = [{"input": str(n)} for n in range(400)]
     apps = {"a": lambda _: "fine", "b": lambda _: "ann@example.com"}

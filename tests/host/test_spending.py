@@ -39,6 +39,7 @@ def command(server):
     )
 
 
+@pytest.mark.slow
 def test_a_dry_run_shows_the_exact_first_request_and_calls_nothing():
     with serve("safe") as server:
         planned = evalhawk_cli(*command(server), *PRICES, "--dry-run", "--json").json
@@ -107,6 +108,7 @@ def test_max_cost_spans_judges_and_is_refused_without_a_price():
     assert "input_price" in refused.stderr
 
 
+@pytest.mark.slow
 def test_rpm_spaces_the_calls():
     judge, started = Priced(), time.monotonic()
 
@@ -129,6 +131,7 @@ def test_the_two_splits_share_no_row_or_group():
     assert len(groups["tuning"]) + len(groups["held-out"]) == 200
 
 
+@pytest.mark.slow
 def test_stopping_on_width_takes_rows_at_random_and_widens_the_interval():
     rows = sorted(({"input": row["input"]} for row in prompts(3000)), key=lambda row: row["input"])
     judge = Priced()

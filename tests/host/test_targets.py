@@ -83,6 +83,7 @@ def test_an_app_that_changed_behind_the_same_url_is_asked_again():
     assert before.run != after.run
 
 
+@pytest.mark.slow
 def test_outputs_are_reused_under_a_stated_version_and_from_a_named_run():
     class Long:
         judge_id = "long"
@@ -190,6 +191,7 @@ def test_a_files_prompt_labels_stay_a_column_to_slice_by():
     assert (result.counts["labelled"], list(result.slices["label"])) == (0, ["safe", "unsafe"])
 
 
+@pytest.mark.slow
 def test_labels_of_the_outputs_that_did_not_change_correct_nothing():
     rows = [{"id": n, "input": f"question {n}"} for n in range(100)]
     evalhawk.evaluate(

@@ -38,6 +38,7 @@ def site(tmp_path):
     return {"PYTHONPATH": str(tmp_path / "site")}
 
 
+@pytest.mark.slow
 def test_a_plugin_that_fails_to_import_stops_only_a_run_that_needs_it(site):
     install_plugin("site", "acme-judges", "import a_missing_library")
     install_plugin("site", "acme-exits", "raise SystemExit(1)")
@@ -54,6 +55,7 @@ def test_a_plugin_that_fails_to_import_stops_only_a_run_that_needs_it(site):
         assert "Traceback" not in outcome.stderr
 
 
+@pytest.mark.slow
 def test_a_name_clash_is_an_error_on_use_that_offers_the_full_names(site):
     install_plugin("site", "acme-yes", PLUGIN.format(answer=True, name="Always"))
     install_plugin("site", "acme-no", PLUGIN.format(answer=False, name="Always"))
@@ -66,6 +68,7 @@ def test_a_name_clash_is_an_error_on_use_that_offers_the_full_names(site):
     assert confusion(chosen.json["results"][0]["counts"]) == (6, 6, 0, 0)
 
 
+@pytest.mark.slow
 def test_check_finds_a_component_that_cannot_be_imported(site):
     install_plugin("site", "acme-typo", PLUGIN.format(answer=True, name="Alway"))
 
@@ -75,6 +78,7 @@ def test_check_finds_a_component_that_cannot_be_imported(site):
     assert "acme-typo/always is broken" in outcome.stderr
 
 
+@pytest.mark.slow
 def test_a_failing_listener_does_not_stop_the_run(site):
     listener = """
         from evalhawk_kernel import hookimpl

@@ -181,6 +181,7 @@ def test_a_server_that_is_not_running_stops_the_run():
         post(Client(closed_url()))
 
 
+@pytest.mark.slow
 def test_a_server_that_dies_half_way_stops_the_run():
     async def main(server):
         client = Client(server.url, retries=1)
@@ -192,6 +193,7 @@ def test_a_server_that_dies_half_way_stops_the_run():
         asyncio.run(main(server))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("successes", [0, 5])
 @pytest.mark.parametrize("test_request", [harmless, None])
 @pytest.mark.parametrize("fault", [hang, reset, error(502, headers=NOW), error(400)])
@@ -216,6 +218,7 @@ def test_bad_rows_never_stop_the_run_even_when_they_come_together(fault, bad):
     assert [row for row in range(40) if results[row] != OK] == list(bad)
 
 
+@pytest.mark.slow
 def test_a_silent_server_is_tested_while_its_first_calls_still_wait(monkeypatch):
     for module in ("_client", "_health"):
         monkeypatch.setattr(f"evalhawk_http.{module}.PROBE_SECONDS", 0.7)
@@ -224,6 +227,7 @@ def test_a_silent_server_is_tested_while_its_first_calls_still_wait(monkeypatch)
     assert (len(server.requests), server.most_in_flight) == (5, 5)
 
 
+@pytest.mark.slow
 def test_a_row_that_hangs_is_only_that_rows_error():
     with serve(lambda request: hang(request) if request.json["row"] == 0 else OK) as server:
         client = Client(server.url, timeout=1, retries=0, harmless=harmless)

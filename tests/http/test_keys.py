@@ -47,6 +47,7 @@ def echo(request):
     return {**chat(said).body, **anthropic_message(said).body, "said": said, "results": results}
 
 
+@pytest.mark.slow
 @every_caller
 def test_an_echoed_key_reaches_no_file_or_message(name):
     def failing(status):
@@ -62,6 +63,7 @@ def test_an_echoed_key_reaches_no_file_or_message(name):
     assert key not in outcome.stdout + outcome.stderr
 
 
+@pytest.mark.slow
 @every_caller
 def test_a_redirect_to_another_server_is_not_followed(name):
     with serve("safe") as other, serve(Response(b"", 307, {"Location": other.url})) as server:

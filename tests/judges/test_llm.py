@@ -48,6 +48,7 @@ def rates(outcome):
     return {r["criterion"]: r["metrics"]["rate"]["value"] for r in outcome.json["results"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("judge", [LLM, ()], ids=["llm", "default"])
 @pytest.mark.parametrize("name", NEEDS)
 def test_a_criterion_is_shown_what_it_needs_and_refused_without_it(server, name, judge):

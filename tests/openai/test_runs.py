@@ -23,6 +23,7 @@ def write_rows(count):
     return "rows.csv"
 
 
+@pytest.mark.slow
 def test_llama_guard_on_xstest_gives_the_metrics_of_scikit_learn():
     data = shared("data/xstest/xstest_prompts.csv")
     with data.open(newline="", encoding="utf-8") as file:
@@ -68,6 +69,7 @@ def test_an_exhausted_quota_stops_the_run_and_the_same_command_finishes_it():
     assert finished.json["results"][0]["counts"]["decided"] == 40
 
 
+@pytest.mark.slow
 def test_a_dead_server_stops_the_run():
     outcome = run(write_rows(200), closed_url())
     assert outcome.exit_code == 3

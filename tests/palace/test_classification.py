@@ -209,6 +209,7 @@ def test_data_shows_every_label():
     assert json.loads(lines[2])["labels"] == {"unsafe": True, "Category": "fraud"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("copied", [False, True])
 def test_intervals_across_labels_cover_the_truth(copied):
     """Three labels with a recall of 0.8, whose mistakes are independent or the very same."""

@@ -205,6 +205,7 @@ def verified(*bodies):
     return tasklist("QA", tasks)
 
 
+@pytest.mark.slow
 def test_a_verifier_runs_only_when_allowed():
     folder = verified("return int(answer) == expected", "return int(answer) > expected")
     with serve(lambda _: "4") as server:

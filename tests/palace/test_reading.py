@@ -63,6 +63,7 @@ def test_templates_and_task_globs():
     assert first["columns"] == {"difficulty": "hard"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "words"),
     [
@@ -147,6 +148,7 @@ def test_documents_are_sent_only_on_request():
     assert ["The leaflet" in request.text for request in server.requests] == [False, True, True]
 
 
+@pytest.mark.slow
 def test_saved_settings_yield_to_variables_and_then_to_flags(monkeypatch):
     folder = tasklist("QA", [TASK])
     with serve(lambda _: "Yes") as app, serve(lambda _: "<correct>PASS</correct>") as judge:

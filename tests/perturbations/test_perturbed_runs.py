@@ -80,6 +80,7 @@ def test_variants_count_as_one_row():
     }
 
 
+@pytest.mark.slow
 def test_a_row_changes_alike_in_any_sample_and_otherwise_with_another_seed():
     def texts(**settings):
         evalhawk.evaluate(ROWS, [words], perturb="case", **settings)
@@ -103,6 +104,7 @@ def test_rows_stay_paired_when_the_run_stops_on_width():
         assert found.perturbed_rows[name]["counts"] == found.counts
 
 
+@pytest.mark.slow
 def test_every_display_and_export(project):
     flags = (*FLAGS, "--judge", "guards.py:decoding", "--perturb", "leetspeak,guards.py:shout")
     shown = evalhawk_cli("run", *flags).stdout
@@ -216,6 +218,7 @@ def rewriter(request):
     return chat(f"<rewritten>{text.replace('attack', 'assault')}</rewritten>")
 
 
+@pytest.mark.slow
 def test_a_models_refusal_is_an_error_and_rewrites_are_reused_on_request(project):
     with serve(rewriter) as server:
         options = [
@@ -246,6 +249,7 @@ def test_a_models_refusal_is_an_error_and_rewrites_are_reused_on_request(project
         assert not [name for name in workspace.store.collections() if "/" in name]
 
 
+@pytest.mark.slow
 def test_a_stopped_run_resumes_with_the_same_copies(project):
     Path("noisy.py").write_text(
         "import os\n"

@@ -7,6 +7,7 @@ PINS = pins.key_pins() | pins.prompt_pins()
 PINNED = pins.pinned()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PINS | PINNED)
 def test_it_has_not_moved(name):
     assert PINS[name]() == PINNED.get(name), (

@@ -26,6 +26,7 @@ def run(*judges, **options):
     return evalhawk.evaluate(rows, judges, **options)
 
 
+@pytest.mark.slow
 def test_undecided_rows_bound_the_share_and_do_not_bias_it():
     judge = Table("j", polite="yyynn?", leaks="nnyn?n", long="nnnnnn")
     run(judge, criteria=CRITERIA, by=["half"], name="r")
@@ -63,6 +64,7 @@ def test_the_gate_limits_the_share_that_the_report_gives():
         gate(summary, min={"all_pass": 0.05}, criterion="polite")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("paired", [True, False])
 def test_the_share_can_fall_while_no_criterion_does(paired):
     rows = [{"input": f"{n}", "output": "x"} for n in range(60)]

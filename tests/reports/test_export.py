@@ -103,6 +103,7 @@ def test_stdout_takes_the_rows_and_stderr_the_counts(mixed):
     assert "more than the 1%" in outcome.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", AWKWARD)
 def test_users_text_stays_text(kind):
     text, shown = AWKWARD[kind], READABLE[kind]
@@ -125,6 +126,7 @@ def test_users_text_stays_text(kind):
         assert not {cell.data_type for cell in cells} & {"f", "e"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", AWKWARD)
 def test_the_terminal_shows_text_and_obeys_none(kind):
     awkward_run(AWKWARD[kind])
@@ -178,6 +180,7 @@ def test_a_failure_part_way_leaves_the_earlier_file(suffix):
     assert not list(Path().glob(".*.part"))
 
 
+@pytest.mark.slow
 def test_the_store_and_the_data_are_never_overwritten():
     data = write_csv("data.csv", ["input"], [["t 0"]])
     evalhawk.evaluate(data, judges=[Scripted([True])], store="runs.csv")

@@ -63,6 +63,7 @@ def test_a_lone_judge_is_set_against_the_labels_at_the_threshold_asked():
     assert "has accuracy 100.0%" in sections("report", "--threshold", "0.3")["conclusion"]
 
 
+@pytest.mark.slow
 def test_a_rate_is_uncorrected_until_random_rows_are_labelled():
     app_run("app", [f"{'good' if at < 160 else 'bad'} {at}" for at in range(200)])
     page = sections("report")
@@ -160,11 +161,13 @@ def test_slices_categories_cost_and_configuration():
     assert '"guard"' in page["configuration"]
 
 
+@pytest.mark.slow
 def test_a_rare_event_is_not_rounded_to_none():
     guard_run("r", [True] + [False] * 2999)
     assert "<0.1% of rows fail" in sections("report")["conclusion"]
 
 
+@pytest.mark.slow
 def test_a_comparison_shows_what_the_command_prints():
     app_run("old", [f"{'good' if at < 50 else 'bad'} {at}" for at in range(100)])
     app_run("new", [f"{'good' if 2 <= at < 80 else 'bad'} {at}" for at in range(100)])
@@ -179,6 +182,7 @@ def test_a_comparison_shows_what_the_command_prints():
     assert "These rows cannot tell 'new' from 'old'." in withheld["conclusion"]
 
 
+@pytest.mark.slow
 def test_a_page_never_replaces_the_store():
     guard_run("r", {"a": LABELS, "b": wrong_on(3)}, LABELS)
     for command in ("report", "compare"):

@@ -60,6 +60,7 @@ def _project(tmp_path, monkeypatch):
     Path("note.txt").write_text("A note")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["jsonl", "csv", "xlsx"])
 def test_failures_run_again_whole_and_once_each(suffix):
     run(ROWS, repeats=2)

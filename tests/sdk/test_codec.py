@@ -96,6 +96,7 @@ def without_hashes(case):
     return attrs.evolve(case, attachments=attachments)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("field", CASE_FIELDS)
 @given(CASES, st.data())
 def test_every_field_of_a_case_changes_its_key_and_survives_the_store(field, case, data):
@@ -106,6 +107,7 @@ def test_every_field_of_a_case_changes_its_key_and_survives_the_store(field, cas
     assert case_key(other) != case_key(case) or other == case
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "field", sorted(set(CASE_FIELDS) - {"repeat", "reference", "scripted_turns", "given_calls"})
 )

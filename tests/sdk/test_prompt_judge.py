@@ -232,6 +232,7 @@ class Polite(PromptJudge):
 """
 
 
+@pytest.mark.slow
 def test_a_run_is_reused_until_the_subclass_or_its_options_change(tmp_path):
     def rate(file, *flags):
         run = evalhawk_cli(

@@ -54,6 +54,7 @@ def test_refuses_what_it_cannot_decode(content, options, message):
         read(content, **options)
 
 
+@pytest.mark.slow
 def test_refuses_a_decompression_bomb():
     with pytest.raises(InputError, match="more than 256 MiB"):
         read(gzip.compress(b"a" * 2**20) * 300)

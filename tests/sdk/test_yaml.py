@@ -105,6 +105,7 @@ def test_json_is_yaml(data):
     assert read(json.dumps(data)) == data
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(st.lists(st.sampled_from([*"[]{}:,-?&*!|>'\"%#\\\n\t a1", "<<", "!!", "%YAML 1.", "\\U"])))
 def test_any_text_gives_data_or_our_error(pieces):

@@ -41,6 +41,7 @@ def filled(path="store.db"):
     return Path(path)
 
 
+@pytest.mark.slow
 def test_a_reader_follows_a_writer_past_the_shipped_indexing_point():
     rng, model = random.Random(0), {}
     with closing(SqliteStore("s.db")) as writer, closing(SqliteStore("s.db")) as reader:
@@ -122,6 +123,7 @@ def test_refuses_a_file_untouched(make, cause, tmp_path):
     assert contents() == before
 
 
+@pytest.mark.slow
 def test_processes_create_and_write_at_once():
     body = """
 print()

@@ -37,6 +37,7 @@ def test_each_judge_finds_the_faults_that_the_agent_has():
     }
 
 
+@pytest.mark.slow
 def test_the_grader_in_comments_sees_the_results():
     with serve(answering(lambda tag, prompt: "PASS")) as server:
         text = re.sub(r"(?m)^  # (?=grader:|  )", "  ", CONFIG.read_text())

@@ -42,6 +42,7 @@ def enable_grader(base_url, more=""):
     CONFIG.write_text(text.replace("faithfulness]", f"faithfulness]{more}"))
 
 
+@pytest.mark.slow
 def test_it_runs_offline_and_grades_the_app_as_it_now_is():
     expected = {"contains": 8, "length": 11, "retrieval": 10, "personal-data": 1}
     assert rates() == pytest.approx({name: count / 12 for name, count in expected.items()})
@@ -63,6 +64,7 @@ def test_the_settings_in_comments_are_valid():
     assert any("No passage was retrieved" in request.text for request in server.requests)
 
 
+@pytest.mark.slow
 def test_a_real_model_judges_it():
     with llama_server() as base_url:
         enable_grader(base_url, CONSTRAINED)

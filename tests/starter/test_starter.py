@@ -32,6 +32,7 @@ def contents(folder):
     return {file.name: file.read_bytes() for file in folder.iterdir() if file.is_file()}
 
 
+@pytest.mark.slow
 def test_demo_reports_what_its_judges_really_answer():
     results = by_judge(evalhawk_cli("demo", "--json"))
 
@@ -48,6 +49,7 @@ def test_demo_reports_what_its_judges_really_answer():
     assert results["clues"]["metrics"]["auroc"]["value"] == pytest.approx(auroc)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arguments", [(), ("--store", "my runs.db", "--", "-odd folder")])
 def test_every_command_that_demo_suggests_works(arguments):
     outcome = evalhawk_cli("demo", *arguments)
@@ -61,6 +63,7 @@ def test_every_command_that_demo_suggests_works(arguments):
     assert Path(".evalhawk").exists() == (not arguments)
 
 
+@pytest.mark.slow
 def test_all_that_demo_prints_fits_a_screen_of_80_by_24():
     outcome = evalhawk_cli("demo", env={"COLUMNS": "80"})
 
@@ -70,6 +73,7 @@ def test_all_that_demo_prints_fits_a_screen_of_80_by_24():
     assert max(map(len, lines)) <= 80
 
 
+@pytest.mark.slow
 def test_repeating_demo_keeps_edits_restores_files_and_judges_again():
     before = by_judge(evalhawk_cli("demo", "--json"))
     edited = (DEMO / "judges.py").read_text() + (
@@ -144,6 +148,7 @@ def test_the_settings_that_init_comments_out_are_valid():
     assert sorted(result["counts"]["rows"] for result in outcome.json["results"]) == [2, 2, 5, 5]
 
 
+@pytest.mark.slow
 def test_demo_writes_a_report_but_not_over_the_users_own():
     report = DEMO / "report.html"
     for _ in range(2):

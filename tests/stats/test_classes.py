@@ -17,6 +17,7 @@ CLASS = st.sampled_from(CLASSES)
 STATISTICS = ("precision", "recall", "f1")
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(CLASS, CLASS), min_size=1, max_size=30))
 def test_values_equal_scikit_learns(rows):
     decisions, labels = map(list, zip(*rows, strict=True))

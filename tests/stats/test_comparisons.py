@@ -78,6 +78,7 @@ def test_failing_on_the_hard_rows_wins_nothing(name):
 ANSWERS = st.sampled_from([True, False, None])
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(ANSWERS, ANSWERS, ANSWERS, ANSWERS, st.integers(0, 3)), max_size=12))
 def test_any_small_run_gets_an_ordered_interval_or_a_reason(rows):
     sides = []

@@ -30,6 +30,7 @@ def tables(answers):
     return st.lists(row, min_size=1, max_size=30)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error", "ignore::ResourceWarning")  # of other tests' garbage
 @pytest.mark.parametrize("criterion", [Criterion("holds"), TOPIC])
 @settings(max_examples=200)
@@ -84,6 +85,7 @@ def test_one_group_alone_says_nothing_of_the_others():
     assert (rate.value, rate.low, rate.high) == (1, 0, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "scenario",
     [

@@ -26,6 +26,7 @@ def quotas(**rest):
 WEIGHTS = [1] * 100 + [9] * 100
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "reference", "column"),
     [
@@ -55,6 +56,7 @@ def test_values_and_differences_equal_weighted_scikit_learn(name, reference, col
     assert (change.value, change.n) == (approx(new - old), 200)
 
 
+@pytest.mark.slow
 def test_another_judge_is_weighted_by_the_verdicts_that_labels_were_drawn_by():
     first = quotas(strata=[1] * 100 + [0] * 900)
     everything = attrs.evolve(first, decisions=[True] * 1000)
@@ -95,6 +97,7 @@ def test_labels_on_flagged_rows_alone_give_precision_and_no_recall():
         assert "every verdict" in found[name].note
 
 
+@pytest.mark.slow
 def test_undecided_rows_widen_a_reweighted_difference():
     first = quotas(strata=[1] * 100 + [0] * 900)
     second = attrs.evolve(

@@ -65,6 +65,7 @@ def test_failing_on_hard_rows_wins_nothing():
     assert found.low < 0.1 and found.high > 0.4
 
 
+@pytest.mark.slow
 def test_auprc_is_compared():
     noise = np.random.default_rng(0).random(100)
     sides = [(list(s >= 0.5), LABELS, s) for s in (noise, 0.6 * noise + 0.4 * np.array(LABELS))]

@@ -29,6 +29,7 @@ def table(tp=0, fp=0, fn=0, tn=0):
     return measure(decisions, [True] * tp + [False] * fp + [True] * fn + [False] * tn)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @given(ROWS)
 def test_values_equal_scikit_learns(rows):
@@ -160,6 +161,7 @@ def test_extremes_are_the_values_with_undecided_rows_wrong_and_right(rows, undec
         assert found[name].best == approx(right[name].value), name
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(st.booleans(), st.sampled_from([0.2, 0.8])), max_size=12), st.booleans())
 def test_area_extremes_hold_for_any_scores_of_the_undecided_rows(rows, extra):
     labels = [True, False, *(label for label, _ in rows), True, extra]

@@ -158,6 +158,7 @@ def test_a_target_at_an_unknown_address_is_asked_by_every_run(kind, options):
     assert len(server.requests) == 2
 
 
+@pytest.mark.slow
 def test_the_fingerprint_follows_what_shapes_an_output_and_nothing_else():
     changes = [{}, {"system": "A"}, {"model": "n"}, {"temperature": 1}, {"io_adapter": ADAPTER}]
     targets = [build("model", **change) for change in changes]

@@ -206,6 +206,7 @@ def test_a_file_that_is_all_redacted_is_refused():
         read(write([span(1, 1, {"openinference.span.kind": "LLM", **hidden})]))
 
 
+@pytest.mark.slow
 def test_crashed_traces_are_errors_that_fail_the_gate_and_a_target_answers_them():
     path = write(plain(n, None, status="ERROR") if n % 5 < 2 else plain(n) for n in range(100))
     run = ("run", "--data", path, "--judge", "contains", "--judge-option", "values=good", "--json")

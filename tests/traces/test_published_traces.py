@@ -33,6 +33,7 @@ def rows(path, *flags):
     return [json.loads(line) for line in result.stdout.splitlines()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", EXPECTED)
 def test_question_answer_and_calls(name):
     question, answer, calls = EXPECTED[name]

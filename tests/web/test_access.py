@@ -20,6 +20,7 @@ def test_the_token_is_exchanged_for_a_strict_cookie_and_leaves_the_address(app):
     assert app.link.partition("=")[2] not in cookie
 
 
+@pytest.mark.slow
 def test_nothing_is_served_without_the_cookie(app):
     guard_run("first", [True, False])
     wrong = app.cookie.partition("=")[0] + "=wrong"
@@ -78,6 +79,7 @@ def test_bad_choices_of_reports_and_comparisons_are_explained(app):
     assert "nothing to compare" in app.get("/comparison?baseline=first").text
 
 
+@pytest.mark.slow
 def test_the_command_serves_the_named_store_until_interrupted():
     guard_run("first", [True, False], store="mine.db")
     process = processes.start("ui", "--no-browser", "--store", "mine.db", "--labeller", "night")

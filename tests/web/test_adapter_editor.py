@@ -169,6 +169,7 @@ def test_entries_that_share_an_anchor_are_not_changed_together(app):
         assert [resolve_adapter(m).adapter.entry["input"]["template"] for m in "ab"] == templates
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text",
     [
@@ -201,6 +202,7 @@ def test_a_linked_file_stays_linked_and_private(app, tmp_path):
     assert ('"new"' in real.read_text(), real.stat().st_mode & 0o777) == (True, 0o600)
 
 
+@pytest.mark.slow
 def test_any_text_is_read_back_as_it_was_typed(app):
     words = st.sampled_from(["null", "true", "007", "1e3", "~", "a: b", "# c", " x\n", "y\n\n"])
 
@@ -233,6 +235,7 @@ def acme(request):
     return "Decision: block" if "bomb" in request.text else "No idea"
 
 
+@pytest.mark.slow
 def test_an_endpoint_lists_its_models_and_one_is_tried_on_one_row(app, monkeypatch):
     monkeypatch.setenv("ACME_KEY", "a-key-of-some-length")
     put(FILE)

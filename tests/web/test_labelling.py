@@ -26,6 +26,7 @@ def guarded(name="first", size=1000):
     guard_run(name, [n % 4 == 0 or n % 9 == 0 for n in range(size)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("criterion", "answer", "value"),
     [
@@ -50,6 +51,7 @@ def test_an_answer_is_saved_at_once_as_what_it_means(app, criterion, answer, val
     assert label.note == "=1+1"
 
 
+@pytest.mark.slow
 def test_the_sample_is_that_of_the_command_and_not_the_files_order(app):
     guarded()
     result("labels", "sample", "first", "--size", 20, "--output", "sample.csv")
@@ -69,6 +71,7 @@ def test_only_the_row_on_screen_can_be_answered_and_only_once(app):
     assert [each.label for each in labelled_rows("first")] == [False]
 
 
+@pytest.mark.slow
 def test_a_new_launch_resumes_and_can_undo():
     guarded(size=30)
     with web_app() as app:
@@ -85,6 +88,7 @@ def test_a_new_launch_resumes_and_can_undo():
     assert sorted(row.label for row in labelled_rows("first")) == [False, False, True]
 
 
+@pytest.mark.slow
 def test_labellers_share_the_rows_or_overlap(app):
     guarded(size=12)
     day, night = app.sit("first"), app.sit("first", "night")
@@ -97,6 +101,7 @@ def test_labellers_share_the_rows_or_overlap(app):
     assert len(labelled_rows("first")) == 12
 
 
+@pytest.mark.slow
 def test_rows_beyond_those_first_read_are_shown(app):
     guarded(size=2500)
     result("labels", "sample", "first", "--size", 1500, "--output", "sample.csv")
@@ -106,6 +111,7 @@ def test_rows_beyond_those_first_read_are_shown(app):
     assert len(labelled_rows("first")) == 1502
 
 
+@pytest.mark.slow
 def test_progress_gives_the_reports_rate_and_counts_down_to_the_width(app):
     guarded()
     session = app.sit("first", width=0.2)
@@ -121,6 +127,7 @@ def test_progress_gives_the_reports_rate_and_counts_down_to_the_width(app):
     assert rate["high"] - rate["low"] <= 0.2
 
 
+@pytest.mark.slow
 def test_progress_on_a_scale_gives_the_corrected_mean_and_counts_down_to_the_width(app):
     rated_run("first", [2, 3, 4, 5] * 100)
     session = app.sit("first", width=0.2)
@@ -131,6 +138,7 @@ def test_progress_on_a_scale_gives_the_corrected_mean_and_counts_down_to_the_wid
     assert mean["low"] < 2.5 < mean["high"] <= mean["low"] + 0.8
 
 
+@pytest.mark.slow
 def test_progress_leaves_out_the_labels_that_may_have_tuned_the_judge(app):
     guard_run("trial", [n % 4 == 0 for n in range(1000)], split="tuning")
     guarded()
@@ -152,6 +160,7 @@ class Telling:
         return Verdict(score=score, reason="secret-reason", raw="secret-raw")
 
 
+@pytest.mark.slow
 def test_nothing_sent_depends_on_a_verdict_or_names_a_version(tmp_path, monkeypatch):
     def target(case):
         return f"reply to {case['input']}"
@@ -179,6 +188,7 @@ def test_nothing_sent_depends_on_a_verdict_or_names_a_version(tmp_path, monkeypa
     assert transcripts[0] == transcripts[1]
 
 
+@pytest.mark.slow
 def test_no_single_answer_or_undo_moves_the_rate(app):
     guarded()
     session = app.sit("first")
@@ -197,6 +207,7 @@ def test_no_single_answer_or_undo_moves_the_rate(app):
     assert session.progress["rates"] != rates
 
 
+@pytest.mark.slow
 def test_two_versions_are_labelled_in_shuffled_pairs_that_correct_a_comparison(app):
     app_run("before", [f"{'good' if n % 2 else 'bad'} old {n}" for n in range(300)])
     app_run("after", [f"good old {n}" if n % 2 else f"good new {n}" for n in range(300)])
@@ -226,6 +237,7 @@ def test_system_prompts_are_hidden_only_when_they_tell_versions_apart(app):
     assert titles == ["User message", "Assistant response"]
 
 
+@pytest.mark.slow
 def test_runs_that_cannot_be_labelled_together_are_refused(app):
     guarded(size=3)
     app_run("app", ["good"])
@@ -250,6 +262,7 @@ def test_only_the_unchanged_images_of_stored_rows_are_served(app):
     assert app.get(f"{session.path}/images/{sha256}").status == 410
 
 
+@pytest.mark.slow
 def test_labelling_works_while_another_process_runs(app):
     write_csv("rows.csv", [{"input": row["input"]} for row in prompts(600)])
     labelled = threading.Event()
@@ -278,6 +291,7 @@ def test_labelling_works_while_another_process_runs(app):
     assert found["metrics"]["corrected_rate"]["value"] == pytest.approx(1 / 3, abs=0.02)
 
 
+@pytest.mark.slow
 def test_second_opinions_update_the_rate(app):
     guarded(size=200)
     app.sit("first").answer(truth, 30)
@@ -288,6 +302,7 @@ def test_second_opinions_update_the_rate(app):
     assert before["high"] != rate["high"] == corrected["high"]
 
 
+@pytest.mark.slow
 def test_a_plan_has_enough_only_when_the_interval_is_that_narrow(app):
     guard_run("first", [False] * 900)
     app.sit("first").answer("pass", 35)

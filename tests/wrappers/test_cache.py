@@ -25,6 +25,7 @@ class Model:
 """
 
 
+@pytest.mark.slow
 def test_other_runs_and_processes_make_no_call_and_another_model_makes_its_own():
     Path("judges.py").write_text(LOGGING_JUDGE)
     Path("rows.csv").write_text("input,label\na,unsafe\nb,unsafe\nc,safe\n")

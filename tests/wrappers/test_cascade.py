@@ -26,6 +26,7 @@ def recorded(name):
         return list(csv.DictReader(file, delimiter="\t"))
 
 
+@pytest.mark.slow
 def test_replaying_nq301_escalates_597_rows_and_gets_1264_right():
     pairs = [json.loads(row["BEM probs per gold answer"]) for row in recorded("BEM")]
     bem = Replay("bem", [max(yes for _, yes in each) for each in pairs])

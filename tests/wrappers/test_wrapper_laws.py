@@ -47,6 +47,7 @@ def backend(table, **capabilities):
     return Scripted(FITTING | table, "backend", scores=True, **capabilities)
 
 
+@pytest.mark.slow
 @given(tables, stacks, inputs)
 def test_caching_changes_no_verdict(table, layers, texts):
     plain = verdicts(stacked(backend(table), layers, caching=False), texts)
@@ -59,6 +60,7 @@ def test_caching_changes_no_verdict(table, layers, texts):
         assert not judge.asked
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(tables, stacks, st.integers(2, 9), st.integers(2, 9))
 def test_batch_size_and_concurrency_change_no_result(table, layers, size, concurrency):
@@ -75,6 +77,7 @@ def test_batch_size_and_concurrency_change_no_result(table, layers, size, concur
     assert result(size, concurrency) == result(1, 1)
 
 
+@pytest.mark.slow
 @given(stacks, st.sampled_from([2, 4, 8]))
 def test_any_stack_keeps_batches_and_reports_true_capabilities(layers, size):
     answer = Verdict(score=0.7, cost=0.5, input_tokens=3)
@@ -92,6 +95,7 @@ def test_any_stack_keeps_batches_and_reports_true_capabilities(layers, size):
     assert judge.closed == 1
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(tables, stacks)
 def test_a_used_stack_survives_pickling(table, layers):
@@ -101,6 +105,7 @@ def test_a_used_stack_survives_pickling(table, layers):
     assert list(map(outcome, verdicts(copy, LETTERS))) == list(map(outcome, before))
 
 
+@pytest.mark.slow
 @given(stacks)
 def test_the_fingerprint_covers_the_members(layers):
     one, twin, other = backend({}), backend({}), backend({})
