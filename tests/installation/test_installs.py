@@ -66,12 +66,26 @@ def test_the_demo_runs_after_installing_from_git(installer):
     assert_the_demo_runs(scripts)
 
 
-def test_the_demo_runs_after_installing_the_built_wheels(wheels):
+def test_the_built_wheels_run_the_demo_and_name_each_missing_extra(wheels):
     scripts = fresh_environment()
 
     uv_install(scripts, "--find-links", wheels, next(wheels.glob("evalhawk-*.whl")))
 
     assert_the_demo_runs(scripts)
+    judged = "run --data evalhawk-demo/messages.csv --judge"
+    needing = {
+        "benchmarks": "benchmarks",
+        "dask": f"{judged} pii --executor dask",
+        "geh": f"{judged} geh-vllm",
+        "hf": f"{judged} hf",
+        "palace": f"{judged} palace",
+        "postgres": "runs --store postgresql:///runs",
+        "themes": "themes",
+    }
+    assert {each.name for each in (ROOT / "contrib").iterdir()} == {*needing, "template"}
+    for extra, command in needing.items():
+        done = subprocess.run([scripts / "evalhawk", *command.split()], capture_output=True)
+        assert f'pip install ".[{extra}]"' in done.stderr.decode()
 
 
 def test_six_packages_run_a_judge_and_a_seventh_appears_once_installed(wheels):

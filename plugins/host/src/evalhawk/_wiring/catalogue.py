@@ -15,6 +15,9 @@ from .importing import import_object, is_import_string
 from .plugins import Plugins, preferred
 from .projects import Projects
 
+# Each is named as its components are, so that a missing one can be traced to it.
+_EXTRAS = ("benchmarks", "dask", "geh", "hf", "palace", "postgres", "themes")
+
 
 @attrs.frozen
 class PluginCatalogue:
@@ -49,7 +52,8 @@ class PluginCatalogue:
         ]
         if not found:
             names = [n for each in self.components(kind) for n in (each.name, *each.aliases)]
-            raise self._missing(f"There is no {kind} '{name}'. {_suggestion(name, names)}")
+            advice = self._extra_for(name) or _suggestion(name, names)
+            raise self._missing(f"There is no {kind} '{name}'. {advice}")
         return _only(found, f"The {kind} name '{name}' is")
 
     def default(self, kind: str, purpose: str) -> Component:
@@ -82,9 +86,8 @@ class PluginCatalogue:
             return _only(found, f"'{sdk.redact(location)}' is")
         if "://" in location:
             scheme = location.partition("://")[0]
-            raise self._missing(
-                f"No installed {kind} handles {scheme}:// addresses. Install a plugin that does."
-            )
+            advice = self._extra_for(scheme) or "Install a plugin that does."
+            raise self._missing(f"No installed {kind} handles {scheme}:// addresses. {advice}")
         return self.default(kind, f"open {location}")
 
     def typed(self, kind: str, spec: Any) -> Any:
@@ -130,6 +133,15 @@ class PluginCatalogue:
         supplied = {**self.supplied, "catalogue": self}
         options = {**presets, **options}
         return make(described, found, options, reader, supplied, is_users=is_import_string(name))
+
+    def _extra_for(self, name: str) -> str | None:
+        installed = {each.distribution for each in self.plugins.components}
+        for extra in _EXTRAS:
+            if name.casefold().startswith(extra) and f"evalhawk-{extra}" not in installed:
+                return (
+                    f'It comes with an extra: run `pip install ".[{extra}]"` in evalhawk\'s clone.'
+                )
+        return None
 
     def _missing(self, message: str) -> PluginError:
         broken = "".join(f"\n{plugin}" for plugin in self.plugins.broken)
