@@ -8,7 +8,7 @@ from evalhawk import load_catalogue
 from evalhawk_kernel import Attachment, CallError, FatalError, Prompt
 from support.guards import answering, served
 from support.ollama import CHAT_TEMPLATE, playing_ollama
-from support.server import serve, token
+from support.server import Response, serve, token
 
 HI = {"role": "user", "content": "Hi"}
 HELLO = Prompt(messages=(HI,), max_tokens=9, logprobs=True)
@@ -53,6 +53,16 @@ def test_the_request_forbids_cutting_and_the_reply_names_the_weights(backend):
     }
     assert (reply.text, reply.model) == ("safe", "m:latest@abc")
     assert reply.tokens[0].alternatives.keys() == {"safe", "unsafe"}
+
+
+def test_a_model_that_is_not_there_is_given_its_pull_command():
+    def handler(request):
+        if request.path == "/api/version":
+            return Response({"version": "0.24.0"})
+        return Response({"error": "model 'm' not found"}, 404)
+
+    with pytest.raises(FatalError, match="`ollama pull m`"):
+        exchange(handler)
 
 
 def test_ollama_on_any_port_is_known_by_its_first_reply():

@@ -1,6 +1,7 @@
 """A model behind Ollama's own API, which can refuse long input and take a prompt as it is."""
 
 import asyncio
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -202,6 +203,11 @@ class OllamaModel:
             )
         if failure.status == 400 and "does not support" in failure.message:
             raise FatalError(f"{failure.message}. Choose a model that does.")
+        if failure.status == 404 and re.match(r"model .* not found", failure.message):
+            raise FatalError(
+                f"Ollama says: {failure.message}. Download it with `ollama pull {self.model}`, "
+                "or choose one that `ollama list` shows."
+            )
 
 
 def _path(prompt: Prompt) -> str:
