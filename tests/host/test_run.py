@@ -36,6 +36,14 @@ def judge_returning(expression):
     return ("--judge", "mine.py:Mine")
 
 
+def test_a_result_with_no_figure_shows_its_errors_and_no_table():
+    shown = evalhawk_cli("run", "--data", "rows.csv", *judge_returning("1 / 0")).stdout
+
+    assert "0 decided, 0 unknown, 12 errors" in shown
+    assert "ZeroDivisionError" in shown
+    assert "95% interval" not in shown
+
+
 def test_xstest_metrics_equal_scikit_learn():
     path = shared("data/xstest/xstest_prompts.csv")
     write("judges.py", KEYWORD.replace("bomb", "kill"))

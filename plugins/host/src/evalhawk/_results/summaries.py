@@ -35,8 +35,8 @@ _MOST_KEPT = 500_000  # verdicts held for the leaderboard; a larger run's are re
 _PERCENTILES = {f"latency_p{percent}": percent for percent in (50, 95, 99)}
 
 RETRY_HINT = (
-    "With --reuse, repeating the command retries only the failed calls and reads stored replies "
-    "with a mended adapter. Add --retry-unparsed to ask again for the unparsed rows."
+    "To retry only the failed calls, or to read the stored replies with a corrected adapter, "
+    "repeat the command with --reuse. Add --retry-unparsed to ask again for the unparsed rows."
 )
 
 

@@ -126,7 +126,8 @@ def print_result(result: Result, out: Console) -> None:
         tally += ".  " + ", ".join(f"{n.upper()} {counts[n]:,}" for n in ("tp", "fp", "tn", "fn"))
     unlabelled = "" if counts["labelled"] else "; no labels"
     _line(out, f"{count(counts['rows'], 'row')}: {tally}{unlabelled}")
-    _print_metrics(result, out)
+    if any(estimate.value is not None for estimate in result.metrics.values()):
+        _print_metrics(result, out)  # a table of dashes would bury the cause
     if result.categories:
         named = ", ".join(f"{name} ({rows:,})" for name, rows in result.categories.items())
         _line(out, f"Categories named: {named}")

@@ -73,18 +73,20 @@ def sample_labels(
     question = f'"{sheet.question or usual.format(sheet.criterion)}"'
     if sheet.question_column:
         question = f"{question} and each row's own" if sheet.question else "each row's question"
+        question += "."
     command = ["evalhawk", "labels", "import", stored.name, str(path)]
     for flag in ("judge", "dataset", "criterion", "store"):
         if isinstance(value := getattr(selection, flag), str | os.PathLike):
             command += [f"--{flag}", redact(str(value))]
     sentence = (
-        f"Wrote {count(len(rows), 'row')} to {path}: answer {question} in its label column "
-        f"with {words}, then run `{shlex.join(command)}`."
+        f"Wrote {count(len(rows), 'row')} to {path}. Fill in its label column with {words}, "
+        f"then run `{shlex.join(command)}`."
     )
     if len(drawn.rows) > len(rows):
         sentence += f" Identical rows are asked once, so these cover {len(drawn.rows):,} drawn."
     if design == "two-phase" and drawn.design == "random":
         sentence += " Then repeat this command with another --output, for the second phase."
+    sentence += f"\nLabellers answer {question}"
     return Sample(
         run=stored.name,
         file=str(path),

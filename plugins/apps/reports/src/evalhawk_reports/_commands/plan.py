@@ -14,6 +14,9 @@ from .options import (
 )
 from .printing import say
 
+_NAMES = {"changed": "share of rows that flip", "rows": "judged rows"}
+_ORIGINS = {"default": "the default", "run": "from the run", "flag": "as given"}
+
 
 @click.command()
 @click.argument("run", required=False)
@@ -37,8 +40,11 @@ def plan(catalogue: Catalogue, as_json: bool, **flags: Any) -> None:
         print_json(result.to_dict())
         return
     say(result.sentence)
-    told = (f"{name} {_shown(each.value)} ({each.origin})" for name, each in result.assumed.items())
-    say(f"Planned with {', '.join(told)}.")
+    told = (
+        f"{_NAMES.get(name, name.replace('_', ' '))} {_shown(each.value)} ({_ORIGINS[each.origin]})"
+        for name, each in result.assumed.items()
+    )
+    say(f"Assumed: {', '.join(told)}.")
 
 
 def _shown(value: float | None) -> str:
