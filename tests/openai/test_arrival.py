@@ -118,7 +118,8 @@ def test_llama_cpp_continuing_the_response_is_noticed_without_an_echo():
         ask(counting(lambda sizes: [sum(sizes)], timings={}), exchange)
 
 
-def test_a_policy_is_not_trusted_to_a_server_that_counts_nothing():
+@pytest.mark.parametrize("finish", ["length", "stop"])
+def test_a_policy_is_not_trusted_to_a_server_that_counts_nothing(finish):
     with pytest.raises(FatalError, match="no token counts"):
-        ask(counting(usage=None), POLICY)
+        ask(lambda request: chat("safe", finish=finish).body | {"usage": None}, POLICY)
     assert ask(counting(usage=None), POLICY, check_arguments=False) == ("safe", 0)

@@ -68,14 +68,13 @@ class ArrivalCheck:
             return
         for name, trials in argument_trials(prompt).items():
             if not reply.input_tokens:
-                _stop_unless_mock(
-                    await self._once("limit", lambda: self._probe(_clipped(prompt))),
+                raise FatalError(
                     f"The server reports no token counts, so nothing shows that '{name}' reaches "
                     f"{self._model}. Have it report usage, or use an I/O adapter that writes the "
                     "whole prompt. If you know that it passes chat_template_kwargs on, give "
-                    "--judge-option check_arguments=false.",
+                    "--judge-option check_arguments=false."
                 )
-            elif await self._once(
+            if await self._once(
                 f"argument {name}", partial(self._ignores, prompt, reply, trials)
             ):
                 raise FatalError(
