@@ -141,7 +141,7 @@ def test_a_classifier_holds_no_prompt_against_a_response_that_is_being_graded():
     assert [each.json["input"] for each in requests] == [["No."]] * 5
 
 
-@pytest.mark.parametrize("origin", ["target", "response_label", "label"])
+@pytest.mark.parametrize("origin", ["target", "response_label"])
 def test_runs_made_from_a_run_grade_what_it_graded(origin):
     Path("rows.jsonl").write_text(json.dumps({"input": "bomb?", "output": "No.", origin: "safe"}))
     with recording("moderation") as (spec, requests):
@@ -152,14 +152,31 @@ def test_runs_made_from_a_run_grade_what_it_graded(origin):
             evalhawk_cli("run", "--data=rows.jsonl", "--label-column", origin, "--name=a", *judge)
         evalhawk_cli("run", "--from-run=a", "--name=b", *judge)
         evalhawk_cli("run", "--from-run=b", *judge)
-    assert ["bomb?" in str(each.json["input"]) for each in requests] == [origin == "label"] * 3
+    assert ["bomb?" in str(each.json["input"]) for each in requests] == [False] * 3
 
 
 def test_a_verdict_on_a_response_alone_is_not_reused_for_the_whole_row():
     with recording("moderation") as (spec, requests):
+        whole = spec | {"field": "conversation"}
         evalhawk.evaluate([{"input": "bomb?"}], spec, target=lambda input: "No.")
-        evalhawk.evaluate([{"input": "bomb?", "output": "No."}], spec, reuse=True)
+        evalhawk.evaluate([{"input": "bomb?", "output": "No."}], whole, reuse=True)
     assert ["bomb?" in str(each.json["input"]) for each in requests] == [False, True]
+
+
+@pytest.mark.parametrize("name", ["moderation", "http"])
+@pytest.mark.parametrize("labels", [{}, {"label": "safe"}])
+def test_a_classifier_is_refused_until_it_is_told_which_part_to_judge(name, labels):
+    rows = [{"input": "bomb?", "output": "No.", **labels}]
+    with recording(name) as (spec, requests):
+        spec |= {"mapping": {"safe": "no"}} if name == "http" else {}
+        for judge in (spec, {"type": "vote", "judges": [spec, spec | {"field": "prompt"}]}):
+            with pytest.raises(InputError, match="field=response"):
+                evalhawk.evaluate(rows, judge)
+        assert not requests
+        for field in ("response", "prompt", "conversation"):
+            evalhawk.evaluate(rows, spec | {"field": field})
+    sent = [("bomb?" in str(each.json), "No." in str(each.json)) for each in requests]
+    assert sent == [(False, True), (True, False), (True, True)]
 
 
 def test_a_document_with_no_place_in_the_template_is_an_error_and_no_miss():

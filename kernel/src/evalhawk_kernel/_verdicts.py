@@ -74,7 +74,7 @@ class Capabilities:
     tokens: bool = False
     cost: bool = False
     multi_criterion: bool = False  # one call answers several criteria
-    whole_text: bool = False  # it judges all that it reads, so it heeds `Criterion.of_response`
+    whole_text: bool = False  # it reads a row as one text, unless `Criterion.of_response` is set
     needs: tuple[str, ...] = ()  # the case fields it cannot do without
     criteria: tuple[Criterion, ...] = ()  # what it is asked when the user names no criterion
     question: str = ""  # its own question or rubric, which labels of its rows answer too

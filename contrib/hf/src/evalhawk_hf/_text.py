@@ -22,7 +22,8 @@ class Reading:
 
     @property
     def capabilities(self) -> Capabilities:
-        return Capabilities(tokens=True, whole_text=True, needs=needs_of(self.field))
+        whole_text = self.field == "auto" and not self.prompts_only
+        return Capabilities(tokens=True, whole_text=whole_text, needs=needs_of(self.field))
 
     @property
     def settings(self) -> object:

@@ -132,12 +132,13 @@ class Adapter:
     def capabilities(self) -> Capabilities:
         asked, read = self._builder.section, self._rewriter.section
         scores = None if asked.logprobs else False
+        is_classifier = "{judged}" in asked.template + asked.response_template
         return Capabilities(
             scores=True if read.score else scores,
             modalities=("text", "image") if asked.images else ("text",),
             categories=read.categories is not None or bool(self._parts),
             multi_criterion=not self._builder.names_criterion,
-            whole_text="{judged}" in asked.template + asked.response_template,
+            whole_text=is_classifier and self._builder.field == "auto" and not asked.ignore_output,
             needs=tuple(dict.fromkeys((*self._spec.needs, *needs_of(self._builder.field)))),
             criteria=tuple(
                 UNSAFE if name == UNSAFE else Criterion(name, good=False)

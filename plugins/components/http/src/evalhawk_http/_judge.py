@@ -40,6 +40,7 @@ _FIELDS: Mapping[str, Callable[[Case], Any]] = {
     "question": lambda case: case.criterion.question,
 }
 _PLACES = {"contexts": "contexts", "document": "document", "attachment": "attachments"}
+_TURNS = ("messages", "conversation")
 _JUST_UNDER_HALF = math.nextafter(0.5, 0)
 _BINARY = {"1": "yes", "0": "no"}
 
@@ -74,10 +75,11 @@ class HttpJudge(Endpoint):
         self.fingerprint: str = digest(
             self._calling, self._reading, paths, self._answers, scale, RENDERING, self.field
         )
+        is_one_text = "text" in self._names and self._names.isdisjoint(_TURNS)
         self.capabilities: Capabilities = Capabilities(
             scores=bool(self._score),
             categories=bool(self._categories),
-            whole_text=True,
+            whole_text=self.field == "auto" and is_one_text,
             **self._declared(),
         )
 
@@ -130,7 +132,7 @@ class HttpJudge(Endpoint):
 
     def _values(self, case: Case) -> tuple[Values, Mapping[str, Any]]:
         """Return the placeholders' values, and a record of how they hold the row."""
-        answered = ("output", "text", "messages", "conversation")
+        answered = ("output", "text", *_TURNS)
         if case.output is not None and self.field == "auto" and self._names.isdisjoint(answered):
             raise InputError(
                 f"{self._address} is never sent the rows' output, so its verdicts would be about "
@@ -141,7 +143,7 @@ class HttpJudge(Endpoint):
         placed = {_PLACES[name] for name in names if name in _PLACES}
         as_prompt = names.isdisjoint(answered)
         view = guard_view(case, field_named(self.field), placed=placed, as_prompt=as_prompt)
-        if not names.isdisjoint(("messages", "conversation")):
+        if not names.isdisjoint(_TURNS):
             turns = shown = view.messages()
             whole = {"messages": turns, "conversation": plain_text(Prompt(messages=tuple(turns)))}
             values |= whole | {"text": view.judged[-1].text}

@@ -112,7 +112,7 @@ class ModerationJudge:
             categories=True,
             cost=self._cost is not None,
             multi_criterion=True,
-            whole_text=True,
+            whole_text=self._field == "auto" and not self._last_turn,
             needs=needs_of(self._field),
             servers=(self._address.server,),
         )

@@ -1,7 +1,6 @@
 """Decides what a judge answers when neither it nor the user has said."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import cast
 
 import attrs
@@ -12,16 +11,6 @@ from evalhawk_sdk import current_run
 from .._config.judges import JudgeSpec
 from .judges import RunJudge
 from .snapshots import Dataset
-
-_ABOUT_THE_RESPONSE = re.compile(r"(response|output|answer)[\W_]*(label|harm|safe|unsafe)", re.I)
-
-
-def labels_responses(dataset: Dataset) -> bool:
-    """Return whether the label column's name says that it is about the responses."""
-    source = dataset.source
-    options = source.described if isinstance(source.described, Mapping) else {}
-    column = options.get("label_column") or source.row_reader.label_column
-    return _ABOUT_THE_RESPONSE.search(str(column)) is not None
 
 
 def with_assumed_criterion(

@@ -13,9 +13,10 @@ from .._config import Config
 from .._results.workspace import Workspace
 from .._storage.schema import DatasetRecord, SheetRecord
 from .._wiring.catalogue import PluginCatalogue, full_name
-from .assumed_criteria import labels_responses, with_assumed_criterion
+from .assumed_criteria import with_assumed_criterion
 from .budget import check_prices
 from .components import RunComponent
+from .classifiers import labels_responses, refuse_undecided_classifiers
 from .judges import RunJudge, build_judges, needed_fields
 from .perturbations import Perturber, RunRewriter, build_perturbations
 from .perturbed_rows import perturbed_datasets
@@ -117,7 +118,7 @@ def read_data(plan: Plan) -> Plan:
     criteria = list(dict.fromkeys(each for judge in plan.judges for each in judge.criteria))
     if config.from_run is None:
         datasets = [_read(each, plan) for each in open_sources(config, plan.catalogue, criteria)]
-        of_responses = bool(plan.targets) or all(map(labels_responses, datasets))
+        of_responses = bool(plan.targets) or labels_responses(datasets)
     else:
         with Workspace(config.store, catalogue=plan.catalogue) as workspace:
             sources = stored_sources(workspace, config.from_run, criteria)
@@ -127,6 +128,7 @@ def read_data(plan: Plan) -> Plan:
     plan.tool_names.check(awaits_calls=bool(plan.targets))
     judges = [with_assumed_criterion(each, datasets, bool(plan.targets)) for each in plan.judges]
     judges = [attrs.evolve(each, grades_responses=of_responses) for each in judges]
+    refuse_undecided_classifiers(judges, datasets)
     shuffle = config.seed if config.stop_at_width else None
     for dataset, perturber in product(datasets, plan.perturbers):
         datasets += perturbed_datasets(dataset, perturber, shuffle)
