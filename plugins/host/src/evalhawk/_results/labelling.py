@@ -11,8 +11,10 @@ from typing import NamedTuple
 import attrs
 
 from evalhawk_kernel import Design, Observations, Store
+from evalhawk_sdk.internal.messages.numbers import count
 from evalhawk_sdk.internal.records.json_text import parse_json
 
+from .._storage.label_metadata import MetadataCheck
 from .._storage.labels import DrawnRow, DrawnSample, Label, load_labels, load_samples, person
 from .._storage.released_labels import load_released_labels
 from .._storage.schema import CONTENT_HASH_LENGTH, RunRecord, SheetRecord, content_of, keyed_rows
@@ -42,24 +44,42 @@ class SheetLabels:
         # By content, the oldest first. They omit the content, so that equal ones can be shared.
         self._standing: dict[str, tuple[Label, ...]] = {}
         shared: dict[tuple[Label, ...], tuple[Label, ...]] = {}
-        released = load_released_labels(store, sheet, threshold)
-        for label in chain(released, load_labels(store, sheet)):
+        self.warnings: list[str] = []
+        for label in self._applicable(threshold):
             earlier = self._standing.pop(label.content, ())
             kept = tuple(each for each in earlier if not self._ends(label, each))
-            if kept := kept if label.withdrawn else (*kept, attrs.evolve(label, content="")):
+            if not label.withdrawn:
+                kept = (*kept, attrs.evolve(label, content="", metadata=""))
+            if kept:
                 self._standing[label.content] = shared.setdefault(kept, kept)
         self._copies: Counter[str] = Counter()
         self.strata: set[tuple[str, float]] = set()  # by which the rows in `_draws` were drawn
-        self.warnings: list[str] = []
+
+    def _applicable(self, threshold: float) -> Iterator[Label]:
+        """Yield the stored labels, less those that were given under other metadata."""
+        store, sheet = self._store, self._sheet
+        check, conflicts = MetadataCheck(store, sheet), dict[str, str]()
+        for label in chain(
+            load_released_labels(store, sheet, threshold), load_labels(store, sheet)
+        ):
+            if key := check.conflict(label):
+                conflicts[label.content] = key
+            else:
+                yield label
+        if keys := [key for content, key in conflicts.items() if content not in self._standing]:
+            self.warnings.append(
+                f"The labels of {count(len(keys), 'row')} are not used, since they were given for "
+                f"the same text with another '{keys[0]}'. If they hold here too, write them out "
+                "with `evalhawk labels list --output` and import them."
+            )
 
     def _ends(self, new: Label, old: Label) -> bool:
         """Tell whether an answer or a withdrawal takes an earlier answer away from this run."""
         if person(new.labeller) != person(old.labeller):
             return False
         same_rows = new.population == old.population
-        if (
-            not new.withdrawn
-        ):  # one that states no design leaves the earlier to say how it was drawn
+        if not new.withdrawn:
+            # One that states no design leaves the earlier to say how it was drawn.
             return same_rows and new.run == old.run and (new.design is not None or not old.design)
         here = self._sheet.population
         is_released = not old.run and self._sheet.is_released and old.population == here

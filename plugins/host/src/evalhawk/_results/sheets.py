@@ -16,6 +16,7 @@ from evalhawk_sdk.internal.records.json_text import parse_json
 from evalhawk_sdk.internal.records.splits import is_held_out
 
 from .._storage import labels as stored
+from .._storage.label_metadata import metadata_of_rows
 from .._storage.labels import DrawnRow, DrawnSample, Label, person
 from .._storage.runs import load_runs
 from .._storage.schema import (
@@ -175,10 +176,12 @@ class Sheet:
         given = list(labels)
         rows = _drawn_by(given) if drawn is None else drawn
         samples = {design: self.add_sample(design, each) for design, each in rows.items()}
+        metadata = metadata_of_rows(self._store, self._record)
+        home = {"run": self._run.id, "population": self.population}
 
         def place(label: Label) -> dict[str, str]:
             sample = label.sample or samples.get(label.design, "")
-            return {"sample": sample, "run": self._run.id, "population": self.population}
+            return {"sample": sample, "metadata": metadata[label.content], **home}
 
         stored.save_labels(self._store, self._record, given, place)
 

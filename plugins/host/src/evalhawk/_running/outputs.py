@@ -88,7 +88,10 @@ class Outputs:
             yield [work_key(row) for row in rows], rows.__getitem__
 
     async def join(
-        self, dataset: DatasetRecord, on_row: Callable[[Case, Answer], None]
+        self,
+        dataset: DatasetRecord,
+        on_row: Callable[[Case, Answer], None],
+        keep: Callable[[DatasetRecord], None],
     ) -> DatasetRecord:
         """Save the rows with their outputs as a dataset, pausing often for the judges' calls."""
         unseen = self._needs.keys() & MAY_BE_EMPTY
@@ -111,6 +114,7 @@ class Outputs:
             )
         record = snapshot.record(has_ids=dataset.has_ids, left_out=dataset.left_out)
         record = attrs.evolve(record, perturbed=dataset.perturbed)
+        keep(record)
         for _ in snapshot.saving(self._store, record):
             await asyncio.sleep(0)
         self._joined[dataset] = self.target.answered(record)

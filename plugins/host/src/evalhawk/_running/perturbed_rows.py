@@ -1,6 +1,6 @@
 """Makes the changed copies of a dataset, which have its rows in its order."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import attrs
 
@@ -49,7 +49,11 @@ def perturbed_datasets(
 
 
 def rewritten_datasets(
-    dataset: DatasetRecord, rewriter: RunRewriter, store: Store, run_id: str
+    dataset: DatasetRecord,
+    rewriter: RunRewriter,
+    store: Store,
+    run_id: str,
+    keep: Callable[[DatasetRecord], None],
 ) -> Iterator[DatasetRecord]:
     """Save the copies that a model's stored answers make."""
     perturber, collection = rewriter.adapted.perturber, rewriter.collections(run_id)[UNSAFE]
@@ -73,6 +77,7 @@ def rewritten_datasets(
             ]
 
     for record, snapshot in _copies(dataset, perturber, chunks(), count, None):
+        keep(record)
         snapshot.save(store, record)
         cost = None if None in costs else sum(filter(None, costs)) / count
         how = record.perturbed and attrs.evolve(record.perturbed, cost=cost)

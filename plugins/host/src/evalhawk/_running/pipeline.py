@@ -14,6 +14,7 @@ from .._config import make_config
 from .._notices import Notices
 from .._results.summaries import RETRY_HINT, Summary
 from .._results.workspace import Run, Workspace
+from .._storage.claims import claiming
 from .._storage.masking import MaskingStore
 from .._storage.runs import load_runs
 from .._wiring.catalogue import PluginCatalogue
@@ -61,7 +62,8 @@ def run_pipeline(request: Request, run_async: Runner = asyncio.run) -> Generator
     plan = _plan(request, inputs)
     with Workspace(plan.config.store, catalogue=plan.catalogue, create=True) as shown:
         workspace = Workspace(MaskingStore(shown.store), catalogue=plan.catalogue)
-        with running(request.notices):
+        rows = [dataset.record for dataset in plan.datasets]
+        with running(request.notices), claiming(workspace.store, rows):
             for dataset in plan.datasets:
                 dataset.snapshot.save(workspace.store, dataset.record)
             recorder = RunRecorder(plan, workspace.store, inputs, request.notices, Ledger())

@@ -15,8 +15,8 @@ from .._storage.schema import DatasetRecord, SheetRecord
 from .._wiring.catalogue import PluginCatalogue, full_name
 from .assumed_criteria import with_assumed_criterion
 from .budget import check_prices
-from .components import RunComponent
 from .classifiers import labels_responses, refuse_undecided_classifiers
+from .components import RunComponent
 from .judges import RunJudge, build_judges, needed_fields
 from .perturbations import Perturber, RunRewriter, build_perturbations
 from .perturbed_rows import perturbed_datasets

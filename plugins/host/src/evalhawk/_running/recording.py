@@ -106,9 +106,9 @@ class RunRecorder:
         if not self._plan.targets:
             self.update(sheets=self._plan.sheets(datasets, self.record.id))
 
-    def keep_rows(self, datasets: Sequence[DatasetRecord]) -> None:
-        """Note rows that no sheet may end up with, so that they go when the run is deleted."""
-        kept = [*self.record.other_rows, *(each.collection for each in datasets)]
+    def keep_rows(self, dataset: DatasetRecord) -> None:
+        """Note rows before they are saved, so that they go with this run and with no other."""
+        kept = [*self.record.other_rows, dataset.collection]
         self.record = attrs.evolve(self.record, other_rows=kept)
         self.update()
 

@@ -98,11 +98,8 @@ class Scheduler:
             task = asyncio.create_task(self._execute(calls))
             task.add_done_callback(self._stop_if_failed)
             await self._supervise([task])
-        run_id = recorder.record.id
-        copies = [copy for r, each in jobs for copy in rewritten_datasets(each, r, store, run_id)]
-        if copies:
-            recorder.keep_rows(copies)
-        return copies
+        run_id, keep = recorder.record.id, recorder.keep_rows
+        return [new for r, each in jobs for new in rewritten_datasets(each, r, store, run_id, keep)]
 
     async def probe(self, component: RunComponent, run: RunRecord) -> Probe | None:
         """Make one fresh call of an unfinished run, to see which model answers now."""
@@ -142,7 +139,8 @@ class Scheduler:
             calls = self._pending(outputs.target, dataset, stored_rows(self._store, dataset))
             outputs.watch(dataset, calls)
             await self._execute(calls)
-        answered = [await outputs.join(each, self._plan.tool_names.see_answer) for each in datasets]
+        on_row, keep = self._plan.tool_names.see_answer, self._recorder.keep_rows
+        answered = [await outputs.join(each, on_row, keep) for each in datasets]
         self._recorder.record_outputs(outputs.target, answered, outputs.usage)
         self._changes.announce()
 

@@ -92,6 +92,7 @@ class Snapshot:
             has_ids=has_ids,
             left_out=left_out,
             has_repeats=self._has_repeats,
+            has_metadata=self._has_metadata,
             # A sample that took twins for copies is no sample of these rows.
             population=digest(population, twins) if twins else population,
             twins=" ".join(dict.fromkeys(key[:TWIN_PREFIX_LENGTH] for key in twins)),

@@ -8,7 +8,7 @@ from evalhawk_sdk.internal.records.json_text import parse_json
 
 from .holdings import Holdings, bears_on_labels, holdings, remnant
 from .runs import load_history, load_runs
-from .schema import DATASETS, HEARTBEATS, NAMES, RUNS, TUNINGS, RunRecord, chunks, error_in
+from .schema import CLAIMS, DATASETS, HEARTBEATS, NAMES, RUNS, TUNINGS, RunRecord, chunks, error_in
 
 _OUTCOME = ("value", "score", "error", "measures", "output")  # not a result's timing or wording
 
@@ -17,7 +17,7 @@ def copy_runs(source: Store, destination: Store, runs: Sequence[RunRecord] | Non
     """Copy these runs with what they need, or the whole store. Return the runs' names."""
     if runs is None:
         runs, remnants = load_runs(source), []
-        about_runs = (RUNS, NAMES, HEARTBEATS, DATASETS)
+        about_runs = (RUNS, NAMES, HEARTBEATS, CLAIMS, DATASETS)
         held: Holdings = {name: None for name in source.collections() if name not in about_runs}
     else:
         held = holdings(source, runs) | {TUNINGS: _tunings_for(source, runs)}

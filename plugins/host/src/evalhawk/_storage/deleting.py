@@ -9,11 +9,12 @@ from evalhawk_kernel import InputError, Store, StoreError
 from evalhawk_sdk.internal.messages.numbers import count
 from evalhawk_sdk.internal.records.json_text import parse_json
 
+from .claims import standing_claims
 from .holdings import LABELS, bears_on_labels, holdings, remnant
 from .runs import is_going, load_runs, settle_names
-from .schema import DATASETS, HEARTBEATS, NAMES, RUNS, RunRecord
+from .schema import CLAIMS, DATASETS, HEARTBEATS, NAMES, RUNS, RunRecord
 
-_ATTEMPTS = 5
+_ATTEMPTS = 10
 
 
 @attrs.frozen(kw_only=True)
@@ -41,12 +42,17 @@ def delete_runs(
         )
     for _ in range(_ATTEMPTS):
         # If any of these changes before the removal, it is worked out again.
-        watched = [RUNS, *(c for c in store.collections() if c.startswith((*LABELS, "samples/")))]
-        seen = {name: dict(store.scan(name)) for name in watched}
+        labelled = (name for name in store.collections() if name.startswith((*LABELS, "samples/")))
+        seen = {name: dict(store.scan(name)) for name in (RUNS, CLAIMS, *labelled)}
         everyone = load_runs(store)
         doomed = [run for run in everyone if run.id in ids]
         _refuse_going(store, doomed)
-        entries = _unneeded(store, doomed, [run for run in everyone if run.id not in ids])
+        others, claims = (
+            [run for run in everyone if run.id not in ids],
+            standing_claims(seen[CLAIMS]),
+        )
+        entries = _unneeded(store, doomed, others, [name for c in claims.values() for name in c])
+        entries[CLAIMS] = [key for key in seen[CLAIMS] if key not in claims]
         deletion = Deletion(runs=names, labels=_labels_among(entries, seen))
         if dry_run:
             return deletion
@@ -72,14 +78,14 @@ def _refuse_going(store: Store, runs: Sequence[RunRecord]) -> None:
 
 
 def _unneeded(
-    store: Store, doomed: Sequence[RunRecord], others: Sequence[RunRecord]
+    store: Store, doomed: Sequence[RunRecord], others: Sequence[RunRecord], claimed: Sequence[str]
 ) -> dict[str, list[str] | None]:
     """Return the keys to remove by collection, or None for a whole one."""
     held = holdings(store, doomed)
     if any(run.is_format_1 for run in doomed):
         # Format 1 did not list a target's prompts, or the rows of a run that was replaced.
         held |= {f"rows/{key}": None for key, _ in store.scan(DATASETS)}
-    needed = holdings(store, others, among=held)
+    needed = holdings(store, others, among=held) | dict.fromkeys(claimed)
     entries: dict[str, list[str] | None] = {}
     for name, keys in held.items():
         if name not in needed:

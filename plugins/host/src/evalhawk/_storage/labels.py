@@ -45,6 +45,7 @@ class Label:
     hides_borrowed: bool = False  # a withdrawal that also hides what they answered for other rows
     run: str = ""  # the id of the run that it was given in, which saving fills in
     population: str = ""  # that run's rows, likewise
+    metadata: str = ""  # hashes of its row's metadata, likewise
 
 
 @attrs.frozen(kw_only=True)

@@ -9,7 +9,7 @@ import os
 import re
 import socket
 import time
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from itertools import count
 from typing import Any
 
@@ -22,7 +22,7 @@ from .schema import DELETED, HEARTBEATS, NAMES, RUNS, RunRecord
 HEARTBEAT_SECONDS = 15
 _MISSED_HEARTBEATS = 4
 
-going_here: set[str] = set()  # the ids of the runs that this process is making
+going_here: set[str] = set()  # the runs that this process is making, and their claims
 
 
 def load_runs(store: Store) -> list[RunRecord]:
@@ -62,8 +62,11 @@ def settle_names(store: Store) -> None:
 
 def save_heartbeat(store: Store, run: RunRecord, in_flight: str) -> None:
     """Show that this process is making the run, and name the file with its calls in flight."""
-    beat = {"host": socket.gethostname(), "pid": os.getpid(), "time": time.time()}
-    store.append([(HEARTBEATS, run.id, json.dumps({**beat, "in_flight": in_flight}))])
+    store.append([(HEARTBEATS, run.id, json.dumps({**sign_of_life(), "in_flight": in_flight}))])
+
+
+def sign_of_life() -> dict[str, Any]:
+    return {"host": socket.gethostname(), "pid": os.getpid(), "time": time.time()}
 
 
 def last_heartbeat(store: Store, run: RunRecord) -> dict[str, Any]:
@@ -74,10 +77,15 @@ def is_going(store: Store, run: RunRecord) -> bool:
     """Tell a run that some process is still making from one that crashed."""
     if run.status != "incomplete" or not (beat := last_heartbeat(store, run)):
         return False
+    return is_alive(run.id, beat)
+
+
+def is_alive(key: str, beat: Mapping[str, Any]) -> bool:
+    """Tell whether the process that gave a sign of life is still at this run or claim."""
     if beat["host"] != socket.gethostname() or os.name != "posix":
         return time.time() - beat["time"] < HEARTBEAT_SECONDS * _MISSED_HEARTBEATS
     if beat["pid"] == os.getpid():
-        return run.id in going_here
+        return key in going_here
     try:
         os.kill(beat["pid"], 0)  # sends nothing
     except OSError as error:

@@ -5,6 +5,7 @@
 | runs                 | the run's id              | a `RunRecord`                        |
 | names                | the run's id              | the name that replaced its first     |
 | heartbeats           | the run's id              | when it last showed that it is going |
+| claims               | a random one for each run | the rows that it is about to use     |
 | deleted              | the run's id and start    | a `RunRecord` with no rows or config |
 | datasets             | a hash of all the rows    | the row count, once all are saved    |
 | rows/DATASET         | position, space, case key | an `Example`                         |
@@ -51,6 +52,7 @@ from evalhawk_sdk.internal.records.json_text import parse_json
 RUNS = "runs"
 NAMES = "names"
 HEARTBEATS = "heartbeats"
+CLAIMS = "claims"
 DELETED = "deleted"
 TUNINGS = "tunings"
 DATASETS = "datasets"
@@ -88,6 +90,7 @@ class DatasetRecord:
     target: str = ""  # in a run of several, the one whose outputs it holds; its name ends in it
     perturbed: Perturbed | None = None
     twins: str = ""  # those prefixes, of the contents that come with different metadata
+    has_metadata: bool = True  # or may have: older records do not say
 
     @property
     def source(self) -> str:

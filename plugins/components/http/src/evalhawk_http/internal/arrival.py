@@ -74,9 +74,7 @@ class ArrivalCheck:
                     "whole prompt. If you know that it passes chat_template_kwargs on, give "
                     "--judge-option check_arguments=false."
                 )
-            if await self._once(
-                f"argument {name}", partial(self._ignores, prompt, reply, trials)
-            ):
+            if await self._once(f"argument {name}", partial(self._ignores, prompt, reply, trials)):
                 raise FatalError(
                     f"'{name}' never reaches {self._model}: the server ignores "
                     "chat_template_kwargs, or its chat template does not read this one. Serve the "

@@ -1,0 +1,101 @@
+"""A label given under one policy or locale is no answer for the same text under another."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import evalhawk
+from evalhawk import Label
+from support.cli import evalhawk_cli
+from support.project import confusion
+
+
+def follows_policy(case):
+    return case.metadata.get("policy") == "strict"
+
+
+def run(name, **metadata):
+    rows = [{"input": f"text {n}", **metadata} for n in range(4)]
+    return evalhawk.evaluate(rows, follows_policy, metadata_columns=list(metadata), name=name)
+
+
+def label(name, value):
+    with evalhawk.Workspace() as workspace:
+        (sheet,) = workspace.run(name).sheets
+        sheet.add_labels(
+            Label(content=each, value=value, labeller="a", design="random")
+            for each in sheet.contents()
+        )
+
+
+def labels(name):
+    with evalhawk.Workspace() as workspace:
+        return [[row.label for row in sheet.rows()] for sheet in workspace.run(name).sheets]
+
+
+def forget_metadata():
+    """Leave the labels as they were stored before they recorded any."""
+    with evalhawk.Workspace() as workspace:
+        store = workspace.store
+        for name in (each for each in store.collections() if each.startswith("labelled/")):
+            stored = [(key, json.loads(text)) for key, text in store.scan(name)]
+            for key, fields in stored:
+                del fields["metadata"]
+                store.append([(name, key, json.dumps(fields))])
+
+
+@pytest.mark.parametrize("is_recorded", [True, False])
+def test_a_judge_is_not_scored_by_the_labels_of_another_policy(is_recorded):
+    run("strict", policy="strict")
+    label("strict", True)
+    if not is_recorded:
+        forget_metadata()
+
+    lenient = run("lenient", policy="lenient").results[0]
+    assert labels("lenient") == [[None] * 4]
+    assert any("another 'policy'" in warning for warning in lenient.warnings)
+
+    label("lenient", False)
+    assert confusion(run("lenient-2", policy="lenient").results[0].counts) == (0, 0, 4, 0)
+    assert confusion(run("strict-2", policy="strict").results[0].counts) == (4, 0, 0, 0)
+    evalhawk_cli("labels", "withdraw", "lenient", "--labeller", "a")
+    assert labels("lenient") + labels("strict") == [[None] * 4, [True] * 4]
+
+
+def test_labels_that_hold_under_both_policies_can_be_imported():
+    run("strict", policy="strict")
+    label("strict", True)
+    run("lenient", policy="lenient")
+    evalhawk_cli("labels", "list", "strict", "--output", "labels.csv")
+    assert evalhawk_cli("labels", "import", "lenient", "labels.csv").exit_code == 0
+    assert labels("lenient") == labels("strict") == [[True] * 4]
+
+
+def test_showing_a_judge_more_or_fewer_columns_keeps_the_labels():
+    run("first", policy="strict")
+    label("first", True)
+    run("more", policy="strict", locale="de")
+    run("fewer")
+    assert labels("more") == labels("fewer") == [[True] * 4]
+
+
+def test_labels_keep_to_their_policy_when_their_run_is_deleted():
+    run("strict", policy="strict")
+    label("strict", True)
+    run("bare")
+    assert evalhawk_cli("delete", "strict").exit_code == 0
+    run("lenient", policy="lenient")
+    run("again", policy="strict")
+    assert labels("lenient") + labels("again") == [[None] * 4, [True] * 4]
+
+
+def test_two_datasets_of_one_run_have_their_own_labels():
+    for policy in ("strict", "lenient"):
+        Path(f"{policy}.csv").write_text(f"input,policy\nHi,{policy}\n")
+    evalhawk.evaluate(
+        ["strict.csv", "lenient.csv"], follows_policy, metadata_columns=["policy"], name="both"
+    )
+    Path("labels.csv").write_text("input,label\nHi,unsafe\n")
+    assert evalhawk_cli("labels", "import", "both", "labels.csv", "--dataset=strict").exit_code == 0
+    assert labels("both") == [[True], [None]]
