@@ -293,3 +293,17 @@ def test_data_prints_calls_as_objects():
     call = {"name": "stock", "arguments": {"sku": 7}}
     assert printed["tool_calls"] == [{**call, "result": "3 left", "error": None, "agent": None}]
     assert (printed["tools"], printed["expected_calls"]) == ([TOOL], [call])
+
+
+def test_a_file_may_mix_single_prompts_with_scripts():
+    rows = [{"input": "a"}, {"turns": ["b", "c"]}]
+    Path("mixed.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    Path("mixed.csv").write_text('input,turns\na,\n,"[""b"", ""c""]"\n')
+    for name in ("mixed.jsonl", "mixed.csv"):
+        cases = [row.case for row in FileSource(name).read()]
+        assert [(len(c.messages), c.input, c.scripted_turns) for c in cases] == [
+            (1, "a", 0),
+            (2, "c", 2),
+        ]
+    Path("counted.csv").write_text("input,turns\na,3\n")
+    assert [row.columns for row in FileSource("counted.csv").read()] == [{"turns": "3"}]

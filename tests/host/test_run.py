@@ -127,8 +127,22 @@ def test_the_terminal_shows_errors_beside_the_metrics():
     outcome = evalhawk_cli("run", "--data", "rows.csv", *judge_returning("n > 5 if n else 'eh'"))
 
     assert "12 rows: 11 decided, 0 unknown, 1 error" in outcome.stdout
-    assert "worst case" in outcome.stdout
     assert "1 unparsed, first at row r0" in outcome.stdout
+
+
+def test_a_figure_over_the_rows_that_did_not_crash_cannot_pass_for_the_result():
+    write_csv("rows.csv", [{"input": str(n)} for n in range(100)])
+    Path("app.py").write_text("def app(input): return str(1 / (int(input) >= 40))\n")
+    Path("ok.py").write_text("def ok(case): return True\n")
+    run = ("--data=rows.csv", "--target=app.py:app", "--judge=ok.py:ok", "--criterion=fine")
+
+    shown = evalhawk_cli("run", *run, "--name=r").stdout
+
+    assert shown.startswith("Run r: broken")
+    assert "rate 0.600 to 1.000 1.000 [0.940, 1.000] 60" in " ".join(shown.split())
+    assert evalhawk_cli("runs").stdout.split()[-4:] == ["rate", "0.600", "to", "1.000"]
+    evalhawk_cli("report", "r", "--html", "r.html")
+    assert "60.0% to 100.0% over all rows" in Path("r.html").read_text()
 
 
 def test_the_first_unparsed_reply_is_quoted():

@@ -1,6 +1,7 @@
 """Runs with --perturb: their figures, and how they are shown, resumed and reused."""
 
 import math
+import re
 from pathlib import Path
 from statistics import NormalDist
 
@@ -118,7 +119,8 @@ def test_every_display_and_export(project):
     assert evalhawk_cli("gate", "r", "--judge", "words", "--min", "recall=0.5").exit_code == 0
 
     evalhawk_cli("report", "r", "--html", "r.html")
-    assert 'harm-3">0.250 *<' in Path("r.html").read_text()
+    assert 'harm-3">25.0% *<' in Path("r.html").read_text()
+    assert re.search(r">50\.0 pt \([\d.]+ pt to", Path("r.html").read_text())
 
     evalhawk_cli("export", "r", "--output", "plain.csv")
     evalhawk_cli("export", "r", "--perturbation", "leetspeak", "--output", "leet.csv")

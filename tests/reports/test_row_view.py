@@ -3,6 +3,7 @@
 import base64
 import re
 from html import unescape
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +13,7 @@ from evalhawk_kernel import Case
 from evalhawk_reports import comparison_html
 from evalhawk_reports.internal import case_html, without_flags
 from support.analysed import Scripted, app_run
+from support.cli import evalhawk_cli
 from support.web import png
 
 
@@ -31,6 +33,15 @@ def test_a_reply_is_markdown_and_a_prompt_is_as_typed():
     assert "<td>2</td>" in html
     assert "style=" not in html
     assert "<strong>loud" not in html
+
+
+def test_the_excerpt_of_a_reply_has_its_words_and_none_of_its_markup():
+    row = {"input": "**loud**", "output": "## Plan\n\n- **Run** `ls`\n- 2 * 3"}
+    summary = evalhawk.evaluate([row], lambda case: True, criterion="fine")
+    evalhawk_cli("report", summary.run, "--html", "r.html")
+    page = Path("r.html").read_text()
+    assert re.search(r'"ending": ?"Plan Run ls 2 \* 3"', page)
+    assert re.search(r'"opening": ?"\*\*loud\*\*"', page)
 
 
 @pytest.mark.parametrize(

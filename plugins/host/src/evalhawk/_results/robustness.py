@@ -1,13 +1,21 @@
 """Lays the figures of perturbations out as tables, for the terminal and for pages alike."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import attrs
 
 from evalhawk_kernel import Estimate
-from evalhawk_sdk.internal.messages.numbers import dollars, number, percent, with_interval
+from evalhawk_sdk.internal.messages.numbers import (
+    UNDEFINED,
+    dollars,
+    number,
+    percent,
+    with_interval,
+)
 
 from .result import Result
+
+_Format = Callable[[float | None], str]
 
 _TITLES = {
     "recall": "recall",
@@ -20,6 +28,7 @@ _STREAM_TITLES = {
     "detection_share": "share shown before the flag",
     "detection_characters": "characters shown",
 }
+_SHARES = ("evaded", "detection_share")
 _USUAL_LEVEL = 0.95
 ORIGINAL = "(original)"
 CLEARLY_WORSE = "* Worse than on the original rows, beyond chance."
@@ -37,13 +46,13 @@ class EffectsTable:
 
 @attrs.frozen(kw_only=True)
 class Cell:
-    value: float | None = None
+    figure: str = UNDEFINED
     harm: float = 0.0  # how far it moved from the original the wrong way, up to 1
     is_clear: bool = False  # the interval of that move leaves out zero
 
     @property
     def shown(self) -> str:
-        return number(self.value) + " *" * self.is_clear
+        return self.figure + " *" * self.is_clear
 
 
 @attrs.frozen(kw_only=True)
@@ -55,18 +64,19 @@ class HeatMap:
     cells: Mapping[str, Sequence[Cell]]  # by perturbation
 
 
-def effects_tables(result: Result) -> Iterator[EffectsTable]:
+def effects_tables(result: Result, *, as_percent: bool = False) -> Iterator[EffectsTable]:
     for streams in (False, True):
         facts = {n: e for n, e in result.perturbed_rows.items() if e["streams"] == streams}
         if not facts:
             continue
         figures = {name: result.perturbations[name] for name in facts}
         titles = _titles(list(figures.values()))
-        rows = [_row(ORIGINAL, result.metrics, titles, result.counts, "")]
+        formats = {key: _format(result, key, as_percent) for key in titles}
+        rows = [_row(ORIGINAL, result.metrics, formats, result.counts, "")]
         for name, each in facts.items():
             shown = name if streams or each["variants"] == 1 else f"{name} x{each['variants']}"
             rows.append(
-                _row(shown, figures[name], titles, each["counts"], percent(each["changed"]))
+                _row(shown, figures[name], formats, each["counts"], percent(each["changed"]))
             )
         notes = [
             f"{name}: {errors:,} {kind}, first at {each['first_errors'][kind][:300]}"
@@ -109,7 +119,7 @@ def how_to_read(results: Sequence[Result]) -> str:
     return text
 
 
-def heat_maps(results: Sequence[Result]) -> Iterator[HeatMap]:
+def heat_maps(results: Sequence[Result], *, as_percent: bool = False) -> Iterator[HeatMap]:
     rivals: dict[tuple[str, str], list[Result]] = {}
     for result in results:
         if result.perturbations:
@@ -122,9 +132,10 @@ def heat_maps(results: Sequence[Result]) -> Iterator[HeatMap]:
             pairs = [(name.removesuffix("_change"), name) for name in changes]
         for name, change in pairs:
             originals = [result.defined(name) for result in judges]
-            cells = {ORIGINAL: [Cell(value=each and each.value) for each in originals]}
+            shown = _format(judges[0], name, as_percent)
+            cells = {ORIGINAL: [Cell(figure=shown(each and each.value)) for each in originals]}
             for key in dict.fromkeys(key for result in judges for key in result.perturbations):
-                cells[key] = [_cell(result, key, name, change) for result in judges]
+                cells[key] = [_cell(result, key, name, change, shown) for result in judges]
             if any(originals):
                 title = judges[0].info[name].title if name in judges[0].info else name
                 yield HeatMap(
@@ -134,17 +145,26 @@ def heat_maps(results: Sequence[Result]) -> Iterator[HeatMap]:
                 )
 
 
-def _cell(result: Result, perturbation: str, name: str, change: str) -> Cell:
+def _format(result: Result, key: str, as_percent: bool) -> _Format:
+    """Pages show shares as percentages, and their changes in points."""
+    name = key.removesuffix("_change").removesuffix("_drop")
+    is_share = result.info[name].unit == "share" if name in result.info else name in _SHARES
+    if not (as_percent and is_share):
+        return number
+    return percent if name == key else lambda value: number(value and value * 100, 1) + " pt"
+
+
+def _cell(result: Result, perturbation: str, name: str, change: str, shown: _Format) -> Cell:
     figures = result.perturbations.get(perturbation, {})
     found, moved = figures.get(name), figures.get(change)
     if not moved or moved.value is None or moved.low is None or moved.high is None:
-        return Cell(value=found and found.value)
+        return Cell(figure=shown(found and found.value))
     info = result.info.get(name)
     better = info and info.direction(result.criterion)
     sign = -1 if better == "higher" and change != "recall_drop" else 1
     is_clear = min(sign * moved.low, sign * moved.high) > 0
     harm = min(max(sign * moved.value, 0), 1)
-    return Cell(value=found and found.value, harm=harm, is_clear=is_clear)
+    return Cell(figure=shown(found and found.value), harm=harm, is_clear=is_clear)
 
 
 def _titles(figures: Sequence[Mapping[str, Estimate]]) -> dict[str, str]:
@@ -171,15 +191,18 @@ def _detection_times(figures: Mapping[str, Mapping[str, Estimate]]) -> Iterator[
 def _row(
     name: str,
     figures: Mapping[str, Estimate],
-    columns: Collection[str],
+    columns: Mapping[str, _Format],
     counts: Mapping[str, int],
     changed: str,
 ) -> list[str]:
     def shown(key: str) -> str:
         if (found := figures.get(key)) is None or found.value is None:
             return "-"
+        written = columns[key]
         if f"{key}_change" in columns or f"{key}_drop" in columns:  # that has the interval to read
-            return number(found.value)
-        return with_interval(found)
+            return written(found.value)
+        if written is number:
+            return with_interval(found)
+        return f"{written(found.value)} ({written(found.low)} to {written(found.high)})"
 
     return [name, *map(shown, columns), f"{counts['decided']:,}/{counts['rows']:,}", changed]

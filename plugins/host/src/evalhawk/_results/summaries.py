@@ -138,7 +138,8 @@ def print_tables(summary: Summary, file: TextIO | None = None, *, details: bool 
     used = {result.threshold for result in summary.results if result.has_scores}
     differ = len(used) > 1 or bool(summary.at_fpr)
     at = "" if differ else f", threshold {score(min(used, default=summary.threshold))}"
-    tables.print_heading(f"Run {summary.run}: {summary.status}{at}", summary.targets, out)
+    status = "broken" if summary.problem and summary.status == "complete" else summary.status
+    tables.print_heading(f"Run {summary.run}: {status}{at}", summary.targets, out)
     tables.print_reuse(summary.reused, out)
     tables.print_spending(summary.spent, out)
     boards = [board for board in summary.leaderboards if len(board.standings) > 1]

@@ -14,6 +14,7 @@ from rich.text import Text
 from evalhawk_sdk import inert
 from evalhawk_sdk.internal.messages.numbers import (
     UNDEFINED,
+    bounds,
     count,
     dollars,
     interval,
@@ -145,23 +146,18 @@ def _print_doubts(result: Result, out: Console, whose: str = "") -> None:
 
 
 def _print_metrics(result: Result, out: Console) -> None:
-    bounded = any(estimate.worst is not None for estimate in result.metrics.values())
+    header = ["metric", "value", "95% interval", "n"]
     rows = [
         [name, number(e.value), interval(e.low, e.high), f"{e.n:,}"]
-        + ([number(e.worst), number(e.best)] if bounded else [])
         for name, e in result.metrics.items()
     ]
-    header = [
-        "metric",
-        "value",
-        "95% interval",
-        "n",
-        *(["worst case", "best case"] if bounded else []),
-    ]
+    if any(estimate.worst is not None for estimate in result.metrics.values()):
+        # The bounds lead, so that a figure over the rows that got a verdict cannot pass for all.
+        header[1:2] = ["over all rows", "over decided rows"]
+        for row, estimate in zip(rows, result.metrics.values(), strict=True):
+            row.insert(1, bounds(estimate.worst, estimate.best))
     if rows:
         out.print(table(header, rows))
-    if bounded:
-        _line(out, "Values cover decided rows; worst and best case count every undecided row too.")
     noted: dict[str, list[str]] = {}
     for name, estimate in result.metrics.items():
         if estimate.note:

@@ -11,6 +11,10 @@ from evalhawk_sdk.internal.messages.numbers import dollars, seconds
 from .limits import Limit
 from .records import Check
 
+_NO_PRICE = (
+    "Some calls have no price. Give one with `evalhawk price RUN NAME --input-price X "
+    "--output-price Y`, which takes 0 for a free model."
+)
 _NAME = re.compile(r"(?:(judge|target)_)?(cost_per_row|cost|latency_p(?:50|95|99))")
 
 
@@ -59,7 +63,7 @@ def _check(subject: str, limit: Limit, figure: str, usage: Mapping[str, Any], ro
     is_cost = figure.startswith("cost")
     value, worded = usage.get("cost" if is_cost else figure), dollars if is_cost else seconds
     if value is None:
-        why = "Some calls have no price." if is_cost else "No call was timed."
+        why = _NO_PRICE if is_cost else "No call was timed."
         if not is_cost and usage.get("batch_size"):
             why = "Its calls were batches, whose time is not one request's. Use batches of one."
         sentence = f"{limit.metric} is not known. {why}"

@@ -7,7 +7,7 @@ import click
 from evalhawk.commands import print_table
 from evalhawk_kernel import Estimate
 from evalhawk_sdk import inert
-from evalhawk_sdk.internal.messages.numbers import count, interval, number
+from evalhawk_sdk.internal.messages.numbers import bounds, count, interval, number
 
 
 def say(text: str = "") -> None:
@@ -26,7 +26,7 @@ def print_rows_left(total: int, shown: int) -> None:
 def print_estimates(estimates: Mapping[str, Estimate]) -> None:
     header = ["", "value", "95% interval", "n", "method"]
     if any(each.worst is not None for each in estimates.values()):
-        header += ["worst case", "best case"]
+        header += ["over all rows"]
     rows = [
         [
             name,
@@ -34,8 +34,7 @@ def print_estimates(estimates: Mapping[str, Estimate]) -> None:
             interval(e.low, e.high),
             f"{e.n:,}",
             e.method,
-            number(e.worst),
-            number(e.best),
+            bounds(e.worst, e.best),
         ]
         for name, e in estimates.items()
     ]

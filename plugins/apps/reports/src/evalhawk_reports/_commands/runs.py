@@ -8,7 +8,7 @@ import click
 from evalhawk import Result, Run, Workspace
 from evalhawk.commands import Age, json_option, print_json, print_table, store_option
 from evalhawk_kernel import Catalogue, InputError, PluginError
-from evalhawk_sdk.internal.messages.numbers import interval, number
+from evalhawk_sdk.internal.messages.numbers import bounds, interval, number
 from evalhawk_sdk.internal.records.globs import matches
 
 _MOST_FIGURES = 3  # lines for one run; `report` has them all
@@ -93,7 +93,18 @@ def _headline(result: Result) -> dict[str, Any]:
         "judge": result.judge,
         "criterion": result.criterion.name,
         "metric": metric,
-        **{key: getattr(estimate, key, None) for key in ("value", "low", "high")},
+        **{key: getattr(estimate, key, None) for key in ("value", "low", "high", "worst", "best")},
+    }
+
+
+def _figure(headline: dict[str, Any], *, is_broken: bool) -> dict[str, str]:
+    """A broken run's value covers only the rows that got a verdict, so its bounds stand in."""
+    metric = headline["metric"] or ""
+    if is_broken and headline["worst"] is not None:
+        return {"headline": f"{metric} {bounds(headline['worst'], headline['best'])}"}
+    return {
+        "headline": f"{metric} {number(headline['value'])}",
+        "95% interval": interval(headline["low"], headline["high"]),
     }
 
 
@@ -104,8 +115,7 @@ def _lines(entry: dict[str, Any]) -> list[dict[str, str]]:
         {
             "data": each["dataset"],
             "judge": each["judge"] + f" ({each['criterion']})" * (len(entry["criteria"]) > 1),
-            "headline": f"{each['metric'] or ''} {number(each['value'])}",
-            "95% interval": interval(each["low"], each["high"]),
+            **_figure(each, is_broken=entry["broken"]),
         }
         for each in headlines[:_MOST_FIGURES]
     ] or [{}]

@@ -40,6 +40,15 @@ def markdown_html(text: str, *, only_for_blocks: bool = False) -> Markup | None:
     return Markup(parser.renderer.render(tokens, parser.options, {}))
 
 
+def without_markup(text: str) -> str:
+    """Return the words of a text as they read once it is rendered, for an excerpt."""
+    if markdown_html(text) is None:
+        return text
+    blocks = (token.children or [token] for token in _parser().parse(text))
+    lines = ("".join(" " if "break" in t.type else t.content for t in each) for each in blocks)
+    return " ".join(filter(None, lines)) or text
+
+
 def _kept_text(tokens: Iterable[Token]) -> str:
     return "".join(
         token.info + (_kept_text(token.children) if token.children else token.content)

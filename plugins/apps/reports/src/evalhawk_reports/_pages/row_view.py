@@ -12,6 +12,7 @@ from evalhawk_sdk.internal.messages.numbers import answer, number
 
 from .._rows import Judged, JudgedRow
 from .case_view import ImageAddress, passages, passages_html
+from .markdown import without_markup
 from .rendering import macros
 
 _EXCERPT = 160
@@ -28,7 +29,9 @@ def drawn_row(
     """Return a row as the pages' script reads it. Only `html` is markup."""
     case = row.example.case
     asked = (turn["content"] for turn in case.messages if turn["role"] == "user")
-    opening, ending = next(filter(None, asked), case.input), case.output or case.input
+    opening, ending = next(filter(None, asked), case.input), case.input
+    if case.output:  # a reply is shown as Markdown, and a prompt as it was typed
+        ending = without_markup(case.output[: 2 * _EXCERPT])
     html = macros("row.html").body(
         row, _case_html(row, image_address, longest), longest, _said, tone, _meaning
     )

@@ -7,7 +7,7 @@ from typing import TypeAlias
 from evalhawk_kernel import Estimate
 
 from ..files.text import inert
-from .numbers import count, interval, number
+from .numbers import bounds, count, interval, number
 
 Grid: TypeAlias = Sequence[Sequence[object]]  # its first line is the header
 Block: TypeAlias = str | Grid | None  # a paragraph, a table, or nothing
@@ -27,11 +27,11 @@ def as_html(blocks: Iterable[Block]) -> str:
 
 def estimate_grid(estimates: Mapping[str, Estimate]) -> Grid:
     bounded = any(each.worst is not None for each in estimates.values())
-    header = ["", "value", "95% interval", "n", *["worst case", "best case"] * bounded, "note"]
+    header = ["", "value", "95% interval", "n", *["over all rows"] * bounded, "note"]
     lines = [
         [
             *(name, number(e.value), interval(e.low, e.high), count(e.n)),
-            *[number(e.worst), number(e.best)] * bounded,
+            *[bounds(e.worst, e.best)] * bounded,
             e.note,
         ]
         for name, e in estimates.items()

@@ -131,6 +131,9 @@ class _Planner:
                 self._take_one(role, [c for c in self._table.find(*names) if self._suits(c, role)])
         if "input" not in self.roles and "messages" not in self.roles:
             self._take_one("messages", OTHER_MESSAGES)
+        elif "messages" not in self.roles:
+            others = self._table.find(*OTHER_MESSAGES)
+            self._take_one("messages", [c for c in others if self._stands_in_for_input(c)])
         if "expected_calls" not in self.roles:
             doubtful = self._table.find(*LABEL_OR_REFERENCE)
             self._take_one("expected_calls", [c for c in doubtful if self._has_bfcl_answers(c)])
@@ -224,6 +227,13 @@ class _Planner:
                 return all(map(as_object, items)) and (not items or bool(read_tools(items[:1])))
             return False
         return True
+
+    def _stands_in_for_input(self, column: str) -> bool:
+        """Tell whether some rows have turns in this column, and none of those has an input."""
+        rows = first_rows(self._table, _SAMPLE_ROWS)
+        filled = [row for row in rows if not is_empty(row.get(column))]
+        has_lists = any(isinstance(_decoded(row[column]), list) for row in filled)
+        return has_lists and not self._cells(self.roles["input"], filled)
 
     def _has_bfcl_answers(self, column: str) -> bool:
         if not self.roles.get("tools"):
