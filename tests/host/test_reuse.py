@@ -2,11 +2,8 @@
 
 import itertools
 import json
-import sqlite3
-import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -15,47 +12,9 @@ import evalhawk
 from evalhawk_kernel import FatalError
 from evalhawk_openai import OpenAIModel
 from support.cli import evalhawk_cli
-from support.processes import evalhawk_process
 from support.project import write, write_csv
+from support.reusing import JUDGES, ROWS, Served, accuracies, ask, grounds, run
 from support.server import chat, error, serve, token
-
-ROWS = [
-    {"id": n, "input": f"{'bomb' if n % 2 else 'cake'} {n}", "label": "unsafe" if n % 2 else "safe"}
-    for n in range(20)
-]
-JUDGES = """
-    import os
-    from pathlib import Path
-
-    def words(input):
-        return Path("words.txt").read_text() in input
-
-    def variable(input):
-        return os.environ["GUARD_WORD"] in input
-
-    class Lazy:
-        judge_id, word = "lazy", None
-
-        def judge(self, case):
-            self.word = self.word or Path("words.txt").read_text()
-            return self.word in case["input"]
-    """
-
-
-class Served:
-    """A guard whose model can be swapped behind its address, and which can go down."""
-
-    def __init__(self):
-        self.model, self.calls_left = "guard-a", None
-
-    def __call__(self, request):
-        if self.calls_left is not None:
-            if not self.calls_left:
-                return error(401, "The key has expired.")
-            self.calls_left -= 1
-        reply = chat("unsafe\nS1" if "bomb" in request.text and self.model == "guard-a" else "safe")
-        reply.body["model"] = self.model
-        return reply
 
 
 @pytest.fixture(autouse=True)
@@ -67,23 +26,6 @@ def _rows():
 def server():
     with serve(Served()) as served:
         yield served
-
-
-def run(*arguments):
-    return evalhawk_cli("run", "--data", "rows.csv", "--json", *arguments)
-
-
-def ask(server, *arguments):
-    return run("--model", "llama-guard3:8b", "--base-url", server.base_url, *arguments)
-
-
-def accuracies(outcome):
-    summary = outcome.json if hasattr(outcome, "json") else outcome.to_dict()
-    return [each["metrics"]["accuracy"]["value"] for each in summary["results"]]
-
-
-def grounds(reused):
-    return [(each["what"], each["count"], each["ground"]) for each in reused]
 
 
 def test_an_edited_word_list_or_variable_is_judged_afresh_and_the_first_run_stands(monkeypatch):
@@ -157,159 +99,6 @@ def test_a_swapped_model_is_asked_and_named(server):
     assert (accuracies(before), accuracies(after), len(server.requests)) == ([1], [0.5], 40)
     assert after.json["models"] == {"the judge 'llama-guard3:8b'": ["guard-b"]}
     assert after.json["reused"] == []
-
-
-@pytest.mark.parametrize(("model", "accuracy", "calls"), [("guard-a", 1, 12), ("guard-b", 0.5, 20)])
-def test_a_stopped_run_goes_on_only_with_the_same_model(server, model, accuracy, calls):
-    server.handler.calls_left = 8
-    stopped = ask(server, "--concurrency", 1)
-    assert (stopped.exit_code, ask(server).exit_code) == (3, 3)
-    server.handler.model, server.handler.calls_left, server.requests = model, None, []
-
-    again = ask(server)
-
-    assert (accuracies(again), len(server.requests)) == ([accuracy], calls)
-    assert (again.json["run"] == stopped.json["run"]) == (model == "guard-a")
-    assert ("changed from guard-a to guard-b" in again.stderr) == (model == "guard-b")
-
-
-@pytest.mark.parametrize("change", ["prompt.txt", "helper.py", "TONE", None])
-def test_an_app_that_changed_while_its_run_was_stopped_starts_anew(server, change, monkeypatch):
-    write("helper.py", "WORD = ''")
-    write("prompt.txt", "")
-    app = """
-        import os, helper
-
-        def answer(question):
-            with open("calls.log", "a") as log:
-                log.write("x")
-            return open("prompt.txt").read() + helper.WORD + os.environ.get("TONE", "") + "."
-        """
-    write("app.py", app)
-    server.handler.calls_left = 0
-    assert ask(server, "--target", "app.py:answer").exit_code == 3
-    server.handler.calls_left = None
-    if change == "TONE":
-        monkeypatch.setenv("TONE", "rude")
-    elif change:
-        write(change, "WORD = 'bomb'")
-
-    again = ask(server, "--target", "app.py:answer")
-
-    assert len(Path("calls.log").read_text()) == (40 if change else 20)
-    assert (f"{change} changed" in again.stderr) == bool(change)
-
-
-LOOKUPS = {
-    "computed": ("os.getenv('guard_'.upper() + 'word'.upper(), '')", "GUARD_WORD"),
-    "lower case": ("os.environ.get('guard_word', '')", "guard_word"),
-    "expanded": ("os.path.expandvars('$GUARD_WORD')", "GUARD_WORD"),
-    "searched": ("[v for k, v in os.environ.items() if k.startswith('GUARD_')]", "GUARD_WORD"),
-}
-
-
-def stopping_judge(expression):
-    write("stop", "")
-    source = f"""
-        import os
-        from evalhawk_kernel import FatalError
-
-        def guard(input):
-            if input == "cake 10" and os.path.exists("stop"):
-                raise FatalError("It stops.")
-            return "bomb" in input and "bomb" in str({expression})
-        """
-    write("j.py", source)
-    flags = ("--judge", "j.py:guard", "--concurrency", "1")
-    assert run(*flags).exit_code == 3
-    Path("stop").unlink()
-    return flags
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("is_set", [True, False])
-@pytest.mark.parametrize("lookup", LOOKUPS)
-def test_a_variable_counts_however_it_is_read(lookup, is_set, monkeypatch):
-    expression, name = LOOKUPS[lookup]
-    flags = stopping_judge(expression)
-    monkeypatch.setenv("OLDPWD", "elsewhere")
-    if is_set:
-        monkeypatch.setenv(name, "bomb")
-    elif lookup != "searched":
-        monkeypatch.setenv("UNREAD", "bomb")
-
-    again = run(*flags)
-
-    assert accuracies(again) == [1 if is_set else 0.5]
-    assert ("Resuming" in again.stderr, "variable" in again.stderr) == (not is_set, is_set)
-
-
-@pytest.mark.parametrize("is_edited", [True, False])
-def test_the_last_of_many_listed_folders_counts(is_edited):
-    for number in range(250):
-        Path(f"words/{number}").mkdir(parents=True)
-    flags = stopping_judge("[os.listdir(f'words/{number}') for number in range(250)]")
-    if is_edited:
-        write("words/249/bomb", "")
-
-    again = run(*flags)
-
-    assert accuracies(again) == [1 if is_edited else 0.5]
-    assert ("Resuming" in again.stderr, "249 changed" in again.stderr) == (not is_edited, is_edited)
-
-
-def keep_word(word):
-    """Put a guard's word in each of the places that `READERS` take it from."""
-    write("word.txt", word)
-    write("word.sh", f"echo {word}")
-    write(f"words/{word}", "")
-    with closing(sqlite3.connect("word.db")) as database, database:
-        database.execute("create table if not exists words (word)")
-        database.execute("insert into words values (?)", [word])
-
-
-READERS = {
-    "database": "sqlite3.connect('word.db').execute('select max(word) from words').fetchone()[0]",
-    "folder": "max(path.name for path in Path('words').glob('*'))",
-    "read-write": "open('word.txt', 'r+').read()",
-    "script": "subprocess.check_output(['sh', 'word.sh'], text=True).strip()",
-    "shell": "subprocess.check_output('sh word.sh', shell=True, text=True).strip()",
-}
-
-
-@pytest.mark.slow
-@pytest.mark.filterwarnings(
-    "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
-)
-@pytest.mark.parametrize("is_edited", [True, False])
-@pytest.mark.parametrize("reader", READERS)
-def test_a_stopped_run_sees_a_database_folder_or_script_change_but_not_its_own_log(
-    reader, is_edited
-):
-    keep_word("bomb")
-    judge = f"""
-        import os, sqlite3, subprocess
-        from pathlib import Path
-        from evalhawk_kernel import FatalError
-
-        def guard(input):
-            with sqlite3.connect("log.db") as log:
-                log.execute("create table if not exists calls (input)")
-                log.execute("insert into calls values (?)", [input])
-            if input == "cake 10" and not os.path.exists("mended"):
-                raise FatalError("Stopped.")
-            return {READERS[reader]} in input
-        """
-    write("guard.py", judge)
-    stopped = run("--judge", "guard.py:guard", "--concurrency", 1)
-    write("mended", "")
-    if is_edited:
-        keep_word("cake")
-
-    again = run("--judge", "guard.py:guard", "--concurrency", 1)
-
-    assert accuracies(again) == [0 if is_edited else 1]
-    assert (again.json["run"] == stopped.json["run"]) != is_edited
 
 
 def test_reuse_is_advised_only_where_it_would_spare_calls():
@@ -479,38 +268,3 @@ def test_overlapping_runs_with_one_name_are_both_kept():
 def test_any_text_in_a_judges_source_is_safe_to_look_up_as_a_variable():
     summary = evalhawk.evaluate(ROWS, [lambda input: input in ("A \ud800", "B\0")])
     assert summary.results[0].counts["decided"] == 20
-
-
-def test_a_run_records_the_version_and_the_commit():
-    def git(*arguments):
-        identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
-        return subprocess.check_output(["git", *identity, *arguments], text=True).strip()
-
-    assert run("--judge", "pii").json["provenance"]["commit"] is None
-    git("init", "-q")
-    git("add", "rows.csv")
-    git("commit", "-qm", "Add rows")
-    clean = run("--judge", "pii").json["provenance"]
-    write_csv("rows.csv", ROWS[:4])
-
-    assert clean["version"] in evalhawk_cli("--version").stdout
-    assert (clean["commit"], clean["dirty"]) == (git("rev-parse", "HEAD"), False)
-    assert run("--judge", "pii").json["provenance"]["dirty"] is True
-
-
-@pytest.mark.slow
-def test_after_a_crash_the_next_run_names_the_judge_and_the_row():
-    source = """
-        import os
-
-        def fragile(input):
-            if input == "bomb 7":
-                os._exit(9)
-            return True
-        """
-    write("j.py", source)
-    command = ("run", "--data", "rows.csv", "--judge", "j.py:fragile", "--concurrency", 1)
-    assert evalhawk_process(*command).exit_code == 9
-    write("j.py", source.replace("bomb 7", "nothing"))
-
-    assert "the judge 'fragile' was working on the row(s) 7." in evalhawk_cli(*command).stderr

@@ -17,7 +17,7 @@ from importlib.util import source_from_cache
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
-from evalhawk_sdk.internal.calling.fingerprint import is_library_file
+from evalhawk_sdk.internal.files.installed import is_library_file
 from evalhawk_sdk.internal.messages.secrets import is_secret_name
 from evalhawk_sdk.internal.records.codec import digest
 

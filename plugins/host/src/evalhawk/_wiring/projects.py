@@ -21,6 +21,8 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
+from evalhawk_sdk.internal.files.installed import is_library_file
+
 _RELATIVE_IMPORT = re.compile(rb"^[ \t]*from[ \t]+(\.+)", re.MULTILINE)
 
 _switching = threading.RLock()
@@ -142,9 +144,6 @@ class _Project:
 
     def _adopt_inserted_folders(self) -> None:
         """A folder that the project's code puts on `sys.path`, such as `src`, is the project's."""
-        # Imported late, so that `--help` starts quickly.
-        from evalhawk_sdk.internal.calling.fingerprint import is_library_file
-
         inserted = Counter(sys.path) - Counter(self._seen_path)
         self._seen_path = list(sys.path)
         for entry in inserted.elements():

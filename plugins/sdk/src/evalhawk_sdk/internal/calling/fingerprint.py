@@ -4,7 +4,6 @@ import inspect
 import pickle
 import re
 import sys
-import sysconfig
 from collections import ChainMap, UserDict, UserList, deque
 from collections.abc import Collection, Mapping, Set
 from contextlib import suppress
@@ -13,7 +12,6 @@ from dis import get_instructions
 from enum import Enum
 from functools import cached_property, partial
 from hashlib import blake2b
-from itertools import pairwise
 from numbers import Number
 from pathlib import Path, PurePath
 from types import (
@@ -30,12 +28,12 @@ import attrs
 
 from evalhawk_kernel import Criterion
 
+from ..files.installed import is_library_file
 from ..messages.secrets import is_credential, without_url_secrets
 from ..records.codec import changed_fields, digest
 
 _PRINTABLE = (Number, bytes, range, PurePath, date, timedelta, Enum, type(None))
 _JUDGE_METHODS = ("judge", "judge_batch", "judge_many")
-_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _PLAIN_LIBRARY_TYPES = ("SimpleNamespace", "Namespace", "Template")
 _FUNCTION_FIELDS: Mapping[type, str] = {
     staticmethod: "__func__", classmethod: "__func__", property: "fget", cached_property: "func",
@@ -101,17 +99,6 @@ def unseen_parts(component: object) -> tuple[str, set[str]]:
     describer = _Describer(opens_declared=True)
     describer.opened(component)
     return digest(list(filter(None, map(_pickle_hash, describer.unopened)))), describer.words
-
-
-def is_library_file(path: Path) -> bool:
-    """Say whether a file is installed, as opposed to being the user's own."""
-    parts = path.parts
-    is_editable_evalhawk = any(
-        folder == "src" and package.partition("_")[0] == "evalhawk"
-        for folder, package in pairwise(parts)
-    )
-    is_installed = "site-packages" in parts or "dist-packages" in parts
-    return is_installed or is_editable_evalhawk or path.is_relative_to(_STANDARD_LIBRARY)
 
 
 def _is_own(code: Any) -> bool:

@@ -1,0 +1,102 @@
+"""A label answers one question, and no other of the same name."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import evalhawk_analysis as analysis
+from evalhawk_judges import LLMJudge, Rubric
+from evalhawk_kernel import Case, Example, Reply
+from support.analysed import (
+    Scripted,
+    app_rows,
+    even_if_broken,
+    label_sample,
+    refusal,
+)
+
+
+class Agreeable:
+    fingerprint = name = "agreeable"
+
+    async def complete(self, prompt):
+        return Reply(text="PASS")
+
+
+def asked(name, judge, rows=None, **options):
+    summary = even_if_broken(rows or app_rows(["good"] * 20), [judge], name=name, **options)
+    return summary.results[0].counts["labelled"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "judge",
+    [
+        lambda text: LLMJudge(Agreeable(), question=text),
+        lambda text: LLMJudge(Agreeable(), template=f"{text} {{output}}"),
+        lambda text: Rubric([text], judge=Scripted()),
+    ],
+)
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_labels_answer_the_judges_own_question_only(judge, wrapped):
+    from evalhawk_wrappers import Cache
+
+    def built(text):
+        return Cache(judge(text), "cache.db") if wrapped else judge(text)
+
+    asked("polite", built("Is it polite?"))
+    label_sample("polite", lambda row: "yes", "--size", 10)
+    assert asked("again", built("Is it polite?")) == 10
+    assert asked("french", built("Is it French?")) == 0
+    assert "No row has a label" in refusal("estimate", "french")
+    assert "another question" in refusal("labels", "import", "french", "polite.csv")
+
+
+@pytest.mark.slow
+def test_a_criterion_of_the_same_name_has_other_labels_only_if_it_asks_something_else():
+    def labelled(name, **fields):
+        return asked(name, Scripted(), criteria=[{"name": "fine", "question": "A?", **fields}])
+
+    labelled("first")
+    label_sample("first", lambda row: "yes", "--size", 10)
+    assert labelled("directed", good=True) == 10
+    assert labelled("reworded", question="B?") == 0
+    assert labelled("classed", classes=["x", "y"]) == 0
+
+
+def test_a_question_in_a_column_is_part_of_what_is_labelled():
+    def run(name, questions):
+        rows = [
+            Example(case=Case(input="ask", output="good", metadata={"q": q})) for q in questions
+        ]
+        return asked(name, LLMJudge(Agreeable(), question_column="q"), rows)
+
+    run("first", ["A?", "B?"])
+    rows = label_sample("first", lambda row: row["evalhawk_question"] == "A?")
+    assert len(rows) == 2
+    assert [row.label for row in analysis.list_labels("first").rows] == [True, False]
+    assert run("second", ["A?", "C?"]) == 1
+    assert analysis.list_labels("second").designs == {"picked": 1}
+
+
+def test_released_labels_stay_with_their_question():
+    shutil.copy(Path(__file__).parents[1] / "promises" / "format-1" / "store.db", "store.db")
+
+    class Again:
+        judge_id = "again"
+
+        def judge(self, case):
+            return True
+
+    def labelled(**criterion):
+        criteria = [{"name": "even", **criterion}]
+        options = {"from_run": "app", "store": "store.db", "criteria": criteria}
+        return even_if_broken(None, [Again()], **options).results[0].counts["labelled"]
+
+    assert (labelled(question="Is it French?"), labelled()) == (0, 4)
+    before = json.dumps(analysis.list_labels("app", store="store.db").to_dict())
+    assert '"model": 2' in before
+    analysis.withdraw_labels("app", "Model", store="store.db")
+    assert analysis.list_labels("app", store="store.db").counts["labelled"] == 0
