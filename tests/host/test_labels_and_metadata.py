@@ -99,3 +99,12 @@ def test_two_datasets_of_one_run_have_their_own_labels():
     Path("labels.csv").write_text("input,label\nHi,unsafe\n")
     assert evalhawk_cli("labels", "import", "both", "labels.csv", "--dataset=strict").exit_code == 0
     assert labels("both") == [[True], [None]]
+
+
+@pytest.mark.parametrize(("policy", "accuracy"), [("strict", 1), ("lenient", None)])
+def test_a_comparison_shares_the_datas_labels_only_under_one_policy(policy, accuracy):
+    rows = [{"input": f"text {n}", "policy": "strict", "label": "unsafe"} for n in range(4)]
+    evalhawk.evaluate(rows, follows_policy, metadata_columns=["policy"], name="labelled")
+    run("bare", policy=policy)
+    compared = evalhawk_cli("compare", "labelled", "bare", "--metric=accuracy", "--json")
+    assert [each["after"]["value"] for each in compared.json["differences"]] == [accuracy]

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from evalhawk import Row
 from evalhawk.internal import TWIN_PREFIX_LENGTH, error_kind
+from evalhawk_sdk.internal.records.cells import as_text
 
 from .._ids import plain_id
 
@@ -15,9 +16,9 @@ Keys: TypeAlias = NDArray[Any]  # a record of `_KEY` for each row
 Positions: TypeAlias = NDArray[np.intp]
 
 _NEARLY_ALL = 0.9
-# Texts are hashed, so that a row takes 44 bytes however long it is.
+# Texts are hashed, so that a row takes 52 bytes however long it is.
 _KEY = np.dtype(
-    [(name, np.int64) for name in ("id", "repeat", "content", "prompt", "output")]
+    [(name, np.int64) for name in ("id", "repeat", "content", "metadata", "prompt", "output")]
     + [(name, np.bool_) for name in ("is_numbered", "has_output", "app_failed", "judge_failed")]
 )
 
@@ -35,6 +36,9 @@ def _key(row: Row) -> tuple[int, ...]:
         hash(row_id),
         case.repeat,
         hash(row.content[:TWIN_PREFIX_LENGTH]),  # showing a judge more changes no content
+        hash(frozenset((name, as_text(cell)) for name, cell in case.metadata.items()))
+        if case.metadata
+        else 0,
         hash((asked, attached)),
         hash((case.output, repr(case.tool_calls))),
         row_id.isdigit(),
@@ -42,6 +46,13 @@ def _key(row: Row) -> tuple[int, ...]:
         row.lacks_output,
         error_kind(row.verdict) not in (None, "missing"),
     )
+
+
+def is_one_content(old: Keys, new: Keys) -> NDArray[np.bool_]:
+    """Tell which pairs a single label answers: one text, and not under two policies or locales."""
+    lacks_metadata = (old["metadata"] == 0) | (new["metadata"] == 0)
+    agrees = lacks_metadata | (old["metadata"] == new["metadata"])
+    return (old["content"] == new["content"]) & agrees
 
 
 def match(before: Keys, after: Keys, by_id: bool) -> tuple[Positions, Positions]:

@@ -14,7 +14,7 @@ from evalhawk_sdk.internal.measuring.observations import has_scores, take
 from evalhawk_sdk.internal.messages.numbers import count
 
 from .._wording import some
-from .matching import Keys, Positions, ids_have_moved, match, merged_groups
+from .matching import Keys, Positions, ids_have_moved, is_one_content, match, merged_groups
 from .sides import LoadedSheet
 
 
@@ -91,7 +91,7 @@ def pair(
         groups = array("q", merged_groups(*links).tobytes())
         before, after = attrs.evolve(before, groups=groups), attrs.evolve(after, groups=groups)
         if baseline.sheet.question_key == candidate.sheet.question_key:
-            same = old["content"] == new["content"]
+            same = is_one_content(old, new)
             before, after = _borrowing(before, after, same), _borrowing(after, before, same)
         warnings += _row_warnings(names, baseline, old_rows, old, new, before, after)
     elif paired:
@@ -191,7 +191,7 @@ def _row_warnings(
         )
     labels = zip(before.labels, after.labels, strict=True)
     differ = np.fromiter((a != b and None not in (a, b) for a, b in labels), bool)
-    if relabelled := ids(differ & (old["content"] == new["content"])):
+    if relabelled := ids(differ & is_one_content(old, new)):
         yield (
             f"{names} label the same content differently on {count(len(relabelled), 'row')} "
             f"({some(relabelled)}), so part of any difference comes from the labels."
