@@ -45,7 +45,8 @@ def label(store, name):
 
 def everything(store):
     with evalhawk.Workspace(store) as workspace:
-        return {name: dict(workspace.store.scan(name)) for name in workspace.store.collections()}
+        kept = set(workspace.store.collections()) - {"claims"}  # any delete clears the ended ones
+        return {name: dict(workspace.store.scan(name)) for name in sorted(kept)}
 
 
 def reports(store):
