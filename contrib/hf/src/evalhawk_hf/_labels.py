@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 from attrs import frozen
 
 from evalhawk_kernel import UNSAFE, Criterion, InputError
+from evalhawk_sdk.internal.messages.shortening import first_few
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 from ._classifier import LabelMapping
@@ -167,8 +168,7 @@ class Labels:
         return {index for index, side in enumerate(sides) if side}
 
     def _listed(self) -> str:
-        more = ", ..." if len(self.names) > _LABELS_SHOWN else ""
-        return ", ".join(map(repr, self.names[:_LABELS_SHOWN])) + more
+        return first_few(list(map(repr, self.names)), _LABELS_SHOWN)
 
 
 def _side(label: str, positive: Sequence[str], negative: Sequence[str]) -> bool | None:

@@ -11,6 +11,7 @@ from attrs import frozen
 from evalhawk_files import Table, TableSource, read_table
 from evalhawk_kernel import UNSAFE, Criterion, Example, InputError
 from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.messages.shortening import first_few
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 from . import layout
@@ -88,11 +89,10 @@ class HubSource:
                 f"The card of {self._title} is malformed ({error!r}). Download the file that you "
                 "need, and give it to --data."
             ) from error
-        more = len(chosen.files) - _FILES_SHOWN
         details = {
             "commit": chosen.snapshot.commit,
             **({"config": chosen.config, "split": chosen.split} if chosen.split else {}),
-            "files": ", ".join(chosen.files[:_FILES_SHOWN]) + f" and {more} more" * (more > 0),
+            "files": first_few(chosen.files, _FILES_SHOWN),
             "licence": ", ".join(licences) or "not stated",
         }
         said = "; ".join(f"{key} {value}" for key, value in details.items())

@@ -12,8 +12,8 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import silhouette_samples, silhouette_score
 from sklearn.preprocessing import normalize
 
-from evalhawk_analysis.internal import excerpt
 from evalhawk_kernel import PluginError
+from evalhawk_sdk.internal.messages.shortening import excerpt
 
 from .._embedders.words import telling_words
 from .._plugin import Embedder

@@ -8,7 +8,7 @@ import numpy as np
 
 from evalhawk import Run, Summary
 from evalhawk.internal import GivenThresholds
-from evalhawk_analysis.internal import RunLike, RunOptions, Selection, excerpt
+from evalhawk_analysis.internal import RunLike, RunOptions, Selection
 from evalhawk_kernel import Criterion, Estimate, InputError, Observations, StoreError
 from evalhawk_reports.internal import (
     FAILURE,
@@ -24,6 +24,7 @@ from evalhawk_reports.internal import (
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 from evalhawk_sdk.internal.messages.numbers import count
+from evalhawk_sdk.internal.messages.shortening import excerpt
 from evalhawk_sdk.internal.records.parts import call_text
 
 from .._plugin import Embedder

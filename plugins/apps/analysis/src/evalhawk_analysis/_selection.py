@@ -10,9 +10,8 @@ import attrs
 from evalhawk import Run, Sheet, Summary, Workspace
 from evalhawk_kernel import Catalogue, InputError, Store
 from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.messages.shortening import first_few
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
-
-from ._wording import some
 
 RunLike: TypeAlias = str | Run | Summary
 StoreLike: TypeAlias = str | os.PathLike[str] | Store | Workspace
@@ -106,7 +105,7 @@ def _facet(sheet: Sheet, name: str) -> str:
 def refuse_several(run: Run, sheets: Sequence[Sheet], facets: Sequence[str]) -> None:
     choices = {name: list(dict.fromkeys(_facet(each, name) for each in sheets)) for name in facets}
     if open_ := {name: each for name, each in choices.items() if len(each) > 1}:
-        flags = " and ".join(f"--{name} ({some(each)})" for name, each in open_.items())
+        flags = " and ".join(f"--{name} ({first_few(each)})" for name, each in open_.items())
         raise InputError(
             f"The run '{run.name}' holds several results. Choose with {flags}, or in Python with "
             f"{' and '.join(f'`{name}=`' for name in open_)}."
@@ -132,7 +131,7 @@ def counterpart(sheet: Sheet, other: Run, *, any_judge: bool = False) -> Sheet:
         elif len(known) > 1 and not (any_judge and name == "judge"):
             raise InputError(
                 f"The run '{other.name}' has no {name} '{_facet(sheet, name)}'. "
-                f"It has {some(known)}: choose a {name} that both runs have."
+                f"It has {first_few(known)}: choose a {name} that both runs have."
             )
     return sheets[0]
 

@@ -16,5 +16,3 @@ from ._selection import RunLike as RunLike
 from ._selection import RunOptions as RunOptions
 from ._selection import Selection as Selection
 from ._selection import counterpart as counterpart
-from ._wording import excerpt as excerpt
-from ._wording import some as some

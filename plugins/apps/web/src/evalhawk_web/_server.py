@@ -14,9 +14,9 @@ from starlette.staticfiles import StaticFiles
 from evalhawk import Workspace
 from evalhawk_kernel import Catalogue, EvalhawkError, InputError
 
+from ._access import AccessCheck
 from ._adapters.routes import AdapterRoutes
 from ._comparing import CompareRoutes
-from ._guard import Guard
 from ._labelling.review import ReviewRoutes
 from ._labelling.routes import LabellingRoutes
 from ._responses import explain
@@ -61,7 +61,7 @@ class Server:
         )
         self._server = uvicorn.Server(
             uvicorn.Config(
-                Guard(app, port, token),
+                AccessCheck(app, port, token),
                 lifespan="off",
                 ws="none",
                 log_config=None,

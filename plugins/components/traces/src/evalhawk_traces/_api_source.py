@@ -14,8 +14,8 @@ from evalhawk_sdk import current_run, redact, register_secret
 from evalhawk_sdk.internal.records.json_values import cleaned
 from evalhawk_sdk.internal.records.messages import as_object
 
+from ._collector import TraceCollector
 from ._examples import ExampleMaker
-from ._gathering import Gathering
 from ._records import Faults
 from ._shapes import Shape
 from ._values import as_iso, as_nanoseconds, read_period
@@ -83,17 +83,19 @@ class LangfuseApi:
         )
 
     def read(self) -> Iterator[Example]:
-        gathering = Gathering(Faults(self._maker.origin, skip=self._skip_bad_rows), self._wanted)
+        collector = TraceCollector(
+            Faults(self._maker.origin, skip=self._skip_bad_rows), self._wanted
+        )
         self._pages = 0
         try:
-            asyncio.run(self._download(gathering))
+            asyncio.run(self._download(collector))
         except CallError as error:
             raise FatalError(
                 f"{self._maker.origin}: page {self._pages + 1} failed ({error}). Try again, with a "
                 "smaller page_size or a later `since`."
             ) from error
         # Oldest first, so that new traffic does not move the rows that were there.
-        traces = sorted(gathering.finish(), key=lambda t: (min(s.start for s in t), t[0].trace))
+        traces = sorted(collector.finish(), key=lambda t: (min(s.start for s in t), t[0].trace))
         yield from self._maker.examples(traces)
 
     def describe(self) -> dict[str, Any]:
@@ -103,7 +105,7 @@ class LangfuseApi:
             "pages": self._pages,
         } | self._maker.describe()
 
-    async def _download(self, gathering: Gathering) -> None:
+    async def _download(self, collector: TraceCollector) -> None:
         client = Client(
             self._url,
             headers={"authorization": self._authorization()},
@@ -118,11 +120,11 @@ class LangfuseApi:
             if self._api != "legacy":
                 self._used = "current"
                 try:
-                    return await self._by_cursor(client, gathering, until)
+                    return await self._by_cursor(client, collector, until)
                 except _NoCurrentApiError:
                     current_run().inform(f"{self._maker.origin} has only the legacy API.")
             self._used = "legacy"
-            await self._by_number(client, gathering, until)
+            await self._by_number(client, collector, until)
         finally:
             await client.close()
 
@@ -139,14 +141,14 @@ class LangfuseApi:
         if first_try and failure.status in (404, 405, 501):
             raise _NoCurrentApiError
 
-    async def _by_cursor(self, client: Client, gathering: Gathering, until: str) -> None:
+    async def _by_cursor(self, client: Client, collector: TraceCollector, until: str) -> None:
         query = {"fromStartTime": self._since, "toStartTime": until, "limit": self._page_size}
         # The server cuts other metadata to 200 characters.
         whole = ("attributes", "resourceAttributes", *self._wanted)
         query |= {"fields": _FIELDS, "expandMetadata": ",".join(whole)}
         followed: set[str] = set()
         while True:
-            meta = await self._page(client, gathering, _CURRENT, query, "Langfuse observations")
+            meta = await self._page(client, collector, _CURRENT, query, "Langfuse observations")
             if not meta.get("cursor"):  # an empty page is not the end
                 return
             query["cursor"] = cursor = str(meta["cursor"])
@@ -157,7 +159,7 @@ class LangfuseApi:
                 )
             followed.add(cursor)
 
-    async def _by_number(self, client: Client, gathering: Gathering, until: str) -> None:
+    async def _by_number(self, client: Client, collector: TraceCollector, until: str) -> None:
         listings: tuple[tuple[str, str, Shape], ...] = (
             ("/api/public/traces", "Timestamp", "Langfuse traces"),
             ("/api/public/observations", "StartTime", "Langfuse observations"),
@@ -171,14 +173,19 @@ class LangfuseApi:
                     "limit": limit,
                     "page": page,
                 }
-                meta = await self._page(client, gathering, path, query, shape)
+                meta = await self._page(client, collector, path, query, shape)
                 if not isinstance(total := meta.get("totalPages"), int):
                     raise self._not_langfuse(path)
                 if page >= total:
                     break
 
     async def _page(
-        self, client: Client, gathering: Gathering, path: str, query: dict[str, Any], shape: Shape
+        self,
+        client: Client,
+        collector: TraceCollector,
+        path: str,
+        query: dict[str, Any],
+        shape: Shape,
     ) -> dict[str, Any]:
         sent = {k: v for k, v in {**query, "environment": self._environment}.items() if v}
         body = as_object((await client.get(path, sent)).json)
@@ -190,9 +197,9 @@ class LangfuseApi:
             try:
                 record = cleaned(record)
             except ValueError as error:
-                gathering.faults.add(place, str(error))
+                collector.faults.add(place, str(error))
             else:
-                gathering.add_record(shape, as_object(record), place)
+                collector.add_record(shape, as_object(record), place)
         return as_object(body.get("meta"))
 
     def _not_langfuse(self, path: str) -> FatalError:

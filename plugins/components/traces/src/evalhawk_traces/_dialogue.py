@@ -43,12 +43,12 @@ class Trace:
         models = [step for step in self.steps if step.kind == "model"]
         # Stacked instrumentation records one call several times. The innermost with text stands.
         nested = {outer for step in models if step.asks for outer in self._models_around(step)}
-        telling = {step for step in models if step.asks and step not in nested}
+        innermost = {step for step in models if step.asks and step not in nested}
         nested |= {outer for step in models for outer in self._models_around(step)}
         self.calls = [
             step
             for step in models
-            if step in telling
+            if step in innermost
             or not (step in nested or any(outer.asks for outer in self._models_around(step)))
         ]
 

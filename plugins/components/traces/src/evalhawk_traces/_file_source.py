@@ -7,14 +7,13 @@ from typing import Any, Literal
 
 from evalhawk_kernel import Example, InputError
 from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.messages.shortening import first_few
 
+from ._collector import TraceCollector
 from ._examples import ExampleMaker
-from ._gathering import Gathering
 from ._probe import data_files, first_record
 from ._records import Faults, read_records
 from ._values import read_period
-
-_MOST_LISTED = 5
 
 
 class TraceFiles:
@@ -50,26 +49,26 @@ class TraceFiles:
         )
 
     def read(self) -> Iterator[Example]:
-        gathering = Gathering(Faults(str(self._path), skip=self._skip_bad_rows), self._wanted)
+        collector = TraceCollector(Faults(str(self._path), skip=self._skip_bad_rows), self._wanted)
         files = self._files()
         for file in files:
-            self._gather(file, gathering)
+            self._collect(file, collector)
         if self._batch_input and self._batch_input.resolve() not in map(Path.resolve, files):
-            self._gather(self._batch_input, gathering)
-        elif gathering.results and not gathering.requests:
-            self._gather(self._input_beside(set(gathering.results)), gathering)
-        self._details = {"format": ", ".join(sorted(gathering.formats))}
+            self._collect(self._batch_input, collector)
+        elif collector.results and not collector.requests:
+            self._collect(self._input_beside(set(collector.results)), collector)
+        self._details = {"format": ", ".join(sorted(collector.formats))}
         if len(files) > 1:
             self._details["files"] = len(files)
-        yield from self._maker.examples(gathering.finish())
+        yield from self._maker.examples(collector.finish())
 
     def describe(self) -> dict[str, Any]:
         """Say what the last `read()` found."""
         return self._details | self._maker.describe()
 
-    def _gather(self, file: Path, gathering: Gathering) -> None:
-        for line, value in read_records(file, self._encoding, gathering.faults):
-            gathering.add(value, f"{file}, line {line}")
+    def _collect(self, file: Path, collector: TraceCollector) -> None:
+        for line, value in read_records(file, self._encoding, collector.faults):
+            collector.add(value, f"{file}, line {line}")
 
     def _files(self) -> list[Path]:
         if not os.path.isdir(self._path):  # noqa: PTH112 (Path.is_dir can itself raise)
@@ -87,8 +86,8 @@ class TraceFiles:
         fitting: list[Path] = []
         for file in sorted(self._path.parent.glob("*.json*")):
             if first_record(file, self._encoding)[0] == "OpenAI Batch input":
-                trial = Gathering(Faults(str(file), skip=True), ())
-                self._gather(file, trial)
+                trial = TraceCollector(Faults(str(file), skip=True), ())
+                self._collect(file, trial)
                 fitting += [file] if names <= trial.requests.keys() else []
         if len(fitting) != 1:
             found = (
@@ -103,5 +102,4 @@ class TraceFiles:
 
 
 def _listed(files: Sequence[Path]) -> str:
-    names = ", ".join(file.name for file in files[:_MOST_LISTED])
-    return f"{names}, ..." if len(files) > _MOST_LISTED else names
+    return first_few([file.name for file in files])

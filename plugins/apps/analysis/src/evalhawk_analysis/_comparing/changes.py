@@ -10,9 +10,9 @@ from evalhawk_kernel import Estimate, InputError, Observations
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 from evalhawk_sdk.internal.measuring.observations import choices, has_scores, kind_of
 from evalhawk_sdk.internal.messages.numbers import count
+from evalhawk_sdk.internal.messages.shortening import first_few
 
 from .._selection import option
-from .._wording import some
 from .pairing import Pairs
 from .sides import LoadedSheet
 
@@ -113,9 +113,9 @@ def check_one_way(
     criteria = (side.sheet.criterion for side in sides)
     if len(undefined := sorted({c.name for c in criteria if c.good is None and not c.classes})) > 1:
         raise InputError(
-            f"{option('better')} would apply to several criteria ({some(undefined)}), and may be "
-            f"wrong for some. Choose one with {option('criterion')}, or run with each defined as "
-            "`good: true` or `good: false`."
+            f"{option('better')} would apply to several criteria ({first_few(undefined)}), and "
+            f"may be wrong for some. Choose one with {option('criterion')}, or run with each "
+            "defined as `good: true` or `good: false`."
         )
 
 

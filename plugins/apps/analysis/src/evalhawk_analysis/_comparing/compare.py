@@ -54,7 +54,7 @@ def compare(
         lineup = line_up(stored, selection, thresholds, judges=as_list(judges), all_pairs=all_pairs)
         every = [
             pair(old, new, new.run.metrics(extra_metrics), paired, same_judge)
-            for old, new in lineup.twos
+            for old, new in lineup.matchups
         ]
         if metric == ALL_PASS:
             every = joined_pairs(every, same_judge)

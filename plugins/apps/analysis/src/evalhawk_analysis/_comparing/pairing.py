@@ -12,8 +12,8 @@ from evalhawk_kernel import InputError, Observations
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 from evalhawk_sdk.internal.measuring.observations import has_scores, take
 from evalhawk_sdk.internal.messages.numbers import count
+from evalhawk_sdk.internal.messages.shortening import first_few
 
-from .._wording import some
 from .matching import Keys, Positions, ids_have_moved, is_one_content, match, merged_groups
 from .sides import LoadedSheet
 
@@ -187,12 +187,12 @@ def _row_warnings(
     if reworded := ids(old["prompt"] != new["prompt"]):
         yield (
             f"{names} have different inputs under {count(len(reworded), 'id')} "
-            f"({some(reworded)}). They are paired all the same: check that the ids still fit."
+            f"({first_few(reworded)}). They are paired all the same: check that the ids still fit."
         )
     labels = zip(before.labels, after.labels, strict=True)
     differ = np.fromiter((a != b and None not in (a, b) for a, b in labels), bool)
     if relabelled := ids(differ & is_one_content(old, new)):
         yield (
             f"{names} label the same content differently on {count(len(relabelled), 'row')} "
-            f"({some(relabelled)}), so part of any difference comes from the labels."
+            f"({first_few(relabelled)}), so part of any difference comes from the labels."
         )

@@ -134,8 +134,11 @@ class Comparison(Record):
     @property
     def has_several_subjects(self) -> bool:
         """Tell whether the names of the two sides are not enough to tell the differences apart."""
-        twos = {(each.baseline, each.candidate) for each in self.differences}
-        return len(twos) < len(self.differences) or len({d.criterion for d in self.differences}) > 1
+        matchups = {(each.baseline, each.candidate) for each in self.differences}
+        return (
+            len(matchups) < len(self.differences)
+            or len({d.criterion for d in self.differences}) > 1
+        )
 
     @property
     def thresholds(self) -> str:

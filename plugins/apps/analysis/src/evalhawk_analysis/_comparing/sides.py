@@ -10,9 +10,9 @@ from evalhawk import Result, Run, Sheet
 from evalhawk.internal import Thresholds, cannot_hold
 from evalhawk_kernel import InputError
 from evalhawk_sdk.internal.measuring.observations import undecided
+from evalhawk_sdk.internal.messages.shortening import first_few
 
 from .._selection import Selection, option
-from .._wording import some
 from .matching import Keys, keys_of
 from .records import Side
 
@@ -74,12 +74,12 @@ def subject_of(sheet: Sheet | Result) -> str:
 class Lineup:
     """Each (baseline, candidate), and the results that have nothing to be set against."""
 
-    twos: Sequence[tuple[LoadedSheet, LoadedSheet]]
+    matchups: Sequence[tuple[LoadedSheet, LoadedSheet]]
     alone: Sequence[LoadedSheet]
 
     @property
     def sides(self) -> list[LoadedSheet]:
-        return list(dict.fromkeys(side for two in self.twos for side in two))
+        return list(dict.fromkeys(side for matchup in self.matchups for side in matchup))
 
 
 def line_up(
@@ -98,23 +98,23 @@ def line_up(
     def load(slot: int, sheet: Sheet) -> LoadedSheet:
         return LoadedSheet(slots[slot][0], sheet, thresholds, names[slot])
 
-    twos: list[tuple[LoadedSheet, LoadedSheet]] = []
+    matchups: list[tuple[LoadedSheet, LoadedSheet]] = []
     for first, second in combinations(range(len(slots)), 2):
         if first and len(runs) > 1 and not all_pairs:
             break
-        taken = [] if all_pairs else [new for _, new in twos]
+        taken = [] if all_pairs else [new for _, new in matchups]
         matched = _counterparts(slots[first][1], slots[second][1])
         if not matched and len(runs) > 1:
             raise _nothing_in_common(names[first], slots[first][1], names[second], slots[second][1])
         found = [(load(first, old), load(second, new)) for old, new in matched]
-        twos += [two for two in found if two[1] not in taken]
-    if not twos:
+        matchups += [matchup for matchup in found if matchup[1] not in taken]
+    if not matchups:
         raise InputError(
             "There is nothing to compare. Name two runs, or one with two judges of a criterion."
         )
-    used = {side for two in twos for side in two}
+    used = {side for matchup in matchups for side in matchup}
     everything = (load(slot, sheet) for slot, (_, sheets) in enumerate(slots) for sheet in sheets)
-    return Lineup(twos, [side for side in everything if side not in used])
+    return Lineup(matchups, [side for side in everything if side not in used])
 
 
 def alone(run: Run, selection: Selection, thresholds: Thresholds) -> Lineup:
@@ -180,8 +180,8 @@ def _nothing_in_common(
     olds, news = (sorted({each.criterion.name for each in side}) for side in (before, after))
     if set(olds).isdisjoint(news):
         return InputError(
-            f"'{first}' and '{second}' answer different criteria ({some(olds)}; and {some(news)}). "
-            "Run both with the same criterion."
+            f"'{first}' and '{second}' answer different criteria ({first_few(olds)}; and "
+            f"{first_few(news)}). Run both with the same criterion."
         )
     return InputError(
         f"'{first}' and '{second}' name their judges or datasets differently, so it is not clear "

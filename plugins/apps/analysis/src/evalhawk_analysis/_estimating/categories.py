@@ -16,12 +16,12 @@ from evalhawk_kernel import Estimate, InputError, Observations
 from evalhawk_sdk import read_yaml
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 from evalhawk_sdk.internal.measuring.observations import count_rows
+from evalhawk_sdk.internal.messages.shortening import first_few
 from evalhawk_sdk.internal.records.rows.lists import as_items, as_texts
 
 from .._arguments import check_shares
 from .._record import Record
 from .._selection import RunLike, RunOptions, Selection, option, warn, warn_if_unfinished
-from .._wording import some
 
 _USUAL_COLUMNS = ("category", "categories", "category_labels")
 _METRICS = ("recall", "precision", "f1")
@@ -85,7 +85,7 @@ def score_categories(
     """Score each sheet, given with its rows at the threshold that is wanted."""
     table, warnings = _read_mapping(mapping), list[str]()
     metrics = MetricSet([run.workspace.catalogue.build("metric", "confusion")])
-    scores = [s for two in read for s in _scores(*two, column, table, metrics, warnings)]
+    scores = [s for each in read for s in _scores(*each, column, table, metrics, warnings)]
     return Categories(run=run.name, scores=scores, warnings=list(dict.fromkeys(warnings)))
 
 
@@ -113,9 +113,9 @@ def _scores(
     titles = {_fold(name): name for names in reversed(gold) for name in names or ()}
     if unmapped := [name for name in own if _fold(name) not in {*table, *titles}]:
         raise InputError(
-            f"'{sheet.judge}' names categories that {sheet.dataset} lacks: {some(unmapped)}. Map "
-            f"each to one of the data's ({some(sorted(titles.values()))}), or to null, in a YAML "
-            f"file given with {option('mapping')}."
+            f"'{sheet.judge}' names categories that {sheet.dataset} lacks: {first_few(unmapped)}. "
+            f"Map each to one of the data's ({first_few(sorted(titles.values()))}), or to null, "
+            f"in a YAML file given with {option('mapping')}."
         )
     for target in sorted(targets):
         if _fold(target) in titles:
@@ -173,7 +173,7 @@ def _cells(sheet: Sheet, column: str | None) -> list[Any]:
     if len(found) != 1:
         raise InputError(
             f"Cannot tell which column of {sheet.dataset} holds the categories. Name one of "
-            f"{some(sheet.column_names())} with {option('column')}."
+            f"{first_few(sheet.column_names())} with {option('column')}."
         )
     return found.popitem()[1]
 

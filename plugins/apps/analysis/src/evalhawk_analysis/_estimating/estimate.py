@@ -21,11 +21,11 @@ from evalhawk_sdk.internal.measuring.observations import (
 from evalhawk_sdk.internal.measuring.slicing import slices
 from evalhawk_sdk.internal.messages.notebook import Block, estimate_grid
 from evalhawk_sdk.internal.messages.numbers import count, number, percent
+from evalhawk_sdk.internal.messages.shortening import first_few
 
 from .._arguments import as_list, check_choice, check_shares
 from .._record import Record
 from .._selection import RunLike, RunOptions, Selection, warn, warn_if_unfinished
-from .._wording import some
 from .figures import Figures, estimating_rows, means, rates
 from .filters import cells_of, kept, read_filter
 from .verdict_files import FileOptions, read_verdicts
@@ -180,7 +180,7 @@ def _run_rows(run: Run, sheet: Sheet, asked: FileOptions, design: Design | None)
     warn(*warnings)
     if classes:
         if len(asked.positive) != 1 or asked.positive[0] not in classes:
-            raise InputError(f"Name one class with --positive: {some(classes)}.")
+            raise InputError(f"Name one class with --positive: {first_few(classes)}.")
         observations = one_against_rest(observations, asked.positive[0])
     if asked.graded and not sheet.criterion.scale and not has_scores(observations):
         raise InputError(f"'{sheet.judge}' gave no scores. Drop --graded.")
@@ -190,7 +190,9 @@ def _run_rows(run: Run, sheet: Sheet, asked: FileOptions, design: Design | None)
     if design:
         rows = zip(observations.labels, observations.designs, strict=True)
         if stated := sorted({how for label, how in rows if label is not None and how} - {design}):
-            warn(f"Labels recorded as {some(stated)} keep that design; --design fills the rest.")
+            warn(
+                f"Labels recorded as {first_few(stated)} keep that design; --design fills the rest."
+            )
     return _Rows(
         source={"run": run.name, "dataset": sheet.dataset, "judge": sheet.judge},
         observations=observations,

@@ -13,10 +13,10 @@ from evalhawk_kernel import Criterion, Design, InputError, Observations, Status
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.measuring.slicing import text_of
 from evalhawk_sdk.internal.messages.numbers import count
+from evalhawk_sdk.internal.messages.shortening import excerpt, first_few
 from evalhawk_sdk.internal.records.rows.labels import UNSURE
 from evalhawk_sdk.internal.records.rows.names import USUAL
 
-from .._wording import excerpt, some
 from .verdict_words import read_words
 
 
@@ -104,7 +104,7 @@ def _group_column(table: Table, named: str | None, taken: Sequence[str]) -> str 
     found = [column for column in table.find(*USUAL["group"]) if column not in taken]
     if len(found) > 1:
         raise InputError(
-            f"{table.name}: the group could be in {some(found)}. Choose with --group-column."
+            f"{table.name}: the group could be in {first_few(found)}. Choose with --group-column."
         )
     if found:
         current_run().inform(
@@ -196,7 +196,7 @@ def _about_unreadable(
     verdicts: Sequence[object],
     lines: Sequence[int],
 ) -> None:
-    words = some(
+    words = first_few(
         [repr(excerpt(cell)) for cell, v in vocabulary.judge.items() if isinstance(v, str)]
     )
     if not any(isinstance(verdict, bool | float) for verdict in verdicts):
@@ -204,7 +204,7 @@ def _about_unreadable(
         raise InputError(f"{table.name}: the column '{column}' holds no verdict.{advice}")
     if lines:
         current_run().warn(
-            f"{table.name}, {table.unit} {some(lines)}: '{column}' holds no known verdict in "
+            f"{table.name}, {table.unit} {first_few(lines)}: '{column}' holds no known verdict in "
             f"{count(len(lines), 'row')} ({words}). They count as errors, not as yes or no. "
             "If they are verdicts, list them with --positive or --negative."
         )

@@ -6,8 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 from evalhawk_files import LabelReader
 from evalhawk_kernel import UNSAFE, Criterion, InputError
-
-from .._wording import excerpt, some
+from evalhawk_sdk.internal.messages.shortening import excerpt, first_few
 
 # A cell's meaning: yes or no, None for no answer, or why it cannot be read.
 Meanings: TypeAlias = Mapping[str, bool | str | None]
@@ -82,7 +81,7 @@ def _need_listed_word(columns: Mapping[str, Meanings], listed: bool) -> None:
     flag = "--positive" if listed else "--negative"
     for whose, meanings in columns.items():
         if not _meaning(meanings, listed):
-            words = some([repr(excerpt(cell)) for cell in _meaning(meanings, not listed)])
+            words = first_few([repr(excerpt(cell)) for cell in _meaning(meanings, not listed)])
             raise InputError(
                 f"The {whose} column has words of its own ({words}), and {flag} names none of "
                 "them. List them too, with --positive and --negative."

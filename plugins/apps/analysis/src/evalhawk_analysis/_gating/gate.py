@@ -167,7 +167,7 @@ def _rule(
     else:
         lineup = alone(run, selection, thresholds)
     unmatched = [side for side in lineup.alone if side.run is run]
-    own = list(dict.fromkeys([*(new for _, new in lineup.twos), *unmatched]))
+    own = list(dict.fromkeys([*(new for _, new in lineup.matchups), *unmatched]))
     is_on_rows = conditions.all_pass or conditions.no_regressions
     check_one_way(conditions.better, own, metrics, () if is_on_rows else conditions.metrics)
     checks = [_soundness(summary, "the run is sound", own)]
@@ -201,7 +201,7 @@ def _rule(
     if baseline:
         every = [
             pair(old, new, metrics, conditions.paired, conditions.same_judge)
-            for old, new in lineup.twos
+            for old, new in lineup.matchups
         ]
         dropped = [side for side in lineup.alone if side.run is not run]
         checks += _against_baseline(every, dropped, conditions)

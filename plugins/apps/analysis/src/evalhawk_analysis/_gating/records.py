@@ -8,10 +8,10 @@ from evalhawk_kernel import Estimate
 from evalhawk_sdk import inert
 from evalhawk_sdk.internal.messages.notebook import Block
 from evalhawk_sdk.internal.messages.numbers import answer, count
+from evalhawk_sdk.internal.messages.shortening import excerpt
 
 from .._comparing.records import Side, thresholds_used
 from .._record import Record
-from .._wording import excerpt
 
 
 @attrs.frozen(kw_only=True)

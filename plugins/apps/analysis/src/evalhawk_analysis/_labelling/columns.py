@@ -7,8 +7,8 @@ import attrs
 
 from evalhawk_files import Table
 from evalhawk_kernel import Criterion, InputError
+from evalhawk_sdk.internal.messages.shortening import first_few
 
-from .._wording import some
 from .sample_files import DRAW_COLUMN, KEY_COLUMN
 
 _USUAL = {
@@ -56,15 +56,17 @@ def find_columns(
             found = [each for each in table.find(role) if each in found] or found
         if len(found) > 1 and role in named:
             raise InputError(
-                f"{table.name}: the {role} could be in {some(found)}. Choose with --{role}-column."
+                f"{table.name}: the {role} could be in {first_few(found)}. "
+                f"Choose with --{role}-column."
             )
         if found:
             roles[role] = found[0]
     if len(columns) > 1:
         if labeller or named.get("labeller"):
             raise InputError(
-                f"{table.name}: each of {some(columns)} is one labeller's column, so --labeller "
-                "and --labeller-column do not apply. Give one --label-column, or drop that flag."
+                f"{table.name}: each of {first_few(columns)} is one labeller's column, so "
+                "--labeller and --labeller-column do not apply. Give one --label-column, or drop "
+                "that flag."
             )
         roles.pop("labeller", None)
         return LabelColumns(roles=roles, labellers={column: column for column in columns})
@@ -79,7 +81,9 @@ def _label_columns(table: Table, criterion: Criterion) -> list[str]:
     numbered = [column for column in table.columns if _NUMBERED.fullmatch(column.strip())]
     if len(single) + bool(numbered) == 1:
         return single or numbered
-    found = f"The labels could be in {some(single + numbered)}." if single else "No labels found."
+    found = (
+        f"The labels could be in {first_few(single + numbered)}." if single else "No labels found."
+    )
     raise InputError(
         f"{table.name}: {found} Name the column with --label-column, once for each labeller. "
         + table.about_columns()

@@ -11,11 +11,11 @@ import attrs
 from evalhawk_files import read_table
 from evalhawk_kernel import Design, Estimate
 from evalhawk_sdk.internal.messages.numbers import answer, count
+from evalhawk_sdk.internal.messages.shortening import first_few
 
 from .._arguments import as_list, check_choice
 from .._record import Record
 from .._selection import RunLike, RunOptions, Selection, warn
-from .._wording import some
 from .columns import find_columns
 from .label_files import Unmatched, read_labels
 from .listing import NOT_STATED, count_labels
@@ -106,8 +106,8 @@ def import_labels(
         )
     sentence = (
         f"{'Would import' if dry_run else 'Imported'} {count(values.total(), 'label')} "
-        f"({some([f'{total:,} {value}' for value, total in sorted(values.items())])}) "
-        f"for '{sheet.criterion}' from {some(list(labellers))}"
+        f"({first_few([f'{total:,} {value}' for value, total in sorted(values.items())])}) "
+        f"for '{sheet.criterion}' from {first_few(list(labellers))}"
     )
     if read.changed:
         sentence += f", changing {count(read.changed, 'earlier answer')}"

@@ -14,9 +14,9 @@ from evalhawk_files import LabelReader, Table
 from evalhawk_kernel import Design, InputError
 from evalhawk_sdk.internal.measuring.slicing import text_of
 from evalhawk_sdk.internal.messages.numbers import count
+from evalhawk_sdk.internal.messages.shortening import first_few
 from evalhawk_sdk.internal.records.rows.labels import UNSURE
 
-from .._wording import some
 from .columns import LabelColumns
 from .matching import Matcher
 from .stamps import StampReader
@@ -100,11 +100,13 @@ def read_labels(
     answers.finish()
     warnings = [*_about_unmatched(table, unmatched), *stamps.warnings]
     if not labels:
-        cause = " ".join(warnings) or f"Every cell of {some(list(columns.labellers))} is empty."
+        cause = (
+            " ".join(warnings) or f"Every cell of {first_few(list(columns.labellers))} is empty."
+        )
         raise InputError(f"{table.name} holds no label for the run '{run.name}'. {cause}")
     if contradicted:
         warnings.append(
-            f"{table.name}, {table.unit} {some(contradicted)}: a labeller answers the same "
+            f"{table.name}, {table.unit} {first_few(contradicted)}: a labeller answers the same "
             "content in two ways, so their answer counts as unsure."
         )
     found = _placed(table, [x for theirs in labels.values() for x in theirs.values()], matcher)
@@ -157,8 +159,9 @@ def _placed(table: Table, labels: list[Label], matcher: Matcher) -> list[Label]:
         return [attrs.evolve(label, named=True) for label in labels]
     if rivals := sorted({old.labeller for new, old in named if old.value not in (None, new.value)}):
         raise InputError(
-            f"{table.name} names no labeller, and differs from the labels of {some(rivals)}. To "
-            f"correct them, give --labeller {rivals[0]}. For a second opinion, give another name."
+            f"{table.name} names no labeller, and differs from the labels of {first_few(rivals)}. "
+            f"To correct them, give --labeller {rivals[0]}. For a second opinion, give another "
+            "name."
         )
     return labels
 
@@ -173,7 +176,7 @@ def _changes(new: Label, matcher: Matcher) -> bool:
 def _about_unmatched(table: Table, unmatched: Sequence[Unmatched]) -> list[str]:
     return [
         f"{count(total, 'labelled row')} of {table.name} not imported ({table.unit} "
-        f"{some([row.line for row in unmatched if row.cause == cause])}): {cause}."
+        f"{first_few([row.line for row in unmatched if row.cause == cause])}): {cause}."
         for cause, total in Counter(row.cause for row in unmatched).items()
     ]
 

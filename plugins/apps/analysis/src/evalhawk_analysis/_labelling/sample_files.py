@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
@@ -11,13 +12,14 @@ import attrs
 
 from evalhawk import Row, Sheet
 from evalhawk_kernel import Case, InputError
+from evalhawk_sdk.internal.records.cells import FORMULA_START
 from evalhawk_sdk.internal.records.codec import case_fields
 
 KEY_COLUMN, DRAW_COLUMN = "evalhawk_key", "evalhawk_draw"
 _QUESTION_COLUMN = "evalhawk_question"
 KEY_PREFIX = "k"  # or a spreadsheet would read some hashes as numbers
 _HIDDEN = ("repeat", "references")
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_FORMULA = re.compile(rf"\r|{FORMULA_START}")
 
 
 def shown_cells(sheet: Sheet, row: Row) -> dict[str, Any]:
@@ -65,4 +67,4 @@ def write_rows(table: Sequence[dict[str, Any]], path: Path) -> None:
 def _spreadsheet_text(cell: Any) -> str:
     """Keep a spreadsheet from running a model's output as a formula."""
     text = (cell or "") if isinstance(cell, str | None) else json.dumps(cell, ensure_ascii=False)
-    return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text
+    return f"'{text}" if _FORMULA.match(text) else text

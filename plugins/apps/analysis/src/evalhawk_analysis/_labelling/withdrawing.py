@@ -8,11 +8,11 @@ import attrs
 from evalhawk.internal import person
 from evalhawk_kernel import InputError
 from evalhawk_sdk.internal.messages.numbers import count
+from evalhawk_sdk.internal.messages.shortening import first_few
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 from .._record import Record
 from .._selection import RunLike, RunOptions, Selection
-from .._wording import some
 
 
 @attrs.frozen(kw_only=True)
@@ -38,6 +38,6 @@ def withdraw_labels(run: RunLike, labeller: str, **options: Unpack[RunOptions]) 
     sentence = f"Withdrew {count(len(theirs), 'label')} from {labeller}."
     if kept_by:
         sentence += (
-            f" Those given in another run stay there until withdrawn there: {some(kept_by)}."
+            f" Those given in another run stay there until withdrawn there: {first_few(kept_by)}."
         )
     return Withdrawal(run=stored.name, withdrawn=len(theirs), kept_by=kept_by, sentence=sentence)

@@ -10,9 +10,9 @@ from evalhawk_kernel import InputError, Verdict
 from evalhawk_sdk.internal.measuring.observations import (
     has_scores,
 )
+from evalhawk_sdk.internal.messages.shortening import first_few
 
 from .._selection import Selection, refuse_several
-from .._wording import some
 
 
 class StageAnswer(NamedTuple):
@@ -65,7 +65,7 @@ def _sheets(run: Run, selection: Selection, strong: str | None) -> tuple[Sheet, 
     elif len(rest) > 1:
         rest = [sheet for sheet in rest if has_scores(sheet.observations())]
     if len(rest) != 1 or rest[0] is other:
-        judges = some([sheet.judge for sheet in sheets])
+        judges = first_few([sheet.judge for sheet in sheets])
         raise InputError(f"Name the cheap judge with --judge and another with --strong: {judges}.")
     if other is None and len(sheets) == 2:
         other = next(sheet for sheet in sheets if sheet is not rest[0])

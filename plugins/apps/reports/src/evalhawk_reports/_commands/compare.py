@@ -12,10 +12,10 @@ import evalhawk_reports
 from evalhawk import Workspace
 from evalhawk.commands import print_json, print_table
 from evalhawk_analysis import Comparison, Difference
-from evalhawk_analysis.internal import excerpt
 from evalhawk_kernel import Catalogue
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.messages.numbers import answer, count, number, signed
+from evalhawk_sdk.internal.messages.shortening import excerpt
 
 from .options import (
     better_option,

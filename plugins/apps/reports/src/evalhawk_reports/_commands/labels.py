@@ -8,9 +8,10 @@ import click
 import evalhawk_analysis as analysis
 from evalhawk.commands import print_json, print_table
 from evalhawk_analysis import LabelImport, Sample, Withdrawal
-from evalhawk_analysis.internal import describe_labels, excerpt, some
+from evalhawk_analysis.internal import describe_labels
 from evalhawk_kernel import Catalogue
 from evalhawk_sdk.internal.messages.numbers import answer
+from evalhawk_sdk.internal.messages.shortening import excerpt, first_few
 
 from .options import (
     DESIGNS,
@@ -99,7 +100,7 @@ def list_(catalogue: Catalogue, show: int, as_json: bool, **flags: Any) -> None:
     say(listing.sentence)
     for name, totals in (("Labellers", listing.labellers), ("Designs", listing.designs)):
         if totals:
-            say(f"{name}: {some([f'{key} ({total:,})' for key, total in totals.items()])}")
+            say(f"{name}: {first_few([f'{key} ({total:,})' for key, total in totals.items()])}")
     if listing.agreement:
         print_estimates({"alpha": listing.agreement})
     if cells := [
@@ -107,7 +108,7 @@ def list_(catalogue: Catalogue, show: int, as_json: bool, **flags: Any) -> None:
             row.id,
             excerpt(row.input),
             answer(row.label, "open"),
-            some([f"{who}: {answer(value, 'unsure')}" for who, value in row.answers.items()]),
+            first_few([f"{who}: {answer(value, 'unsure')}" for who, value in row.answers.items()]),
             row.design or "-",
             "\n".join(f"{who}: {note}" for who, note in row.notes.items()),
         ]

@@ -13,17 +13,17 @@ from evalhawk_sdk import inert
 from .draw import SYSTEM_PROMPT, SYSTEM_ROLES, Shown
 
 
-def blind(shown: Shown, question_column: str, telling: Collection[str | None]) -> dict[str, Any]:
-    """Give what the judge was asked and shown, less what is `telling` of a version.
+def blind(shown: Shown, question_column: str, revealing: Collection[str | None]) -> dict[str, Any]:
+    """Give what the judge was asked and shown, less what is `revealing` of its version.
 
     Ids, other columns and file names, which no judge sees, often give a label away.
     """
-    metadata = {name: cell for name, cell in shown.case.metadata.items() if name not in telling}
+    metadata = {name: cell for name, cell in shown.case.metadata.items() if name not in revealing}
     question = _as_text(metadata.pop(question_column, None) or "")
     html = case_html(
         attrs.evolve(shown.case, metadata=metadata),
         lambda image: f"images/{image.sha256}",
-        hide_roles=SYSTEM_ROLES if SYSTEM_PROMPT in telling else (),
+        hide_roles=SYSTEM_ROLES if SYSTEM_PROMPT in revealing else (),
     )
     return {"html": html, "question": inert(question), "unanswered": shown.unanswered}
 

@@ -55,7 +55,7 @@ class Draw:
         self._from_data: list[set[int]] = [set() for _ in sheets]
         self._answers = [_answers_of(sheet) for sheet in sheets]
         self.losses = 0  # how often answers were withdrawn or changed from elsewhere
-        self.telling: set[str | None] = set()  # what differs between versions, besides outputs
+        self.revealing: set[str | None] = set()  # what differs between versions, besides outputs
         self.items = self._ordered()
         self._by_rank: defaultdict[str, list[Item]] = defaultdict(list)
         self._rank_at: list[dict[int, str]] = [{} for _ in sheets]
@@ -79,10 +79,10 @@ class Draw:
             if len(self.sheets) > 1:
                 own = _settings(row.example.case)
                 first = settings.setdefault(rank, own)
-                self.telling.update(name for name, _ in own.items() ^ first.items())
+                self.revealing.update(name for name, _ in own.items() ^ first.items())
         if len(ranks) > 1 and ranks[0].isdisjoint(ranks[1]):
             raise InputError("The two runs share no row. Run both versions on the same data.")
-        self.telling.discard(self.sheets[0].question_column)
+        self.revealing.discard(self.sheets[0].question_column)
         for version, order in enumerate(orders):
             self._ask_once(version, sorted(order), items)
         return [items[key] for key in sorted(items)]

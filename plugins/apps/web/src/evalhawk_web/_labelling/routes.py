@@ -140,8 +140,8 @@ class LabellingRoutes:
             labeller=session.labeller,
             width=session.progress.width,
             paired=len(draw.sheets) > 1,
-            hides_system=SYSTEM_PROMPT in draw.telling,
-            hidden=sorted(filter(None, draw.telling)),
+            hides_system=SYSTEM_PROMPT in draw.revealing,
+            hidden=sorted(filter(None, draw.revealing)),
             block=BLOCK,
         )
 

@@ -116,7 +116,7 @@ class Session:
         draw, row = self.draw, None
         if item := self._current():
             shown = draw.shown(item)
-            row = blind(shown, draw.sheets[0].question_column, draw.telling)
+            row = blind(shown, draw.sheets[0].question_column, draw.revealing)
             images = (each for each in shown.case.attachments if each.modality == "image")
             self.images.update((image.sha256, image) for image in images)
         return {

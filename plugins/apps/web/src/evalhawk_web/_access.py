@@ -22,7 +22,7 @@ _HEADERS = {
 _READS = ("GET", "HEAD")
 
 
-class Guard:
+class AccessCheck:
     def __init__(self, app: ASGIApp, port: int, token: str) -> None:
         self._app, self._token = app, token
         suffix = "" if port == 80 else f":{port}"

@@ -20,7 +20,7 @@ _READERS = {
 }
 
 
-class Gathering:
+class TraceCollector:
     def __init__(self, faults: Faults, wanted: Sequence[str]) -> None:
         self.faults = faults
         self.formats: set[str] = set()

@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 
-_LISTED = 8
 
-
-def some(items: Sequence[object]) -> str:
-    """List the first few items."""
-    rest = len(items) - _LISTED
-    return ", ".join(map(str, items[:_LISTED])) + (f" and {rest:,} more" if rest > 0 else "")
+def first_few(items: Sequence[object], most: int = 8) -> str:
+    """Return `a, b and 3 more`."""
+    rest = len(items) - most
+    return ", ".join(map(str, items[:most])) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def excerpt(text: str | None, length: int = 60) -> str:
