@@ -1,10 +1,15 @@
-"""Installs this tree's packages into the running environment, on their lowest dependencies."""
+"""Installs this tree's packages into the running environment, on their lowest dependencies.
+
+contrib/hf takes a turn of its own, with the argument `hf`, since its transformers would lift the
+floors of other packages.
+"""
 
 import email
 import subprocess
 import sys
 import tempfile
 import zipfile
+from importlib.metadata import distributions
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -29,10 +34,24 @@ def floors(wheel: Path) -> set[str]:
     return held
 
 
+def is_installed(line: str) -> bool:
+    wanted = Requirement(line)
+    return any(each.version in wanted.specifier for each in distributions(name=wanted.name))
+
+
 with tempfile.TemporaryDirectory() as folder:
-    # contrib/hf needs PyTorch, and its transformers would lift the floors of other packages.
-    wheels = [wheel for wheel in build_wheels(Path(folder)) if "evalhawk_hf-" not in wheel.name]
+    wheels = build_wheels(Path(folder))
+    (hf,) = (wheel for wheel in wheels if "evalhawk_hf-" in wheel.name)
+    others = [wheel for wheel in wheels if wheel != hf]
     install = [sys.executable, "-m", "uv", "pip", "install", "--quiet", "--system-certs"]
-    lowest = ["--resolution", "lowest-direct", "-r", ROOT / "tests" / "requirements.txt"]
-    subprocess.run([*install, *lowest, *set().union(*map(floors, wheels))], check=True)
+    tools = ["-r", ROOT / "tests" / "requirements.txt"]
+    if sys.argv[1:] == ["hf"]:
+        # uv cannot see the base Python's PyTorch, and would download gigabytes of another.
+        held = [
+            each for each in floors(hf) if not (each.startswith("torch") and is_installed(each))
+        ]
+        subprocess.run([*install, *tools, *held, *others], check=True)
+    else:
+        wheels, held = others, set().union(*map(floors, others))
+        subprocess.run([*install, "--resolution", "lowest-direct", *tools, *held], check=True)
     subprocess.run([*install, "--reinstall", "--no-deps", *wheels], check=True)

@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any, Literal, TypeAlias
 
 from evalhawk_kernel import EvalhawkError, FatalError
@@ -65,9 +66,9 @@ class Runtime:
             return self._parts[loader]
 
     def _pretrained(self, loader: str, **options: Any) -> Any:
-        import transformers
-
-        return getattr(transformers, loader).from_pretrained(
+        # Some releases export this class only beside torchvision, which it does not need.
+        home = ".models.auto.image_processing_auto" if loader == "AutoImageProcessor" else ""
+        return getattr(import_module(f"transformers{home}"), loader).from_pretrained(
             self.checkpoint.location,
             revision=self.checkpoint.commit or "main",
             trust_remote_code=self._trusted,
