@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+import ssl
 import threading
 import time
 from collections import Counter
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from distributed import rpc
 
 import evalhawk
 from evalhawk_kernel import FatalError, InputError, PluginError
@@ -346,6 +348,30 @@ def test_a_killed_worker_loses_and_duplicates_nothing():
     assert asked == {number: 1 + (number in held) for number in range(60)}
     assert {end.ip for each in sockets for end in (each.laddr, each.raddr) if end} == {"127.0.0.1"}
     assert not any(map(psutil.pid_exists, workers))
+
+
+def test_a_local_cluster_answers_no_one_who_lacks_its_key():
+    process, workers = held_run()
+    family = [psutil.Process(pid) for pid in (process.pid, *workers)]
+    ports = [c.laddr.port for p in family for c in p.net_connections() if c.status == "LISTEN"]
+    trusting = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    trusting.check_hostname, trusting.verify_mode = False, ssl.CERT_NONE
+
+    async def identity(address):
+        options = {"ssl_context": trusting}
+        async with rpc(address, timeout=0.5, connection_args=options) as server:
+            return await asyncio.wait_for(server.identity(), 1)
+
+    async def ask_all():
+        addresses = [f"{scheme}://127.0.0.1:{port}" for scheme in ("tcp", "tls") for port in ports]
+        return await asyncio.gather(*map(identity, addresses), return_exceptions=True)
+
+    answers = asyncio.run(ask_all())
+    Path("go").touch()
+
+    assert finish(process).exit_code == 0
+    assert len(ports) >= 3
+    assert [each for each in answers if not isinstance(each, OSError)] == []
 
 
 def test_ctrl_c_saves_the_calls_in_flight_and_ends_the_workers():

@@ -67,7 +67,8 @@ class Cluster:
         self.address = address
         timeout = min(self.wait, _CONNECT_SECONDS)
         try:
-            self._options = Security().get_connection_args("client")
+            security = self._local.security if self._local else Security()
+            self._options = security.get_connection_args("client")
             # Not a `Client`: there are no tasks to track, and it asks the system's UUID daemon.
             self._scheduler: Any = await self._stack.enter_async_context(
                 rpc(address, timeout=timeout, connection_args=self._options)

@@ -1,4 +1,4 @@
-"""A cluster on this machine, bound to loopback.
+"""A cluster on this machine, bound to loopback and closed to its other users.
 
 Dask's `LocalCluster` would run the user's script again in every worker, and lets Ctrl-C kill the
 workers before the calls in flight are saved.
@@ -14,7 +14,7 @@ from contextlib import AsyncExitStack, suppress
 
 import dask.config
 from dask.system import CPU_COUNT
-from distributed import Scheduler
+from distributed import Scheduler, Security
 
 _HOST = "127.0.0.1"  # given none, Dask opens a socket toward a public host to find its own address
 _STDERR = 2
@@ -23,6 +23,8 @@ _STDERR = 2
 class LocalWorkers:
     def __init__(self, size: int | None) -> None:
         self.size: int = size or CPU_COUNT
+        # Dask runs whatever it is sent, so only holders of this run's own key may connect.
+        self.security: Security = Security.temporary()
         self._processes: list[subprocess.Popen[bytes]] = []
         self._settings = b""
 
@@ -36,11 +38,17 @@ class LocalWorkers:
         )
         with dask.config.set({"distributed.scheduler.http.routes": []}):
             scheduler = Scheduler(
-                host=_HOST, port=0, protocol="tcp", dashboard=False, dashboard_address=f"{_HOST}:0"
+                host=_HOST,
+                port=0,
+                protocol="tls",
+                security=self.security,
+                dashboard=False,
+                dashboard_address=f"{_HOST}:0",
             )
         await stack.enter_async_context(scheduler)
         stack.callback(self._stop)
         settings = {"scheduler": scheduler.address, "host": _HOST, "folder": folder}
+        settings |= {"key": self.security.tls_worker_key, "certificate": self.security.tls_ca_file}
         self._settings = json.dumps({**settings, "path": sys.path}, default=str).encode() + b"\n"
         self.replenish()
         return scheduler.address

@@ -8,9 +8,9 @@ import sys
 import threading
 
 
-async def _work(scheduler: str, host: str, folder: str) -> None:
+async def _work(scheduler: str, host: str, folder: str, key: str, certificate: str) -> None:
     import dask.config
-    from distributed import Worker
+    from distributed import Security, Worker
 
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     dask.config.set(
@@ -19,7 +19,13 @@ async def _work(scheduler: str, host: str, folder: str) -> None:
     async with Worker(
         scheduler,
         host=host,
-        protocol="tcp",
+        protocol="tls",
+        security=Security(
+            require_encryption=True,
+            tls_ca_file=certificate,
+            tls_worker_cert=certificate,
+            tls_worker_key=key,
+        ),
         dashboard_address=f"{host}:0",
         nthreads=1,
         memory_limit=0,
