@@ -2,11 +2,14 @@
 
 import signal
 import socket
+import sys
+from pathlib import Path
 
 import pytest
 
 from support import processes
 from support.analysed import guard_run, refusal
+from support.project import write
 from support.web import App, labelled_rows
 
 PATHS = ("/", "/report", "/label", "/adapters", "/static/app.css", "/api/adapters/entry?model=m")
@@ -77,6 +80,23 @@ def test_bad_choices_of_reports_and_comparisons_are_explained(app):
     assert "There is no run" in app.get("/report?run=second").text
     assert "from 0 to 1" in app.get("/report?run=first&threshold=nan").text
     assert "nothing to compare" in app.get("/comparison?baseline=first").text
+
+
+@pytest.mark.slow
+def test_the_link_on_the_browsers_command_line_works_only_once():
+    write("browser.py", "import sys; open('opened', 'w').write(sys.argv[1])")
+    opened = Path("opened")
+    process = processes.start("ui", env={"BROWSER": f"{sys.executable} browser.py %s"})
+    try:
+        printed = process.stdout.readline().strip()
+        processes.wait_until(lambda: opened.exists() and opened.read_text(), process)
+        app = App(opened.read_text())
+        assert app.get("/").status == 200
+        again = [link.removeprefix(app.url) for link in (app.link, printed, printed)]
+        assert [app.get(path, cookie=None).status for path in again] == [401, 303, 303]
+    finally:
+        process.kill()
+        process.communicate()
 
 
 @pytest.mark.slow

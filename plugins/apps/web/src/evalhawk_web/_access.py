@@ -23,8 +23,9 @@ _READS = ("GET", "HEAD")
 
 
 class AccessCheck:
-    def __init__(self, app: ASGIApp, port: int, token: str) -> None:
+    def __init__(self, app: ASGIApp, port: int, token: str, single_use: str) -> None:
         self._app, self._token = app, token
+        self._single_use: str | None = single_use
         suffix = "" if port == 80 else f":{port}"
         self._hosts = (f"127.0.0.1{suffix}", f"localhost{suffix}")
         self._cookie = f"evalhawk-{port}"  # cookies ignore ports, and two apps may be open
@@ -49,7 +50,7 @@ class AccessCheck:
         is_read = request.method in _READS
         if request.headers.get("origin", own if is_read else None) != own:
             return _foreign()
-        if is_read and _same(request.query_params.get("token", ""), self._token):
+        if is_read and self._redeem(request.query_params.get("token", "")):
             response = RedirectResponse("/", 303)
             response.set_cookie(self._cookie, self._session, httponly=True, samesite="strict")
             return response
@@ -61,6 +62,12 @@ class AccessCheck:
                 "Open the link that `evalhawk ui` printed. It changes at each launch.", 401
             )
         return None
+
+    def _redeem(self, token: str) -> bool:
+        if self._single_use and _same(token, self._single_use):
+            self._single_use = None
+            return True
+        return _same(token, self._token)
 
 
 def _foreign() -> Response:

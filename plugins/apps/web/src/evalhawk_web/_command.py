@@ -47,6 +47,8 @@ def ui(
         click.echo(server.link)
         click.echo("Open this link, and keep it to yourself. Ctrl+C stops the app.", err=True)
         if not no_browser:  # in a thread, since a terminal's browser blocks until it quits
-            threading.Thread(target=webbrowser.open, args=[server.link], daemon=True).start()
+            threading.Thread(
+                target=webbrowser.open, args=[server.single_use_link], daemon=True
+            ).start()
         with contextlib.suppress(KeyboardInterrupt):
             server.run()

@@ -48,6 +48,9 @@ class Server:
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         port, token = self._socket.getsockname()[1], secrets.token_urlsafe(32)
         self.link = f"http://{_LOOPBACK}:{port}/?token={token}"
+        # For a browser's command line, which other users can read for as long as it is open.
+        single_use = secrets.token_urlsafe(32)
+        self.single_use_link = f"http://{_LOOPBACK}:{port}/?token={single_use}"
         app = Starlette(
             routes=[
                 *ResultRoutes(workspace).routes(),
@@ -61,7 +64,7 @@ class Server:
         )
         self._server = uvicorn.Server(
             uvicorn.Config(
-                AccessCheck(app, port, token),
+                AccessCheck(app, port, token, single_use),
                 lifespan="off",
                 ws="none",
                 log_config=None,
