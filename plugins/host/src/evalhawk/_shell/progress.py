@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from evalhawk_kernel import Notice, Progress
 from evalhawk_sdk import inert
-from evalhawk_sdk.internal.messages.numbers import dollars
+from evalhawk_sdk.internal.messages.numbers import dollars, throughput
 
 if TYPE_CHECKING:
     import rich.progress
@@ -81,7 +81,7 @@ def _status(event: Progress, seconds: float) -> str:
     parts = [f"{event.done:,}/{event.total:,}"]
     judged = event.done - event.reused  # reused rows take no time, so they would inflate the rate
     if judged and seconds:
-        parts.append(f"{judged / seconds:,.{0 if judged > 10 * seconds else 1}f}/s")
+        parts.append(f"{throughput(judged / seconds)}/s")
         if not event.finished:
             parts.append(f"{_duration((event.total - event.done) * seconds / judged)} left")
     tallies = {"reused": event.reused, "error(s)": event.errors, "retries": event.retries}

@@ -90,7 +90,10 @@ class OptionReader:
             arguments[name] = self._option(name, value, hint)
         for name, parameter in parameters.items():
             if parameter.default is parameter.empty and name not in arguments:
-                raise InputError(f"{self.owner} needs the option '{name}'. Give it a value.")
+                raise InputError(
+                    f"{self.owner} needs the option '{name}'. Give it in the configuration, or as "
+                    f"{name}=VALUE after a flag such as --judge-option or --target-option."
+                )
         return arguments
 
     def _option(self, name: str, value: Any, hint: Any) -> Any:
