@@ -111,6 +111,7 @@ def test_help_imports_no_component():
 
     modules = set(done.stderr.split())
     inner = {m for m in modules if m.startswith("evalhawk_") and "." in m and "kernel" not in m}
+    inner -= {f"evalhawk_sdk.internal{end}" for end in ("", ".files", ".files.installed")}
     assert "demo" in done.stdout
     assert {module.partition(".")[2] for module in inner} == {"_plugin"}
     assert not modules & {"numpy", "rich", "asyncio", "cattrs", "ruamel", "sqlite3"}

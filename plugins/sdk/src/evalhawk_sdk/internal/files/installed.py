@@ -1,10 +1,14 @@
 """Tells installed code from the user's own."""
 
 import sysconfig
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
-_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+
+@cache
+def _standard_library() -> str:
+    return sysconfig.get_path("stdlib")  # not on import, since `--help` loads this module
 
 
 def is_library_file(path: Path) -> bool:
@@ -15,4 +19,4 @@ def is_library_file(path: Path) -> bool:
         for folder, package in pairwise(parts)
     )
     is_installed = "site-packages" in parts or "dist-packages" in parts
-    return is_installed or is_editable_evalhawk or path.is_relative_to(_STANDARD_LIBRARY)
+    return is_installed or is_editable_evalhawk or path.is_relative_to(_standard_library())
