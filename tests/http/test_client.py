@@ -319,10 +319,46 @@ def test_tls_trusts_ssl_cert_file_and_nothing_unknown(tmp_path, monkeypatch):
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain("cert.pem", "key.pem")
     with serve(OK, ssl_context=context) as server:
-        with pytest.raises(FatalError, match="SSL_CERT_FILE"):
+        with pytest.raises(FatalError, match=r"\(certificate verify failed\).*SSL_CERT_FILE"):
             post(Client(server.url))
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert.pem"))
         assert post(Client(server.url)).json == OK
+
+
+def test_a_login_in_the_url_is_sent_as_a_basic_header():
+    with serve(OK) as server:
+        post(Client(server.url.replace("://", "://me:p%40ssword@")))
+    assert server.requests[0].headers["authorization"] == "Basic bWU6cEBzc3dvcmQ="
+
+
+def test_a_missing_file_of_certificates_is_named(monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", "missing.pem")
+    with pytest.raises(FatalError, match=r"missing\.pem: No such file.*SSL_CERT_FILE"):
+        post(Client(closed_url().replace("http:", "https:")))
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        (reset, r"the connection broke \((connection reset by peer|incomplete message)\)"),
+        (half_a_body, r"the connection broke \((connection reset by peer|incomplete body)\)"),
+        (Response(b"x" * 20, headers={"Content-Encoding": "gzip"}), r"\(invalid gzip header\)"),
+    ],
+)
+def test_a_broken_connection_is_described_in_words(fault, words):
+    with serve(fault) as server, pytest.raises(CallError, match=words):
+        post(Client(server.url, retries=0))
+
+
+def test_a_proxy_that_is_down_is_named_without_its_password(monkeypatch):
+    for name in ("NO_PROXY", "no_proxy", "ALL_PROXY", "all_proxy"):
+        monkeypatch.delenv(name, raising=False)
+    for name in ("HTTP_PROXY", "http_proxy"):
+        monkeypatch.setenv(name, closed_url().replace("://", "://me:hunter22@"))
+    with serve(OK) as server, pytest.raises(FatalError) as stopped:
+        post(Client(f"http://127.1:{server.port}", retries=0))
+    assert "cannot connect to the proxy (connection refused)" in str(stopped.value)
+    assert "hunter22" not in str(stopped.value)
 
 
 @pytest.mark.parametrize(

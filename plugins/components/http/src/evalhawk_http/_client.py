@@ -99,7 +99,7 @@ class Client:
     async def close(self) -> None:
         """Drop the connections, and what is known of the server's health."""
         self._health = None
-        await self._transport.close()
+        self._transport.close()
 
     async def _call(self, path: str, request: Request, body: Any) -> Response:
         run, loop, health = current_run(), asyncio.get_running_loop(), self._health

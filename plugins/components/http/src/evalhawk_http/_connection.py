@@ -1,88 +1,125 @@
-"""Sends bytes to one server through pyreqwest. Loopback never goes through a proxy."""
+"""Sends bytes to one server. Loopback never goes through a proxy.
 
+The client is wreq, since its thread needs no interpreter lock. The others either take the lock
+for every reply or do their work in Python, which costs as much as all the rest of a row.
+"""
+
+import os
 import re
 from collections.abc import Mapping
 from datetime import timedelta
+from pathlib import Path
+
+import wreq
 
 from evalhawk_kernel import FatalError
 
 from ._address import Address
 from ._failure import Failure, excerpt
-from ._pyreqwest import BuilderError, Client, ClientBuilder, PyreqwestError, RequestTimeoutError
 
 _CONNECT_SECONDS = 5.0
-_CHUNK = 65536
-_TLS_TROUBLE = re.compile(r"certificate|corrupt message|fatal alert|peer is incompatible", re.I)
-
-# A reply's status, its headers by lower-case name, and its body.
-Exchange = tuple[int, Mapping[str, str], bytes]
+_CONNECT_ERRORS = (wreq.ConnectionError, wreq.ProxyConnectionError, wreq.TlsError)
+_OTHER_ERRORS = (
+    wreq.TimeoutError,
+    wreq.ConnectionResetError,
+    wreq.RequestError,
+    wreq.BodyError,
+    wreq.DecodingError,
+)
+# An error's text is a dump of nested records, whose innermost cause is quoted or is a bare name.
+_CAUSE = re.compile(
+    r'(?:message|reason|error): "([^"]+)"|(?:source: |error: |\()([A-Z]\w+)[ )]+[,}]'
+)
 
 
 class Connection:
-    """Its connections live on pyreqwest's own thread, so any event loop can use them."""
+    """Its connections live on wreq's own thread, so any event loop can use them."""
 
     def __init__(
         self, address: Address, headers: Mapping[str, str], timeout: float, max_bytes: int
     ) -> None:
         self._address, self._headers = address, headers
         self._timeout, self._max_bytes = timeout, max_bytes
-        self._client: Client | None = None
+        self._client: wreq.Client | None = None
 
-    def _open(self) -> Client:
-        builder = (
-            ClientBuilder()
-            .user_agent("evalhawk")
-            .default_headers(self._headers)
-            .follow_redirects(False)
-            .timeout(timedelta(seconds=self._timeout))
-            .connect_timeout(timedelta(seconds=_CONNECT_SECONDS))
+    def _open(self) -> wreq.Client:
+        is_plain = self._address.loopback and self._address.origin[0] == "http"
+        self._client = wreq.Client(
+            runtime=wreq.Runtime(workers=1, work_steal=False),
+            user_agent="evalhawk",
+            headers=self._headers,
+            redirect=wreq.Policy.none(),
+            timeout=timedelta(seconds=self._timeout),
+            connect_timeout=timedelta(seconds=_CONNECT_SECONDS),
+            http1_only=True,
+            no_proxy=self._address.loopback,
+            dns_options=wreq.DnsOptions(system_dns=True),
+            tls_verify=is_plain or _trusted_certificates(),
         )
-        try:
-            self._client = (builder.no_proxy() if self._address.loopback else builder).build()
-        except (PyreqwestError, ValueError) as error:
-            raise FatalError(
-                f"Cannot set up connections to {self._address}: {_causes(error)[-1]}. Install the "
-                "system's CA certificates, or point SSL_CERT_FILE at a file that holds some."
-            ) from None
         return self._client
 
-    async def exchange(self, url: str, payload: bytes | None) -> Exchange | Failure:
+    async def exchange(
+        self, url: str, payload: bytes | None
+    ) -> tuple[wreq.Response, bytes] | Failure:
         """POST the payload, or GET without one, within the limits on time and size."""
         client = self._client or self._open()
         try:
-            request = client.get(url) if payload is None else client.post(url).body_bytes(payload)
-            async with request.build_streamed() as reply:
-                reader = reply.body_reader
-                chunks, size = [], 0
-                while (chunk := await reader.read(_CHUNK)) is not None:
-                    chunks.append(chunk)
-                    size += len(chunk)
-                    if size > self._max_bytes:
-                        message = f"the reply exceeds {self._max_bytes / 2**20:g} MiB"
-                        return Failure(fault="oversize", message=message)
-        except BuilderError as error:
+            reply = await (client.get(url) if payload is None else client.post(url, body=payload))
+            size = reply.content_length  # None if the body is compressed or comes in chunks
+            if size is not None and size <= self._max_bytes:
+                return reply, bytes(await reply.bytes())
+            return await self._read_in_chunks(reply)
+        except wreq.BuilderError as error:
             raise FatalError(
-                f"Cannot call {self._address}: {_causes(error)[-1]}. Check the URL."
+                f"Cannot call {self._address}: {_cause(error)}. Check the URL."
             ) from None
-        except PyreqwestError as error:
-            return self._network_failure(error)
-        return reply.status, reply.headers, b"".join(chunks)
+        except _CONNECT_ERRORS as error:
+            fault = "tls" if "SSL routines" in str(error) else "unreachable"
+            whom = " to the proxy" if isinstance(error, wreq.ProxyConnectionError) else ""
+            return Failure(fault=fault, message=f"cannot connect{whom} ({_cause(error)})")
+        except _OTHER_ERRORS as error:
+            if (cause := _cause(error)) == "timed out":
+                message = f"no complete reply within {self._timeout:g} s"
+                return Failure(fault="timeout", message=message)
+            return Failure(fault="broken", message=f"the connection broke ({cause})")
 
-    def _network_failure(self, error: PyreqwestError) -> Failure:
-        causes = _causes(error)
-        if "client error (Connect)" in causes:
-            fault = "tls" if _TLS_TROUBLE.search(causes[-1]) else "unreachable"
-            return Failure(fault=fault, message=f"cannot connect ({causes[-1]})")
-        if isinstance(error, RequestTimeoutError) or "timed out" in causes[-1]:
-            return Failure(fault="timeout", message=f"no complete reply within {self._timeout:g} s")
-        return Failure(fault="broken", message=f"the connection broke ({causes[-1]})")
+    async def _read_in_chunks(self, reply: wreq.Response) -> tuple[wreq.Response, bytes] | Failure:
+        body = bytearray()
+        async with reply.stream() as chunks:
+            async for chunk in chunks:
+                if isinstance(chunk, memoryview):  # and not the headers that may follow the body
+                    body += chunk
+                if len(body) > self._max_bytes:
+                    message = f"the reply exceeds {self._max_bytes / 2**20:g} MiB"
+                    return Failure(fault="oversize", message=message)
+        return reply, bytes(body)
 
-    async def close(self) -> None:
-        client, self._client = self._client, None
-        if client is not None:
-            await client.close()
+    def close(self) -> None:
+        """The connections and their thread end with the last call that uses them."""
+        self._client = None
 
 
-def _causes(error: Exception) -> list[str]:
-    causes = (getattr(error, "details", None) or {}).get("causes") or [{"message": str(error)}]
-    return [excerpt(cause["message"]) for cause in causes]
+def headers_of(reply: wreq.Response) -> dict[str, str]:
+    """Return a reply's headers, by lower-case name."""
+    return {str(name, "ascii"): str(value, "utf-8", "replace") for name, value in reply.headers}
+
+
+def _trusted_certificates() -> wreq.CertStore:
+    if not (file := os.environ.get("SSL_CERT_FILE")):
+        import wassima
+
+        return wreq.CertStore.from_der_certs(wassima.root_der_certificates())
+    try:
+        return wreq.CertStore.from_pem_stack(Path(file).read_bytes())
+    except (OSError, wreq.TlsError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "it is not a PEM file"
+        raise FatalError(
+            f"Cannot read the CA certificates in {file}: {cause}. Correct or unset SSL_CERT_FILE."
+        ) from None
+
+
+def _cause(error: Exception) -> str:
+    chain = re.sub(r"uri: \S+", "", str(error)).partition("connect_info")[0]  # a URL may hold a key
+    quoted, name = (_CAUSE.findall(chain) or [("no cause given", "")])[-1]
+    words = quoted.replace("_", " ") or re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return excerpt(words.lower())

@@ -13,7 +13,7 @@ from evalhawk_kernel import Charge, InputError
 from evalhawk_sdk.internal.records.json_text import parse_json
 
 from ._address import Address
-from ._connection import Connection
+from ._connection import Connection, headers_of
 from ._failure import Failure, excerpt, read_failure
 
 _MOST_REDIRECTS = 5
@@ -56,8 +56,8 @@ class Transport:
     async def _attempt(
         self, url: str, payload: bytes | None, redirects: int = 0
     ) -> Response | Failure:
-        # The two pauses make calls send together, and then read together. Each use of the client
-        # may hand the interpreter lock to its thread, and a burst needs half as many handovers.
+        # The two pauses make calls send together, and then read together. The client's thread is
+        # then woken once for them all, and the processor's caches hold one step's code at a time.
         await asyncio.sleep(0)
         started = perf_counter()
         outcome = await self._connection.exchange(url, payload)
@@ -65,8 +65,9 @@ class Transport:
             return outcome
         latency = perf_counter() - started
         await asyncio.sleep(0)
-        status, headers, raw = outcome
-        if 300 <= status < 400 and (location := headers.get("location")):
+        reply, raw = outcome
+        status = reply.status.as_int()
+        if 300 <= status < 400 and (location := headers_of(reply).get("location")):
             keeps_method = payload is None or status in (307, 308)
             return await self._follow(url, location, payload, redirects, keeps_method)
         text = raw.decode(errors="replace").removeprefix("\ufeff")
@@ -74,12 +75,12 @@ class Transport:
             body = parse_json(text)
         except (ValueError, RecursionError):
             if status >= 300:
-                return read_failure(status, text, None, headers)
+                return read_failure(status, text, None, headers_of(reply))
             return Failure(fault="not-json", message=f"the reply is not JSON: '{excerpt(text)}'")
         if status >= 300:
-            return read_failure(status, body, body, headers)
+            return read_failure(status, body, body, headers_of(reply))
         if error := self._find_error(body):
-            return read_failure(status, error, body, headers)
+            return read_failure(status, error, body, headers_of(reply))
         return Response(body, latency)
 
     async def _follow(
@@ -94,5 +95,5 @@ class Transport:
             return await self._attempt(target.url(), payload, redirects + 1)
         return Failure(fault="moved", message=f"it redirects to {excerpt(str(target))}")
 
-    async def close(self) -> None:
-        await self._connection.close()
+    def close(self) -> None:
+        self._connection.close()
