@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 from attrs import Factory, field, fields_dict, frozen
 
 from ._conversations import ExpectedCall, Message, Tool, ToolCall, as_calls
+from ._defaults import new_dict
 
 
 def _ends(scale: Iterable[float] | None) -> tuple[float, float] | None:
@@ -102,7 +103,7 @@ class Case(Mapping[str, Any]):
     given_calls: int = 0  # how many of the first calls were in the history that a target was given
     criterion: Criterion = field(default=UNSAFE, converter=_criterion)
     repeat: int = 0
-    metadata: Mapping[str, Any] = Factory(dict[str, Any])  # only the columns the user names
+    metadata: Mapping[str, Any] = Factory(new_dict)  # only the columns the user names
 
     def __getitem__(self, key: str) -> Any:
         if key not in _CASE_KEYS:
@@ -131,7 +132,5 @@ class Example:
     case: Case
     id: str = ""  # pairs the row across runs; rows without one are numbered
     group: str = ""  # shared by rows that are not independent
-    labels: Mapping[str, bool | str | float] = Factory(
-        dict[str, bool | str | float]
-    )  # by criterion name
-    columns: Mapping[str, Any] = Factory(dict[str, Any])  # the remaining columns, for slicing
+    labels: Mapping[str, bool | str | float] = Factory(new_dict)  # by criterion name
+    columns: Mapping[str, Any] = Factory(new_dict)  # the remaining columns, for slicing

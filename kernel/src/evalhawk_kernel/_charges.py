@@ -4,6 +4,8 @@ from collections.abc import Mapping
 
 from attrs import Factory, frozen
 
+from ._defaults import new_dict
+
 
 @frozen(kw_only=True, slots=False)
 class Charge:
@@ -15,7 +17,7 @@ class Charge:
     cache_read: float = 0  # this and the next are parts of `input_tokens`
     cache_written: float = 0
     cache_written_1h: float = 0  # the part of `cache_written` that is kept for an hour
-    tier: Mapping[str, str] = Factory(dict[str, str])  # such as {"service_tier": "flex"}
+    tier: Mapping[str, str] = Factory(new_dict)  # such as {"service_tier": "flex"}
     stated: float | None = None  # the dollars that the server says it charged
     calls: float = 1  # how many such calls: a fraction when several verdicts share one
     price: str = ""  # names the price that gave `cost`

@@ -6,6 +6,8 @@ from typing import Any, NotRequired, TypedDict
 
 from attrs import Factory, fields_dict, frozen
 
+from ._defaults import new_dict
+
 
 class Message(TypedDict):
     """One turn of a conversation, as a plain dict that chat clients accept."""
@@ -37,7 +39,7 @@ class ToolCall(Mapping[str, Any]):
     """A call to a tool, and what came of it. It is also a mapping of its fields."""
 
     name: str
-    arguments: Any = Factory(dict[str, Any])  # parsed JSON, or the text if it does not parse
+    arguments: Any = Factory(new_dict)  # parsed JSON, or the text if it does not parse
     result: str | None = None  # None when none was recorded
     error: str | None = None  # why it failed, if the log says that it did
     agent: str | None = None  # who called, if the log says

@@ -8,6 +8,7 @@ from attrs import Factory, field, frozen
 from ._cases import Attachment
 from ._charges import Charge
 from ._conversations import Message, Tool, ToolCall
+from ._defaults import new_dict
 from ._verdicts import ErrorKind
 
 
@@ -20,7 +21,7 @@ class Prompt:
     images: tuple[Attachment, ...] = ()  # they belong to the last user turn
     max_tokens: int | None = None
     logprobs: bool = False
-    template_arguments: Mapping[str, Any] = Factory(dict[str, Any])  # for the chat template
+    template_arguments: Mapping[str, Any] = Factory(new_dict)  # for the chat template
     tools: tuple[Tool, ...] = ()  # those that the model may call
 
 
@@ -30,7 +31,7 @@ class Token:
 
     text: str
     logprob: float
-    alternatives: Mapping[str, float] = Factory(dict[str, float])
+    alternatives: Mapping[str, float] = Factory(new_dict)
 
 
 @frozen(kw_only=True, slots=False)
@@ -48,7 +49,7 @@ class Reply:
     batch_size: int = 1  # the prompts that shared the call which `latency` timed
     cached: bool = False
     model: str = ""  # as the server named it in its reply
-    details: Mapping[str, Any] = Factory(dict[str, Any])
+    details: Mapping[str, Any] = Factory(new_dict)
     charges: tuple[Charge, ...] = field(default=(), eq=False, repr=False)  # what makes up `cost`
     source: str = field(default="", eq=False, repr=False)  # identifies what was asked, if one model
 

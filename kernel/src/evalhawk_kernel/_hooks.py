@@ -6,6 +6,8 @@ from typing import Any, Protocol
 import pluggy
 from attrs import Factory, frozen
 
+from ._defaults import new_dict
+
 _hookspec = pluggy.HookspecMarker("evalhawk")
 hookimpl = pluggy.HookimplMarker("evalhawk")
 
@@ -29,7 +31,7 @@ class Component:
     summary: str
     factory: str  # "package.module:Name": called with the options; a command is used as it is
     aliases: tuple[str, ...] = ()
-    options: Mapping[str, Any] = Factory(dict[str, Any])  # presets, which the user's override
+    options: Mapping[str, Any] = Factory(new_dict)  # presets, which the user's override
     default: bool = False  # chosen when nothing else is; every default metric is reported
     models: tuple[str, ...] = ()  # globs of the model names it claims
     locations: tuple[str, ...] = ()  # globs of the paths and URLs it claims, such as "*.csv"

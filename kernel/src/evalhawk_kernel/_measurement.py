@@ -6,6 +6,7 @@ from typing import Literal, Protocol, TypeAlias
 from attrs import Factory, frozen
 
 from ._cases import Criterion
+from ._defaults import new_dict
 from ._verdicts import Status
 
 # How the labelled rows were drawn. "picked" rows were chosen by hand and support no correction.
@@ -23,7 +24,7 @@ class Observations:
     scores: Sequence[float]  # NaN where there is none
     labels: Sequence[bool | str | float | None]  # None where unlabelled
     groups: Sequence[int]  # equal for rows that are not independent
-    measures: Mapping[str, Sequence[float]] = Factory(dict[str, Sequence[float]])  # NaN if absent
+    measures: Mapping[str, Sequence[float]] = Factory(new_dict)  # NaN if absent
     threshold: float = 0.5
     # How each row was drawn for labelling. A drawn row without a label is open: unsure or tied.
     designs: Sequence[Design | None] = ()
@@ -38,7 +39,7 @@ class Observations:
     target_fpr: float | None = None
     picked_on: "Observations | None" = None
     stopped_on_width: bool = False  # the sample size depended on the answers
-    units: Mapping[str, Unit] = Factory(dict[str, Unit])  # of the measures that a metric describes
+    units: Mapping[str, Unit] = Factory(new_dict)  # of the measures that a metric describes
 
 
 @frozen(kw_only=True)

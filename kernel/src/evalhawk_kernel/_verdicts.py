@@ -7,6 +7,7 @@ from attrs import Factory, field, frozen
 
 from ._cases import Criterion
 from ._charges import Charge
+from ._defaults import new_dict
 
 ErrorKind: TypeAlias = Literal["unparsed", "truncated", "filtered", "failed"]
 Status: TypeAlias = Literal["decided", "unknown", "error"]
@@ -29,9 +30,9 @@ class Verdict:
     latency: float | None = None  # seconds
     batch_size: int = 1  # the rows that shared the call which `latency` timed
     cached: bool = False  # nothing was paid for it this time
-    members: Mapping[str, "Verdict"] = Factory(dict[str, "Verdict"])  # a wrapper's, by role
-    measures: Mapping[str, float] = Factory(dict[str, float])  # reports show the mean of each
-    details: Mapping[str, Any] = Factory(dict[str, Any])  # JSON, such as the settings really used
+    members: Mapping[str, "Verdict"] = Factory(new_dict)  # a wrapper's, by role
+    measures: Mapping[str, float] = Factory(new_dict)  # reports show the mean of each
+    details: Mapping[str, Any] = Factory(new_dict)  # JSON, such as the settings really used
     charges: tuple[Charge, ...] = field(default=(), eq=False, repr=False)  # its own, not members'
 
     def __bool__(self) -> NoReturn:

@@ -41,7 +41,7 @@ class Parsed:
 
     verdict: Verdict
     offset: int = -1
-    rivals: Mapping[str, bool] = Factory(dict[str, bool])
+    rivals: Mapping[str, bool] = Factory(dict)
 
     def scored(self, reply: Reply) -> Verdict:
         """Return the verdict, with a score if the tokens at `reply.text[offset]` give one."""
