@@ -4,7 +4,6 @@ Both come from a record's attrs fields and leave out each field at its default. 
 gain a field, and what was stored before keeps its key and its text.
 """
 
-import json
 from collections.abc import Callable, Mapping, Set
 from functools import cache, partial
 from hashlib import blake2b
@@ -52,21 +51,19 @@ def case_key(case: Case) -> str:
 
 def dump_record(record: Verdict | Reply | Answer | Example | Charge) -> str:
     """Return a record as JSON text, leaving out the fields that have their default."""
-    return dump_json(_to_fields(record), _plain).decode()
+    return dump_json(_field_reader(type(record), True)(record), _plain).decode()
 
 
 def load_record(cls: type[_Record], text: str) -> _Record:
     """Return the record that `dump_record` wrote."""
-    # Only `json` writes a space there, and only it reads an integer past 64 bits exactly.
-    parse = json.loads if text.startswith(" ", text.find(":") + 1) else parse_json
-    return from_fields(cls, parse(text))
+    return from_fields(cls, parse_json(text))
 
 
 def from_fields(cls: type[_Record], fields: dict[str, Any]) -> _Record:
     """Return a record made of parsed JSON, which it takes over, with its tuples and records."""
     loaders = _loaders(cls)
-    for name in fields:
-        if name in loaders and fields[name] is not None:
+    for name in loaders.keys() & fields:
+        if fields[name] is not None:
             fields[name] = loaders[name](fields[name])
     return cls(**fields)
 

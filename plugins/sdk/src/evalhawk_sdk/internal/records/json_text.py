@@ -1,14 +1,14 @@
-"""Writes and parses JSON: with orjson for speed, and with `json` for what orjson refuses."""
+"""Writes and parses JSON quickly, and with `json` where the quick libraries refuse.
+
+Stored keys are hashes of what orjson writes. msgspec parses, since orjson rounds long integers.
+"""
 
 import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import msgspec
 import orjson
-
-# Digits become zeros, points stay and all else is blank, so that long fractions do not match.
-_NUMBER_SHAPES = b" " * ord(".") + b". " + b"0" * 10 + b" " * (255 - ord("9"))
-_LONG_INTEGER = b" " + b"0" * 19  # orjson rounds an integer past 64 bits
 
 
 def dump_json(value: Any, default: Callable[[Any], Any] = dict, options: int = 0) -> bytes:
@@ -22,12 +22,9 @@ def dump_json(value: Any, default: Callable[[Any], Any] = dict, options: int = 0
 
 def parse_json(text: str | bytes) -> Any:
     """Return the value, or raise `ValueError`."""
-    data = text.encode(errors="replace") if isinstance(text, str) else text
-    if _LONG_INTEGER in b" " + data.translate(_NUMBER_SHAPES):
-        return json.loads(text)
     try:
-        return orjson.loads(text)
-    except orjson.JSONDecodeError:  # lone surrogates, NaN and Infinity
+        return msgspec.json.decode(text)
+    except ValueError:  # lone surrogates, NaN and Infinity
         return json.loads(text)
 
 
