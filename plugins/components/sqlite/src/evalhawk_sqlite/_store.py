@@ -11,8 +11,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import groupby, islice
-from operator import itemgetter
+from itertools import islice
 from pathlib import Path
 
 from evalhawk_kernel import StoreError
@@ -99,9 +98,9 @@ class SqliteStore:
         with self._transaction("BEGIN"):
             if (number := self._id(collection)) is None:
                 return
-            recent = sorted(self._current_tail(number).items())
-        merged = heapq.merge(self._indexed(number), recent)
-        newest = (max(versions) for _, versions in groupby(merged, itemgetter(0)))
+            tail = self._current_tail(number).copy()
+        older = (entry for entry in self._indexed(number) if entry[0] not in tail)
+        newest = heapq.merge(older, sorted(tail.items()))
         while page := list(islice(newest, _PAGE)):
             with self._transaction("BEGIN"):
                 values = self._values([entry for _, entry in page])

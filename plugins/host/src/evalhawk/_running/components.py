@@ -1,6 +1,7 @@
 """What a run keeps of each judge or target that it calls."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import ClassVar, Literal
 
 import attrs
@@ -25,7 +26,7 @@ class RunComponent:
     spec: Spec  # with the catalogue, it builds the component again in another process
     catalogue: PluginCatalogue
 
-    @property
+    @cached_property
     def title(self) -> str:
         return title_of(self.kind, self.name)
 

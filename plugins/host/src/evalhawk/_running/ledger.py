@@ -74,8 +74,9 @@ class Ledger:
 
     def __init__(self) -> None:
         self._key = secrets.token_hex(8)  # a resumed run has one entry for each command
-        self._accounts: dict[tuple[str, str], _Account] = {}
+        self._accounts = defaultdict[tuple[str, str], _Account](_Account)
         self._sums = defaultdict[tuple[str, bool], ChargeSums](ChargeSums)
+        self._unsummed: list[tuple[str, bool, Charge]] = []  # quicker to sum together
         self._is_saved = True
         self._is_closed = False
 
@@ -94,10 +95,10 @@ class Ledger:
         return sum(each.bound + each.open * each.expected for each in self._accounts.values())
 
     def with_one_more(self, title: str, model: str) -> float:
-        return self.committed + self._account(title, model).expected
+        return self.committed + self._accounts[title, model].expected
 
     def open(self, title: str, model: str) -> None:
-        account = self._account(title, model)
+        account = self._accounts[title, model]
         account.open += 1
         if account.open > account.most_open:
             account.most_open, self._is_saved = account.open, False
@@ -105,18 +106,19 @@ class Ledger:
     def add(
         self, title: str, charge: Charge, is_known: bool = True, was_open: bool = False
     ) -> None:
-        account, cost = self._account(title, charge.model), charge.cost or 0.0
+        account, cost = self._accounts[title, charge.model], charge.cost or 0.0
         account.open -= was_open
         if not (charge.calls or cost):
             return
         if is_known:
             account.paid += cost
             account.answered += charge.calls
-            account.dearest = max(account.dearest, cost)
+            if cost > account.dearest:
+                account.dearest = cost
         else:
             account.lost += 1
             account.dearest_estimate = max(account.dearest_estimate, cost)
-        self._sums[title, is_known].add(charge)
+        self._unsummed.append((title, is_known, charge))
         self._is_saved = False
 
     def close(self) -> None:
@@ -130,7 +132,9 @@ class Ledger:
         """Return the store's entry for it, if that has changed."""
         if self._is_saved:
             return []
-        self._is_saved = True
+        for title, is_known, charge in self._unsummed:
+            self._sums[title, is_known].add(charge)
+        self._unsummed, self._is_saved = [], True
         lines = [
             Line(title=title, charge=charge, is_known=is_known, peak=peak)
             for (title, is_known), sums in self._sums.items()
@@ -141,8 +145,3 @@ class Ledger:
                 charge = Charge(model=model, calls=2 * account.most_open)
                 lines.append(Line(title=title, charge=charge, is_known=False))
         return [(spent_collection(run), self._key, dump_lines(lines))]
-
-    def _account(self, title: str, model: str) -> _Account:
-        if (title, model) not in self._accounts:
-            self._accounts[title, model] = _Account()
-        return self._accounts[title, model]

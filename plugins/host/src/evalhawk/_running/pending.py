@@ -1,6 +1,6 @@
 """The calls that one judge or target has yet to make on one dataset."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from itertools import groupby
 from operator import attrgetter
@@ -43,13 +43,6 @@ class Call(NamedTuple):
 
 # Rows' keys, and a function that returns the row at a position, since many need no call.
 Chunk: TypeAlias = tuple[Sequence[str], Callable[[int], Example]]
-
-
-class _Row(NamedTuple):
-    key: str
-    row_id: str
-    cases: list[Case]  # one row, under each criterion that is asked of it
-    fresh: bool
 
 
 class PendingCalls:
@@ -104,22 +97,18 @@ class PendingCalls:
 
     def calls(self) -> Iterator[Call | Wait]:
         size = self._capabilities.batch_size
-        splits = not self._capabilities.multi_criterion and len(self._collections) > 1
-        rows: list[_Row] = []
+        calls: list[Call] = []  # one for each row, until they are joined into batches
         for chunk in self._rows:
             if chunk is not None:
                 # A whole chunk is decided at once, before a result can outdate the lookup.
-                found = list(self._rows_among(*chunk))
+                calls += self._calls_for(*chunk)
                 self.chunks_read += 1
-                if splits:
-                    found = [row._replace(cases=[case]) for row in found for case in row.cases]
-                rows += found
-            full = len(rows) if chunk is None else len(rows) - len(rows) % size
-            yield from _batched(rows[:full], size)
-            del rows[:full]
+            full = len(calls) if chunk is None else len(calls) - len(calls) % size
+            yield from _batched(calls[:full], size)
+            del calls[:full]
             if not full:
                 yield Wait.FOR_TARGET if chunk is None else Wait.BRIEFLY
-        yield from _batched(rows, size)
+        yield from _batched(calls, size)
 
     def start(self, call: Call) -> None:
         self._in_flight_file.add(self._identity(call.batch), self._title, call.row_ids)
@@ -127,7 +116,7 @@ class PendingCalls:
     def is_settled(self, key: str) -> bool:
         return not any((key, each) in self._unsettled for each in self._collections)
 
-    def _rows_among(self, keys: Sequence[str], read: Callable[[int], Example]) -> Iterator[_Row]:
+    def _calls_for(self, keys: Sequence[str], read: Callable[[int], Example]) -> Iterator[Call]:
         writer, retry = self.context.writer, self._config.retry_unparsed
         stored = {
             each: writer.results(self._component, each, keys, keep_errors=not retry)
@@ -148,11 +137,15 @@ class PendingCalls:
             self._errors += state.errors
             if row is None:
                 continue
+            fresh = state.fresh or self._config.fresh
+            batch = Batch(cases=tuple(cases), keys=(key,) * len(cases), fresh=fresh)
             if NO_OUTPUT in row.columns:
-                batch = Batch(cases=tuple(cases), keys=(key,) * len(cases))
                 unanswered.append((batch, row.columns[NO_OUTPUT]))
+            elif len(cases) == 1 or self._capabilities.multi_criterion:
+                yield Call(batch, (row.id,))
             else:
-                yield _Row(key, row.id, cases, state.fresh or self._config.fresh)
+                for case in cases:
+                    yield Call(Batch(cases=(case,), keys=(key,), fresh=fresh), (row.id,))
         if not self._config.targets:
             self.given_errors += sum(len(batch.cases) for batch, _ in unanswered)
         for batch, reason in unanswered:  # there is nothing to judge, but the row stays counted
@@ -188,17 +181,20 @@ class PendingCalls:
         return batch.keys[0], self._collections[batch.cases[0].criterion]
 
 
-def _batched(rows: Sequence[_Row], size: int) -> Iterator[Call]:
-    for fresh, alike in groupby(rows, key=attrgetter("fresh")):
-        for some in chunks(alike, size):
-            cases: list[Case] = []
-            keys: list[str] = []
-            ids: list[str] = []
-            for row in some:
-                cases += row.cases
-                keys += [row.key] * len(row.cases)
-                ids.append(row.row_id)
-            yield Call(Batch(cases=tuple(cases), keys=tuple(keys), fresh=fresh), ids)
+def _batched(calls: Sequence[Call], size: int) -> Iterable[Call]:
+    if size == 1:
+        return calls
+    alike = (each for _, each in groupby(calls, key=attrgetter("batch.fresh")))
+    return (_joined(some) for each in alike for some in chunks(each, size))
+
+
+def _joined(calls: Sequence[Call]) -> Call:
+    batch = Batch(
+        cases=tuple(case for call in calls for case in call.batch.cases),
+        keys=tuple(key for call in calls for key in call.batch.keys),
+        fresh=calls[0].batch.fresh,
+    )
+    return Call(batch, [row_id for call in calls for row_id in call.row_ids])
 
 
 def stored_rows(store: Store, dataset: DatasetRecord) -> Iterator[Chunk]:

@@ -65,7 +65,6 @@ class ResultWriter:
         self._with_replies.add(component)
         if not self.served.note(component.title, reply.model, reply.source):
             return  # the run stops before it keeps a result of this reply
-        self._entries.append((self._run.replies, request, dump_record(reply)))
         self._unsaved_replies[request] = reply
         self._saved_replies.add(hash(request))
 
@@ -76,6 +75,8 @@ class ResultWriter:
 
     def flush(self) -> None:
         # In one write, so that no result is ever stored without the inputs that shaped it.
+        replies, collection = self._unsaved_replies.items(), self._run.replies
+        self._entries += [(collection, request, dump_record(reply)) for request, reply in replies]
         self._entries += [(self._run.inputs, *each) for each in self._inputs.unsaved()]
         self._entries += self.served.unsaved() + self._ledger.unsaved(self._run)
         if self._entries:
@@ -115,7 +116,7 @@ class ResultWriter:
         own = (self._own,) if self._is_resumed or hash(request) in self._saved_replies else ()
         # A target's outputs are vouched for themselves, under the version that the user states.
         vouched = self.reuse.vouched_replies if component.kind == "judge" else ()
-        if (found := await self._find(request, own + vouched)) is None:
+        if not (own or vouched) or (found := await self._find(request, own + vouched)) is None:
             return None
         reply, origin = load_record(Reply, found[0]), found[1]
         if "input_probably_cut" in reply.details:  # release 1.0 stored what is now an error

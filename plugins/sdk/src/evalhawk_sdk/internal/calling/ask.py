@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Awaitable, Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from evalhawk_kernel import Model, Prompt, Reply, Verdict
@@ -33,17 +33,19 @@ async def ask(model: Model, prompt: Prompt, repeat: int = 0) -> Reply:
     fingerprint = model.fingerprint
     request = digest(fingerprint, prompt, repeat)
     service = fingerprint if getattr(model, "hosted", False) is True else None
-
-    async def call() -> Reply:
-        # An adapter that gains a score of its own stops asking for log-probabilities.
-        if not prompt.logprobs:
-            wider = digest(fingerprint, changed(prompt, logprobs=True), repeat)
-            if (stored := await current_run().recall(wider)) is not None:
-                return changed(stored, tokens=(), cached=True)
-        return await model.complete(prompt)
-
+    call = partial(model.complete, prompt)
+    if not prompt.logprobs:
+        call = partial(_recall_wider, model, prompt, repeat)
     source = "" if _is_router(model_name(model)) else fingerprint
     return await reply_once(request, call, service, source=source)
+
+
+async def _recall_wider(model: Model, prompt: Prompt, repeat: int) -> Reply:
+    """An adapter that gains a score of its own stops asking for log-probabilities."""
+    wider = digest(model.fingerprint, changed(prompt, logprobs=True), repeat)
+    if (stored := await current_run().recall(wider)) is not None:
+        return changed(stored, tokens=(), cached=True)
+    return await model.complete(prompt)
 
 
 @lru_cache

@@ -12,24 +12,24 @@ class InFlight(Generic[_Result]):
 
     def __init__(self, reused: Callable[[_Result], _Result]) -> None:
         self._reused = reused
-        self._calls: dict[tuple[object, str], asyncio.Future[Mapping[str, _Result]]] = {}
+        # For each event loop and key, the tasks that wait for its call.
+        self._calls: dict[tuple[object, str], list[asyncio.Future[Mapping[str, _Result]]]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return InFlight, (self._reused,)  # another process cannot wait for this one's calls
 
     async def share_one(self, key: str, call: Callable[[], Awaitable[_Result]]) -> _Result:
         """As `share`, for a single key."""
-        loop = asyncio.get_running_loop()
-        while (done := self._calls.get((loop, key))) is not None:
-            if key in (results := await asyncio.shield(done)):
+        place = (asyncio.get_running_loop(), key)
+        while place in self._calls:
+            if key in (results := await self._wait_for(place)):
                 return self._reused(results[key])
-        done = self._calls[loop, key] = loop.create_future()
+        self._calls[place] = []
         own: dict[str, _Result] = {}
         try:
             own[key] = await call()
         finally:
-            del self._calls[loop, key]
-            done.set_result(own)
+            self._end(place, own)
         return own[key]
 
     async def share(
@@ -42,19 +42,26 @@ class InFlight(Generic[_Result]):
         loop, calls = asyncio.get_running_loop(), self._calls
         found: dict[str, _Result] = {}
         while missing := [key for key in keys if key not in found]:
-            others = {key: calls[loop, key] for key in missing if (loop, key) in calls}
+            others = {key: self._wait_for((loop, key)) for key in missing if (loop, key) in calls}
             if own := [key for key in missing if key not in others]:
-                done, results = loop.create_future(), {}
-                for key in own:
-                    calls[loop, key] = done
+                results: Mapping[str, _Result] = {}
+                calls.update({(loop, key): [] for key in own})
                 try:
                     results = await call(own)
                 finally:
                     for key in own:
-                        del calls[loop, key]
-                    done.set_result(results)
+                        self._end((loop, key), results)
                 found.update((key, results[key]) for key in own)
-            for key, done in others.items():
-                if key in (results := await asyncio.shield(done)):
+            for key, ended in others.items():
+                if key in (results := await ended):
                     found[key] = self._reused(results[key])
         return found
+
+    def _wait_for(self, place: tuple[object, str]) -> asyncio.Future[Mapping[str, _Result]]:
+        self._calls[place].append(ended := asyncio.get_running_loop().create_future())
+        return ended
+
+    def _end(self, place: tuple[object, str], results: Mapping[str, _Result]) -> None:
+        for ended in self._calls.pop(place):
+            if not ended.cancelled():
+                ended.set_result(results)
