@@ -26,7 +26,8 @@ class BaseJobContext:
     spent: float = 0.0
 
     async def pace(self) -> None:
-        await self.rate_limit.wait(self.component)
+        if self.rate_limit.interval:
+            await self.rate_limit.wait(self.component)
 
     async def spend(self, dollars: float, /) -> bool:
         self.spent += dollars

@@ -44,7 +44,7 @@ class Slots:
 
 
 class RateLimit:
-    """Spaces requests evenly on each server. With no `rpm` it never waits."""
+    """Spaces requests evenly on each server. With no `rpm` its interval is 0."""
 
     def __init__(self, rpm: float | None, components: Sequence[RunComponent]) -> None:
         self.interval = 60 / rpm if rpm else 0.0  # seconds
@@ -53,12 +53,11 @@ class RateLimit:
         self._is_shared = not all(_servers(each) or _is_check(each) for each in components)
 
     async def wait(self, component: RunComponent) -> None:
-        if self.interval:
-            servers = ("",) if self._is_shared else _servers(component)
-            now = time.monotonic()
-            turn = max([now, *(self._next_turns.get(each, 0.0) for each in servers)])
-            self._next_turns.update(dict.fromkeys(servers, turn + self.interval))
-            await asyncio.sleep(turn - now)
+        servers = ("",) if self._is_shared else _servers(component)
+        now = time.monotonic()
+        turn = max([now, *(self._next_turns.get(each, 0.0) for each in servers)])
+        self._next_turns.update(dict.fromkeys(servers, turn + self.interval))
+        await asyncio.sleep(turn - now)
 
 
 def shared_slots(

@@ -69,14 +69,28 @@ class AdaptedJudge(CallableJudge):
         )
 
     async def judge(self, case: Case, /) -> Verdict:
-        return (await self._answer((case,)))[0]
+        return (await self.judge_batch((case,)))[0]
 
     async def judge_batch(self, cases: Sequence[Case], /) -> list[Verdict]:
         """Judge any number of cases. Neighbours that differ only in criterion may share a call."""
-        if len(cases) == 1:
-            return await self._answer(cases)
-        parts = await gather_or_cancel(map(self._answer, self._calls(cases)))
-        return [verdict for part in parts for verdict in part]
+        if len(cases) != 1 and len(calls := self._calls(cases)) != 1:
+            parts = await gather_or_cancel(map(self.judge_batch, calls))
+            return [verdict for part in parts for verdict in part]
+        try:
+            if self._form == "judge":
+                returned, seconds = await self._call(cases[0])
+                return [as_verdict(returned, cases[0].criterion, seconds, self._owner)]
+            if self._form == "judge_many":
+                criteria = [case.criterion for case in cases]
+                returned, seconds = await self._call(cases[0], list(dict.fromkeys(criteria)))
+                return self._by_criterion(returned, criteria, seconds)
+            returned, seconds = await self._call(list(cases))
+            return self._in_order(returned, cases, seconds)
+        except CallError as error:
+            if self._form == "judge_batch" and len(cases) > 1:
+                half = len(cases) // 2  # isolate the bad row
+                return await self.judge_batch(cases[:half]) + await self.judge_batch(cases[half:])
+            return [Verdict(error=error.kind, reason=str(error))] * len(cases)
 
     def preview(self, case: Case, /) -> Sequence[Preview]:
         """Return the calls that judging would make: none when the judge does not say."""
@@ -102,28 +116,6 @@ class AdaptedJudge(CallableJudge):
             for start in range(0, len(rows), size)
         ]
 
-    async def _answer(self, cases: Sequence[Case]) -> list[Verdict]:
-        try:
-            if self._form == "judge":
-                returned, seconds = await self._call(cases[0])
-                return [as_verdict(returned, cases[0].criterion, seconds, self._owner)]
-            if self._form == "judge_many":
-                criteria = [case.criterion for case in cases]
-                returned, seconds = await self._call(cases[0], list(dict.fromkeys(criteria)))
-                return self._by_criterion(returned, criteria, seconds)
-            returned, seconds = await self._call(list(cases))
-            answers = self._in_order(returned, len(cases))
-        except CallError as error:
-            if self._form == "judge_batch" and len(cases) > 1:
-                half = len(cases) // 2  # isolate the bad row
-                return await self._answer(cases[:half]) + await self._answer(cases[half:])
-            return [Verdict(error=error.kind, reason=str(error))] * len(cases)
-        rows = sum(1 for _ in groupby(cases, _all_but_criterion))
-        return [
-            as_verdict(answer, case.criterion, seconds, self._owner, rows)
-            for answer, case in zip(answers, cases, strict=True)
-        ]
-
     def _by_criterion(
         self, returned: Any, criteria: Sequence[Criterion], seconds: float
     ) -> list[Verdict]:
@@ -144,7 +136,8 @@ class AdaptedJudge(CallableJudge):
             for each in criteria
         ]
 
-    def _in_order(self, returned: Any, expected: int) -> list[Any]:
+    def _in_order(self, returned: Any, cases: Sequence[Case], seconds: float) -> list[Verdict]:
+        expected = len(cases)
         try:
             answers = None if isinstance(returned, str | Mapping) else list(returned)
         except Exception as error:  # a generator runs its body only now
@@ -154,7 +147,11 @@ class AdaptedJudge(CallableJudge):
             raise CallError(
                 f"{self._owner} returned {found} for {expected} cases. Return one for each case."
             )
-        return answers
+        rows = sum(1 for _ in groupby(cases, _all_but_criterion))
+        return [
+            as_verdict(answer, case.criterion, seconds, self._owner, rows)
+            for answer, case in zip(answers, cases, strict=True)
+        ]
 
 
 def as_judge(found: Any) -> Any:
