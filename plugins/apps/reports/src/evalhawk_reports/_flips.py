@@ -47,7 +47,6 @@ def _outline(flip: Flip, side: int) -> Row:
         label=flip.label if side else None,
         labels=(),
         design=None,
-        held_out=False,
     )
 
 

@@ -45,7 +45,8 @@ class Tally:
                 self.first_errors[kind] = f"row {row_id}: {_cause(verdict)}"
         if verdict.latency is not None:
             self.latencies.append(verdict.latency)
-            self.batch_size = max(self.batch_size, verdict.batch_size)
+            if verdict.batch_size > self.batch_size:
+                self.batch_size = verdict.batch_size
         for name in ("input_tokens", "output_tokens", "cost"):
             if (used := getattr(verdict, name)) is not None:
                 self.usage[name] = self.usage.get(name, 0) + used

@@ -50,9 +50,17 @@ class Row:
     )  # the majority of `labels` and the label that came with the data
     labels: Sequence[Label]  # about its content; a copy that was not drawn has no `label`
     design: Design | None  # how it was drawn
-    held_out: bool
-    lacks_output: bool = False  # the target failed on it, so there was nothing to judge
     is_open: bool = False  # it was asked about, and is unsure, tied or passed over
+
+    @property
+    def held_out(self) -> bool:
+        """Whether it is in the half on which nothing may be tuned."""
+        return is_held_out(self.example.group or self.example.case.input)
+
+    @property
+    def lacks_output(self) -> bool:
+        """Whether the target failed on it, so that there was nothing to judge."""
+        return NO_OUTPUT in self.example.columns
 
 
 class Sheet:
@@ -88,8 +96,6 @@ class Sheet:
                 labels=label.answers,
                 design=label.design,
                 is_open=label.is_open,
-                held_out=is_held_out(example.group or example.case.input),
-                lacks_output=NO_OUTPUT in example.columns,
             )
 
     def observations(

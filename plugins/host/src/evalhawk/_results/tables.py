@@ -5,7 +5,7 @@ from typing import Any
 
 import attrs
 
-from evalhawk_kernel import PluginError, Verdict
+from evalhawk_kernel import Case, PluginError, Verdict
 from evalhawk_sdk.internal.records.codec import case_fields
 
 from .columns import error_kind
@@ -59,21 +59,11 @@ def row_table(
 def _record(run: str, sheet: Sheet, row: Row, threshold: float) -> Record:
     example, verdict, case = row.example, row.verdict, row.example.case
     decision = verdict.decide(threshold)
-    # A field of the case that has no column of its own gets one where it is set.
-    others = {name: value for name, value in case_fields(case).items() if name not in _ROW}
-    others.pop("metadata", None)
-    if case.tool_calls:
-        others["tool_calls"] = [dict(call) for call in case.tool_calls]
-    if case.expected_calls is not None:
-        others["expected_calls"] = list(case.expected_calls)
-    if case.attachments:
-        others["attachments"] = [each.name or each.sha256 for each in case.attachments]
-    if verdict.batch_size > 1:
-        others |= {"batch_size": verdict.batch_size, "batch_latency": verdict.latency}
-    data = {**case.metadata, **example.columns}
-    return {
+    record = {
         "run": run,
-        **_whose(sheet),
+        "dataset": sheet.dataset,
+        "judge": sheet.judge,
+        "criterion": sheet.criterion.name,
         "id": example.id,
         "group": example.group or None,
         "repeat": case.repeat,
@@ -96,12 +86,32 @@ def _record(run: str, sheet: Sheet, row: Row, threshold: float) -> Record:
         "cost": verdict.cost,
         "latency": verdict.latency if verdict.batch_size == 1 else None,
         "cached": verdict.cached,
-        **others,
-        **{f"score.{name}": value for name, value in _label_scores(verdict).items()},
-        **{key: verdict.details[key] for key in _HOW_ASKED if key in verdict.details},
-        **{f"measure.{name}": value for name, value in verdict.measures.items()},
-        **{f"data.{k}": value for k, value in data.items() if not k.startswith("evalhawk.")},
     }
+    if not (fields := case_fields(case)).keys() <= record.keys():
+        record |= _other_fields(case, fields)
+    if verdict.batch_size > 1:
+        record |= {"batch_size": verdict.batch_size, "batch_latency": verdict.latency}
+    if verdict.details or verdict.members:
+        record |= {f"score.{name}": value for name, value in _label_scores(verdict).items()}
+        record |= {key: verdict.details[key] for key in _HOW_ASKED if key in verdict.details}
+    for name, value in verdict.measures.items():
+        record[f"measure.{name}"] = value
+    for name, value in {**case.metadata, **example.columns}.items():
+        if not name.startswith("evalhawk."):
+            record[f"data.{name}"] = value
+    return record
+
+
+def _other_fields(case: Case, fields: Mapping[str, Any]) -> dict[str, Any]:
+    """A field of the case that has no column of its own gets one where it is set."""
+    others = {name: value for name, value in fields.items() if name not in (*_ROW, "metadata")}
+    if case.tool_calls:
+        others["tool_calls"] = [dict(call) for call in case.tool_calls]
+    if case.expected_calls is not None:
+        others["expected_calls"] = list(case.expected_calls)
+    if case.attachments:
+        others["attachments"] = [each.name or each.sha256 for each in case.attachments]
+    return others
 
 
 def _label_scores(verdict: Verdict) -> Mapping[str, Any]:
@@ -156,5 +166,5 @@ def _parts(results: Sequence[Result]) -> Iterator[tuple[str | None, str | None, 
             yield from ((column, value, part) for value, part in parts.items())
 
 
-def _whose(owner: Sheet | Result) -> dict[str, str]:
+def _whose(owner: Result) -> dict[str, str]:
     return {"dataset": owner.dataset, "judge": owner.judge, "criterion": owner.criterion.name}

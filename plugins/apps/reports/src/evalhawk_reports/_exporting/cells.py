@@ -50,7 +50,7 @@ def for_csv(value: Any) -> Cell:
         return value
     if kind is bool:
         return "true" if value else "false"
-    if kind is int or (kind is float and math.isfinite(value)):
+    if value is None or kind is int or (kind is float and math.isfinite(value)):
         return value
     cell = flat(value)
     if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell):

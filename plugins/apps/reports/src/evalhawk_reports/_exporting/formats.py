@@ -1,11 +1,14 @@
 """Writes tables in each file format, a record at a time."""
 
+import codecs
 import csv
 import io
 import json
 import marshal
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from itertools import chain, islice, repeat, zip_longest
+from operator import is_
 from tempfile import TemporaryFile
 from typing import Any, BinaryIO
 
@@ -17,6 +20,7 @@ from evalhawk_sdk import current_run
 
 from .cells import Cell, finite, flat, for_csv, for_markdown, for_xlsx
 
+_BLOCK = 200  # records that are made into cells together
 _XLSX_ROWS = 1_048_576
 _XLSX_COLUMNS = 16_384
 _XLSX_TEXT = 32_767  # in UTF-16 units
@@ -40,27 +44,32 @@ class Format:
     is_data: bool = True  # a run can read it
 
 
-def _grid(table: Table, cell: Callable[[Any], Cell] = flat) -> Iterator[list[Cell]]:
+def _grid(table: Table, cell: Callable[[Any], Cell] = flat) -> Iterator[Sequence[Cell]]:
     """Yield the header, then the rows. They wait on disk, since the last may add a column."""
-    columns, size = dict.fromkeys(table.columns), 0
+    columns, records = dict.fromkeys(table.columns), iter(table.records)
+    sizes: list[int] = []
     with TemporaryFile() as waiting:
-        for record in table.records:
-            if not record.keys() <= columns.keys():
-                columns.update(dict.fromkeys(record))
-            values = map(record.get, columns)
-            packed = marshal.dumps([None if value is None else cell(value) for value in values])
-            waiting.write(len(packed).to_bytes(4) + packed)
-            size += 1
+        while block := list(islice(records, _BLOCK)):
+            columns.update(dict.fromkeys(chain.from_iterable(block)))
+            cells = [_cells([record.get(name) for record in block], cell) for name in columns]
+            sizes.append(waiting.write(marshal.dumps(cells)))
         yield list(map(cell, columns))
         waiting.seek(0)
-        for _ in range(size):
-            cells = marshal.loads(waiting.read(int.from_bytes(waiting.read(4))))
-            yield cells + [None] * (len(columns) - len(cells))
+        for size in sizes:
+            cells = marshal.loads(waiting.read(size))
+            yield from zip_longest(*cells, *[()] * (len(columns) - len(cells)))
+
+
+def _cells(values: list[Any], cell: Callable[[Any], Cell]) -> list[Cell]:
+    if all(map(is_, values, repeat(values[0]))):  # as in most columns
+        return [cell(values[0])] * len(values)
+    return list(map(cell, values))
 
 
 def _csv(document: Document, stream: BinaryIO) -> None:
     # Without the mark, Excel misreads UTF-8. Without the quotes, a semicolon can start a cell.
-    text = io.TextIOWrapper(stream, "utf-8-sig", newline="")
+    stream.write(codecs.BOM_UTF8)
+    text = io.TextIOWrapper(stream, "utf-8", newline="")
     try:
         csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(_grid(document.tables[0], for_csv))
     finally:
