@@ -5,10 +5,11 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+import wassima
 
 from support.project import write, write_csv
 from support.reusing import ROWS, Served, accuracies, ask, run
-from support.server import serve
+from support.server import closed_url, serve
 
 
 @pytest.fixture(autouse=True)
@@ -20,6 +21,17 @@ def _rows():
 def server():
     with serve(Served()) as served:
         yield served
+
+
+def test_the_systems_certificates_are_no_input_of_a_run(monkeypatch):
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    wassima.root_der_certificates.cache_clear()
+    url = closed_url().replace("http:", "https:")
+
+    assert run("--model", "llama-guard3:8b", "--base-url", url).exit_code == 3
+
+    with closing(sqlite3.connect(".evalhawk/evalhawk.db")) as store:
+        assert store.execute("SELECT key FROM entries WHERE key LIKE '%/ssl%'").fetchall() == []
 
 
 @pytest.mark.parametrize(("model", "accuracy", "calls"), [("guard-a", 1, 12), ("guard-b", 0.5, 20)])

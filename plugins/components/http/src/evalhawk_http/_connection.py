@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from datetime import timedelta
 from pathlib import Path
 
+import wassima
 import wreq
 
 from evalhawk_kernel import FatalError
@@ -44,18 +45,25 @@ class Connection:
 
     def _open(self) -> wreq.Client:
         is_plain = self._address.loopback and self._address.origin[0] == "http"
-        self._client = wreq.Client(
-            runtime=wreq.Runtime(workers=1, work_steal=False),
-            user_agent="evalhawk",
-            headers=self._headers,
-            redirect=wreq.Policy.none(),
-            timeout=timedelta(seconds=self._timeout),
-            connect_timeout=timedelta(seconds=_CONNECT_SECONDS),
-            http1_only=True,
-            no_proxy=self._address.loopback,
-            dns_options=wreq.DnsOptions(system_dns=True),
-            tls_verify=is_plain or _trusted_certificates(),
-        )
+        try:
+            self._client = wreq.Client(
+                runtime=wreq.Runtime(workers=1, work_steal=False),
+                user_agent="evalhawk",
+                headers=self._headers,
+                redirect=wreq.Policy.none(),
+                timeout=timedelta(seconds=self._timeout),
+                connect_timeout=timedelta(seconds=_CONNECT_SECONDS),
+                http1_only=True,
+                no_proxy=self._address.loopback,
+                dns_options=wreq.DnsOptions(system_dns=True),
+                tls_verify=is_plain or _trusted_certificates(),
+            )
+        except (OSError, wreq.TlsError) as error:
+            where = os.environ.get("SSL_CERT_FILE") or "the system's store"
+            raise FatalError(
+                f"Cannot read the CA certificates in {where}: {excerpt(str(error))}. "
+                "Point SSL_CERT_FILE at a PEM file that holds them."
+            ) from None
         return self._client
 
     async def exchange(
@@ -104,18 +112,10 @@ def headers_of(reply: wreq.Response) -> dict[str, str]:
     return {str(name, "ascii"): str(value, "utf-8", "replace") for name, value in reply.headers}
 
 
-def _trusted_certificates() -> wreq.CertStore:
-    if not (file := os.environ.get("SSL_CERT_FILE")):
-        import wassima
-
-        return wreq.CertStore.from_der_certs(wassima.root_der_certificates())
-    try:
-        return wreq.CertStore.from_pem_stack(Path(file).read_bytes())
-    except (OSError, wreq.TlsError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "it is not a PEM file"
-        raise FatalError(
-            f"Cannot read the CA certificates in {file}: {cause}. Correct or unset SSL_CERT_FILE."
-        ) from None
+def _trusted_certificates() -> Path | wreq.CertStore:
+    if file := os.environ.get("SSL_CERT_FILE"):
+        return Path(file)
+    return wreq.CertStore.from_der_certs(wassima.root_der_certificates())
 
 
 def _cause(error: Exception) -> str:

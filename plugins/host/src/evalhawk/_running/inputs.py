@@ -15,6 +15,7 @@ from functools import cache
 from hashlib import file_digest
 from importlib.util import source_from_cache
 from pathlib import Path
+from types import FrameType
 from typing import Any, Literal, TypeAlias
 
 from evalhawk_sdk.internal.files.installed import is_library_file
@@ -178,7 +179,7 @@ def _noting(convert: Callable[[str], str], note: Callable[[Inputs, str], None]) 
         converted = convert(name)
         if _watching:
             frame = sys._getframe(1)  # pyright: ignore[reportPrivateUsage]
-            while frame.f_back and frame.f_globals.get("__name__") in _GO_BETWEENS:
+            while frame.f_back and _module_of(frame) in _GO_BETWEENS:
                 frame = frame.f_back
             if _is_users(frame.f_globals.get("__file__")):
                 for inputs in list(_watching):
@@ -200,13 +201,25 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     try:
         # The caller's own call reports a bad path.
         with suppress(OSError, TypeError, ValueError):
-            caller = sys._getframe(1).f_globals.get("__name__", "")  # pyright: ignore[reportPrivateUsage]
-            if event == "open" or not _MACHINERY.match(caller):
+            frame = sys._getframe(1)  # pyright: ignore[reportPrivateUsage]
+            is_machinery = event != "open" and _MACHINERY.match(_module_of(frame))
+            if not (is_machinery or _loads_certificates(frame)):
                 for file, use in _files_in(event, arguments):
                     for inputs in list(_watching):
                         inputs.opened(file, use)
     finally:
         _thread.is_noting = False
+
+
+def _module_of(frame: FrameType) -> str:
+    return frame.f_globals.get("__name__", "")
+
+
+def _loads_certificates(frame: FrameType) -> bool:
+    """Whether the HTTP client is reading the system's CA certificates, which shape no result."""
+    while frame.f_back and _module_of(frame).startswith(("pathlib", "glob")):
+        frame = frame.f_back
+    return _module_of(frame).startswith("wassima.")
 
 
 def _files_in(event: str, arguments: tuple[Any, ...]) -> Iterator[tuple[Any, _Use]]:
