@@ -23,6 +23,7 @@ _FILTERS = (
     numbers.answer,
     numbers.count,
     wording.dollars,
+    wording.bounds,
     wording.figure,
     wording.in_sentence,
     wording.name,

@@ -4,7 +4,7 @@ import re
 
 from markupsafe import Markup, escape
 
-from evalhawk_kernel import MetricInfo
+from evalhawk_kernel import Estimate, MetricInfo
 from evalhawk_sdk import inert
 from evalhawk_sdk.internal.messages import numbers
 
@@ -38,6 +38,10 @@ def in_sentence(metric: MetricInfo) -> str:
 def figure(value: float | None, metric: MetricInfo) -> str:
     shown = {"share": percent, "dollars": dollars, "seconds": seconds}.get(metric.unit)
     return shown(value) if shown else _typeset(numbers.number(value))
+
+
+def bounds(estimate: Estimate, metric: MetricInfo) -> str:
+    return numbers.bounds(estimate.worst, estimate.best, lambda end: figure(end, metric))
 
 
 def change(value: float | None, metric: MetricInfo) -> str:

@@ -35,11 +35,13 @@ def interval(low: float | None, high: float | None, digits: int = 3) -> str:
     return f"[{low:.{digits}f}, {high:.{digits}f}]"
 
 
-def bounds(worst: float | None, best: float | None) -> str:
+def bounds(
+    worst: float | None, best: float | None, shown: Callable[[float | None], str] = number
+) -> str:
     """Return `0.600 to 1.000`: how far undecided rows could move a figure."""
     if worst is None or best is None:
-        return UNDEFINED
-    return " to ".join(dict.fromkeys(map(number, sorted((worst, best)))))
+        return shown(None) if worst is None else f"{shown(worst)} at worst"
+    return " to ".join(dict.fromkeys(map(shown, sorted((worst, best)))))
 
 
 def with_interval(found: Estimate | None) -> str:
