@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
 from evalhawk_files import LabelReader
 from evalhawk_kernel import UNSAFE, Criterion, InputError
@@ -92,7 +92,7 @@ def _read(reader: LabelReader, cells: Iterable[str]) -> Meanings:
     meanings: dict[str, bool | str | None] = {}
     for cell in cells:
         try:
-            meanings[cell] = reader(cell)
+            meanings[cell] = cast(bool | None, reader(cell))  # the criterion is yes or no
         except ValueError as error:
             meanings[cell] = str(error)
     return meanings
