@@ -117,15 +117,29 @@ class ModelJudge:
         )
 
     async def judge(self, case: Case, /) -> Verdict:
-        return (await self._ask(case, (case.criterion,)))[case.criterion.name]
+        return (await self.judge_many(case, (case.criterion,)))[case.criterion.name]
 
     async def judge_many(self, case: Case, criteria: Sequence[Criterion], /) -> dict[str, Verdict]:
-        if self._adapter_capabilities.multi_criterion:
-            return await self._ask(case, criteria)
-        verdicts = {}
-        for criterion in criteria:
-            verdicts |= await self._ask(case, (criterion,))
-        return verdicts
+        if len(criteria) != 1 and not self._adapter_capabilities.multi_criterion:
+            verdicts = {}
+            for criterion in criteria:
+                verdicts |= await self.judge_many(case, (criterion,))
+            return verdicts
+        self._announce()
+        adapter = await self._by_server.adapter(self._model)
+        # A server may show that it is Ollama only in its first reply.
+        try:
+            if parts := _parts(adapter):
+                verdicts = await self._ask_each_part(parts, case, criteria)
+            else:
+                verdicts = await self._ask_through(adapter, case, criteria)
+        except FatalError:
+            if await self._by_server.adapter(self._model) is adapter:
+                raise
+        else:
+            if await self._by_server.adapter(self._model) is adapter:
+                return verdicts
+        return await self.judge_many(case, criteria)
 
     def preview(self, case: Case, /) -> list[Preview]:
         """Return the calls that would be made. Raise `InputError` if it could give no answer."""
@@ -148,23 +162,6 @@ class ModelJudge:
     async def close(self) -> None:
         await close(self._model)
         await close(self._adapter)
-
-    async def _ask(self, case: Case, criteria: Sequence[Criterion]) -> dict[str, Verdict]:
-        self._announce()
-        adapter = await self._by_server.adapter(self._model)
-        # A server may show that it is Ollama only in its first reply.
-        try:
-            if parts := _parts(adapter):
-                verdicts = await self._ask_each_part(parts, case, criteria)
-            else:
-                verdicts = await self._ask_through(adapter, case, criteria)
-        except FatalError:
-            if await self._by_server.adapter(self._model) is adapter:
-                raise
-        else:
-            if await self._by_server.adapter(self._model) is adapter:
-                return verdicts
-        return await self._ask(case, criteria)
 
     async def _ask_each_part(
         self, parts: Mapping[str, Adapter], case: Case, criteria: Sequence[Criterion]

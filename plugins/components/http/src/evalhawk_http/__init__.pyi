@@ -5,4 +5,4 @@ from ._failure import Failure as Failure
 from ._prices import Prices as Prices
 from ._prompts import data_url as data_url
 from ._prompts import plain_text as plain_text
-from ._transport import Response as Response
+from ._response import Response as Response

@@ -18,7 +18,8 @@ from ._address import Address
 from ._failure import Failure
 from ._health import FAILURES_BEFORE_PROBE, PROBE_SECONDS, ServerHealth
 from ._meter import Meter
-from ._transport import Request, Response, Transport
+from ._response import Response
+from ._transport import Request, Transport
 
 _SILENCE_SECONDS = 10.0
 
@@ -71,8 +72,7 @@ class Client:
                 secrets.add(value.split(maxsplit=1)[-1] if "authorization" in name else value)
         for secret in secrets:
             register_secret(secret)
-        watch = meter.watch if meter else None
-        self._transport = Transport(self._address, sent, timeout, max_bytes, find_error, watch)
+        self._transport = Transport(self._address, sent, timeout, max_bytes, find_error, meter)
         self._timeout = timeout
         self._retries = retries
         self._on_failure = on_failure

@@ -33,6 +33,19 @@ _CAUSE = re.compile(
 )
 
 
+class Exchange:
+    """A server's whole reply to one request."""
+
+    def __init__(self, reply: wreq.Response, body: bytes) -> None:
+        self._reply, self.status, self.body = reply, reply.status.as_int(), body
+
+    @property
+    def headers(self) -> dict[str, str]:
+        """By lower-case name."""
+        pairs = self._reply.headers
+        return {str(name, "ascii"): str(value, "utf-8", "replace") for name, value in pairs}
+
+
 class Connection:
     """Its connections live on wreq's own thread, so any event loop can use them."""
 
@@ -66,16 +79,14 @@ class Connection:
             ) from None
         return self._client
 
-    async def exchange(
-        self, url: str, payload: bytes | None
-    ) -> tuple[wreq.Response, bytes] | Failure:
+    async def exchange(self, url: str, payload: bytes | None) -> Exchange | Failure:
         """POST the payload, or GET without one, within the limits on time and size."""
         client = self._client or self._open()
         try:
             reply = await (client.get(url) if payload is None else client.post(url, body=payload))
             size = reply.content_length  # None if the body is compressed or comes in chunks
             if size is not None and size <= self._max_bytes:
-                return reply, bytes(await reply.bytes())
+                return Exchange(reply, bytes(await reply.bytes()))
             return await self._read_in_chunks(reply)
         except wreq.BuilderError as error:
             raise FatalError(
@@ -91,7 +102,7 @@ class Connection:
                 return Failure(fault="timeout", message=message)
             return Failure(fault="broken", message=f"the connection broke ({cause})")
 
-    async def _read_in_chunks(self, reply: wreq.Response) -> tuple[wreq.Response, bytes] | Failure:
+    async def _read_in_chunks(self, reply: wreq.Response) -> Exchange | Failure:
         body = bytearray()
         async with reply.stream() as chunks:
             async for chunk in chunks:
@@ -100,16 +111,11 @@ class Connection:
                 if len(body) > self._max_bytes:
                     message = f"the reply exceeds {self._max_bytes / 2**20:g} MiB"
                     return Failure(fault="oversize", message=message)
-        return reply, bytes(body)
+        return Exchange(reply, bytes(body))
 
     def close(self) -> None:
         """The connections and their thread end with the last call that uses them."""
         self._client = None
-
-
-def headers_of(reply: wreq.Response) -> dict[str, str]:
-    """Return a reply's headers, by lower-case name."""
-    return {str(name, "ascii"): str(value, "utf-8", "replace") for name, value in reply.headers}
 
 
 def _trusted_certificates() -> Path | wreq.CertStore:

@@ -28,8 +28,8 @@ from ._meter import Meter
 from ._paths import ReplyPath
 from ._prices import Prices, usage_fields
 from ._prompts import data_url, plain_text
+from ._response import Response
 from ._template import JsonTemplate, Values, as_text
-from ._transport import Response
 
 _VERSION = 1  # raise it whenever the same options would send or read anything else
 _IMAGES = frozenset({"image", "images"})

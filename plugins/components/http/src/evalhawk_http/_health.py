@@ -8,7 +8,8 @@ from evalhawk_sdk import current_run
 
 from . import _policy as policy
 from ._failure import Failure
-from ._transport import Request, Response, Transport
+from ._response import Response
+from ._transport import Request, Transport
 
 PROBE_SECONDS = 15.0
 FAILURES_BEFORE_PROBE = 5

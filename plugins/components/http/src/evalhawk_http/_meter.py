@@ -1,6 +1,6 @@
 """Reports every attempt at a billed call to the run: retries, probes and abandoned ones too."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from typing import Any
 
 from evalhawk_kernel import Charge
@@ -8,7 +8,7 @@ from evalhawk_sdk.internal.calling.billing import note_charge, open_charge
 
 from ._failure import Failure
 from ._prices import Prices
-from ._transport import Response
+from ._response import Response
 
 # The model may have done its work. Any other failure is a refusal, which is not billed.
 _LOST_REPLIES = ("timeout", "broken", "oversize", "not-json")
@@ -22,22 +22,21 @@ class Meter:
         self._prices, self._read = prices, read
         self._has_cost = False  # a server may state one where no price is known
 
-    async def watch(
-        self, send: Callable[[], Awaitable[Response | Failure]], payload: bytes
-    ) -> Response | Failure:
-        """Make the attempt, if the run can pay for it, and report how it ended."""
-        prices, outcome = self._prices, None
-        if is_paid := self._has_cost or prices.known:
-            await open_charge(prices.name)
-        try:
-            outcome = ended = await send()
-        finally:  # also when the call is cancelled
-            charge = self._charge(outcome)
-            if charge is None:
-                note_charge(prices.at_most(payload), is_known=False, was_open=is_paid)
-            else:
-                note_charge(charge, was_open=is_paid)
-        return Response(ended.json, ended.latency, charge) if isinstance(ended, Response) else ended
+    async def open(self) -> bool:
+        """Stop the run if it cannot pay for another attempt. Return whether one costs money."""
+        if is_paid := self._has_cost or self._prices.known:
+            await open_charge(self._prices.name)
+        return is_paid
+
+    def report(
+        self, outcome: Response | Failure | None, payload: bytes, *, was_open: bool
+    ) -> Charge | None:
+        """Report how an attempt ended, or that it was abandoned. Return its charge if known."""
+        if (charge := self._charge(outcome)) is None:
+            note_charge(self._prices.at_most(payload), is_known=False, was_open=was_open)
+        else:
+            note_charge(charge, was_open=was_open)
+        return charge
 
     def _charge(self, outcome: Response | Failure | None) -> Charge | None:
         """Return what the attempt was billed, or None if that cannot be known."""

@@ -1,13 +1,11 @@
 """Keeps a job's calls in flight on this process's event loop."""
 
 import asyncio
-import time
 from typing import Any
 
 from evalhawk_kernel import Job, Worker
 
 _GRACE = 2.0  # seconds for calls in flight, which are already paid for, once another has failed
-_TURN = 0.02  # seconds that a worker which never waits may keep the loop to itself
 
 
 class LocalExecutor:
@@ -36,25 +34,18 @@ class _Slots:
         self._job, self._worker = job, worker
         self._has_failed = False
         self._first_in_line = asyncio.Lock()  # so that one more batch wakes one slot, and not all
-        self._deliveries = 0
         self.waiting: set[asyncio.Task[Any] | None] = set()
 
     async def fill(self) -> None:
         job, worker = self._job, self._worker
-        yield_at = time.monotonic() + _TURN
         try:
             while not self._has_failed:
                 if (batch := next(job.batches, None)) is None:
                     if await self._more():
                         continue
                     return
-                before = self._deliveries
                 job.deliver(batch, await worker(batch, job.context))
-                has_waited = self._deliveries != before  # another slot has had a turn meanwhile
-                self._deliveries += 1
-                if not has_waited and time.monotonic() > yield_at:
-                    await asyncio.sleep(0)
-                    yield_at = time.monotonic() + _TURN
+                await asyncio.sleep(0)  # or a worker that never waits would keep the loop to itself
         except Exception:
             self._has_failed = True
             raise

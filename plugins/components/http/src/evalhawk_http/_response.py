@@ -1,0 +1,16 @@
+"""What a call that succeeds returns."""
+
+from typing import Any
+
+from attrs import frozen
+
+from evalhawk_kernel import Charge
+
+
+@frozen(slots=False)
+class Response:
+    """A successful reply."""
+
+    json: Any
+    latency: float  # seconds that the successful attempt took
+    charge: Charge | None = None  # if the client has a meter, and the reply tells
