@@ -19,5 +19,7 @@ def require(condition, reason):
 def shared(relative):
     """Return a path in the reference folder that lies beside the checkout."""
     path = ROOT.parent / "shared" / relative
-    require(path.exists(), f"needs the reference file ../shared/{relative}")
+    # Most clones have no such folder, so only those that do are told which file it lacks.
+    require((ROOT.parent / "shared").exists(), "needs reference data that is not in the repository")
+    require(path.exists(), f"needs the reference file {relative}")
     return path
