@@ -70,4 +70,4 @@ def show(verdict: Verdict) -> str:
     decision = verdict.decide()
     if isinstance(decision, bool):
         return "Yes" if decision else "No"
-    return verdict.error or decision or "UNKNOWN"
+    return verdict.error or ("UNKNOWN" if decision is None else str(decision))
