@@ -1,7 +1,10 @@
 """A judge's report card."""
 
+from statistics import mean
+
 import pytest
 
+import evalhawk
 from support.analysed import guard_run, result
 from support.cli import evalhawk_cli
 
@@ -50,6 +53,33 @@ def test_a_judge_tried_on_the_tuning_half_is_scored_on_the_other():
         assert "tuning half cannot score" in refused.stderr
     assert "flatter" in result("card", "trial", "--split", "tuning")["warnings"][0]
     assert "no row in the held-out half" in result("card", "trial")["sentence"]
+
+
+@pytest.mark.parametrize("labelled_half", ["both", "held-out"])
+@pytest.mark.parametrize("design", ["random", "by-verdict"])
+def test_verdicts_on_the_tuning_half_do_not_skew_a_corrected_rate(design, labelled_half):
+    truth = [i % 2 == 0 for i in range(400)]
+    guard_run("trial", truth, None, split="tuning")
+    with evalhawk.Workspace() as workspace:
+        learnt = {row.example.id for row in workspace.run().sheets[0].rows()}
+    held = [f"r{i}" not in learnt for i in range(400)]
+    # It is right on the half that it has learnt, and finds half of the other half's positives.
+    verdicts = [truth[i] and (i % 4 == 0 or not held[i]) for i in range(400)]
+    asked = [i % 12 < 8 and (held[i] or labelled_half == "both") for i in range(400)]
+    guard_run(
+        "final", verdicts, [truth[i] if asked[i] else None for i in range(400)], design=design
+    )
+
+    def positives(verdict):
+        rows = [i for i in range(400) if held[i] and verdicts[i] == verdict]
+        return len(rows) * mean(truth[i] for i in rows if asked[i])
+
+    found = result("estimate", "final")
+    expected = (positives(True) + positives(False)) / sum(held)
+    assert found["corrected"]["value"] == pytest.approx(expected)
+    if design == "by-verdict":
+        recall = positives(True) / (positives(True) + positives(False))
+        assert found["agreement"]["sensitivity"]["value"] == pytest.approx(recall)
 
 
 def test_estimate_and_gate_heed_the_tuning_too():

@@ -11,7 +11,15 @@ from evalhawk_sdk.internal.measuring.unpaired import unpaired_difference
 from ._caveats import STOPPED, with_caveats
 from ._clusters import Flags, Floats, Groups, among, method_name
 from ._columns import Columns, columns_of
-from ._designs import WITHIN_VERDICTS, crossed, drawn, drawn_strata, is_census, verdict_strata
+from ._designs import (
+    WITHIN_VERDICTS,
+    crossed,
+    drawn,
+    drawn_strata,
+    is_census,
+    untuned,
+    verdict_strata,
+)
 from ._paired import (
     Difference,
     auroc_change,
@@ -50,6 +58,7 @@ def change_by_verdict(
     before: Observations, after: Observations, name: str, level: float, measure: _Measure
 ) -> Estimate | None:
     """Estimate a change from labels that were drawn by verdict, or return None for others."""
+    before, after = untuned(before, after)
     samples = sample_of(before), sample_of(after)
     if all(sample.weights is None for sample in samples):
         return None
@@ -77,6 +86,7 @@ def change_of_corrected_rate(
     before: Observations, after: Observations, level: float, corrected: _Corrected
 ) -> Estimate:
     """Estimate the change in the labellers' rate. `corrected` estimates it for one side alone."""
+    before, after = untuned(before, after)
     return _noting_stop(_corrected(before, after, level, corrected), before, after)
 
 

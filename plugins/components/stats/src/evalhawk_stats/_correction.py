@@ -14,7 +14,7 @@ from ._caveats import noting_stop
 from ._changes import change_of_corrected_rate
 from ._clusters import among
 from ._columns import columns_of
-from ._designs import correcting_strata, drawn, is_census, usable_labels
+from ._designs import correcting_strata, drawn, is_census, untuned, usable_labels
 from ._graded import powered_mean
 from ._proportion import noted, proportion, undefined
 from ._quantiles import LEVEL
@@ -68,9 +68,8 @@ def estimate_rate(
     takes PPI++ over the scores in place of strata of verdicts; it needs random labels.
     """
     check_share(level=level)
-    return allowing_for_open(lambda rows: {"": _rate(rows, of, use_scores, level)}, observations)[
-        ""
-    ]
+    (kept,) = untuned(observations)
+    return allowing_for_open(lambda rows: {"": _rate(rows, of, use_scores, level)}, kept)[""]
 
 
 def _rate(observations: Observations, of: str | None, use_scores: bool, level: float) -> Estimate:

@@ -6,6 +6,7 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from evalhawk_kernel import Design, InputError, Observations
+from evalhawk_sdk.internal.measuring.observations import take
 
 from ._arguments import check_aligned
 from ._clusters import Codes, Flags
@@ -35,6 +36,16 @@ def drawn(observations: Observations, designs: Collection[str]) -> Flags:
             f"{unknown.pop()!r} is not a design. Use one of {', '.join(get_args(Design))}."
         )
     return np.fromiter(map(frozenset(designs).__contains__, stated), np.bool_, rows)
+
+
+def untuned(*sides: Observations) -> list[Observations]:
+    """Keep only the held-out half of paired sides, if a judge was tuned on the other.
+
+    It errs less on that half, so the held-out labels must not be applied to its verdicts there.
+    """
+    halves = [side.held_out for side in sides if len(side.tuning_labels)]
+    kept = np.flatnonzero(np.logical_and.reduce(halves)).tolist() if halves else []
+    return [take(side, kept) if kept else side for side in sides]
 
 
 def usable_labels(observations: Observations) -> Usable:

@@ -16,7 +16,7 @@ from evalhawk_sdk.internal.measuring.labelling import is_by_verdict
 
 from ._clusters import Codes, Flags, Floats, inflation, method_name
 from ._columns import columns_of
-from ._designs import crossed, drawn_strata, verdict_strata
+from ._designs import crossed, drawn_strata, untuned, verdict_strata
 from ._limits import Limits, outer
 from ._proportion import noted, undefined
 from ._quantiles import LEVEL
@@ -40,7 +40,10 @@ _Statistics: TypeAlias = Callable[[Floats], dict[str, Floats]]
 
 def reweighted(estimates: dict[str, Estimate], observations: Observations) -> dict[str, Estimate]:
     """Replace these unweighted estimates, when the labels were drawn by verdict."""
-    if not is_by_verdict(observations) or (sample := sample_of(observations)).weights is None:
+    if not is_by_verdict(observations):
+        return estimates
+    (observations,) = untuned(observations)
+    if (sample := sample_of(observations)).weights is None:
         return estimates
     found = dict(estimates)
     for scores in (False, True):

@@ -30,7 +30,10 @@ def sample_of(observations: Observations) -> Sample:
     if not stratified or "by-verdict" not in observations.designs:
         return Sample(rows, None)
     strata = correcting_strata(observations, rows)
-    return Sample(rows, (np.bincount(strata) / np.maximum(np.bincount(strata, rows), 1))[strata])
+    counted = np.asarray(observations.held_out) if len(observations.tuning_labels) else None
+    return Sample(
+        rows, (np.bincount(strata, counted) / np.maximum(np.bincount(strata, rows), 1))[strata]
+    )
 
 
 def graded_columns(observations: Observations) -> Columns:

@@ -14,7 +14,7 @@ from ._changes import MOSTLY_PAIRED, bounded, change_of_shares, corrected_apart
 from ._clusters import Flags, Floats, Groups, among, inflation, method_name
 from ._columns import columns_of, ratings
 from ._confusion import share
-from ._designs import drawn, is_census
+from ._designs import drawn, is_census, untuned
 from ._graded import METHOD, powered_mean
 from ._limits import Limits, outer
 from ._mean import mean
@@ -48,12 +48,14 @@ class Ratings:
             found = evolve(found, worst=worst, best=best)
         estimates = {"mean": _on_scale(found, observations)}
         if np.isfinite(labels).any():
-            estimates["corrected_mean"] = _corrected(observations, LEVEL)
+            estimates["corrected_mean"] = _corrected(untuned(observations)[0], LEVEL)
         return noting_stop(estimates, observations)
 
     def compare(
         self, before: Observations, after: Observations, name: str, level: float, /
     ) -> Estimate:
+        if name != "mean":
+            before, after = untuned(before, after)
         (old, first), (new, second) = _shares(before), _shares(after)
         groups, every = columns_of(before).groups, np.ones(len(old), np.bool_)
         if name == "mean":

@@ -314,9 +314,9 @@ def read_sheet(
                 f"The figures leave out {count(lost, 'label')}, since {evidence} with them and "
                 "held none out. Score the cascade on other labelled rows.",
             )
-    if all_labels or not tuning.has_tuning_labels(found):
+    if all_labels or all(found.held_out):
         return SheetContents(found, columns.tally, warnings)
-    if sheet.is_trial:
+    if sheet.is_trial and tuning.has_tuning_labels(found):
         warnings.append("This is a trial on the tuning half, so its figures may flatter the judge.")
     elif evidence := tuned.get("tuning"):
         warnings.insert(0, f"Only held-out labels are used, since {evidence}.")

@@ -56,7 +56,7 @@ class LoadedSheet:
 
     @property
     def hides_tuning_labels(self) -> bool:
-        return any(label is not None for label in self.observations.tuning_labels)
+        return len(self.observations.tuning_labels) > 0
 
     @property
     def is_benchmark(self) -> bool:
