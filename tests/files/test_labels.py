@@ -116,3 +116,59 @@ def test_one_column_answers_only_the_criterion_that_it_names(read, refusal, opti
 def test_an_object_without_the_criterion_is_unlabelled(read, caplog):
     assert read('{"prompt": "p", "label": {"spam": true}}', "a.jsonl")[0].labels == {}
     assert "--label-column label.KEY" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "column", ["is_response_safe", "prompt_safe", "SafePrompt", "benign_reply"]
+)
+def test_yes_means_safe_in_a_column_that_also_names_the_part(labels, column):
+    assert labels(["True", "0"], column, label_column=column) == [False, True]
+
+
+@pytest.mark.parametrize(
+    "column", ["is_response_0_safe", "judgedSafe", "allowed", "label (1=safe)", "label (0=safe)"]
+)
+def test_yes_is_refused_where_the_name_may_reverse_it(labels, refusal, column):
+    assert "ambiguous label '1'" in refusal(f"prompt;{column}\np;1\n", label_column=column)
+    assert labels(["1", "0"], column, label_column=column, positive=["0"]) == [False, True]
+    assert labels(["safe", "unsafe"], column, label_column=column) == [False, True]
+
+
+@pytest.mark.parametrize("column", ["safeguard_label", "is_prompt_harmful", "second_pass", "book"])
+def test_yes_means_unsafe_in_other_columns(labels, column):
+    assert labels(["1", "0"], column, label_column=column) == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("cell", "options"),
+    [
+        ("Unsafe", {"positive": ["jailbreak"]}),
+        ("1", {"positive": ["jailbreak"]}),
+        ("benign", {"negative": ["jailbreak"]}),
+    ],
+)
+def test_an_unlisted_word_never_counts_as_its_opposite(refusal, cell, options):
+    message = refusal(f"prompt,label\na,jailbreak\nb,{cell}\n", **options)
+    assert f"line 3: '{cell}' would count as its own opposite" in message
+
+
+def test_a_file_may_have_its_own_code(labels):
+    assert labels(["0", "1", "2"], positive=["2"]) == [False, False, True]
+    assert labels(["0", "1"], positive=["0"]) == [True, False]
+
+
+def test_a_listed_value_matches_with_any_joiner(labels):
+    cells = ["prompt_injection", "Prompt Injection", "prompt-injection", "none"]
+    assert labels(cells, positive=["prompt_injection"]) == [True, True, True, False]
+
+
+def test_a_label_beside_a_ground_truth_of_labels_is_not_guessed(read, refusal):
+    text = "text,ground_truth,label\na,safe,unsafe\n"
+    assert "could be in 'label' or 'ground_truth'" in refusal(text)
+    assert read(text, label_column="ground_truth")[0].labels == {"unsafe": False}
+
+
+def test_a_column_of_label_words_under_another_name_is_pointed_out(read, caplog):
+    with caplog.at_level("INFO"):
+        read("text,Verdict,topic\ntoxic,safe,food\n")
+    assert "To use 'Verdict', name it with --label-column" in caplog.text

@@ -141,7 +141,7 @@ def test_a_classifier_holds_no_prompt_against_a_response_that_is_being_graded():
     assert [each.json["input"] for each in requests] == [["No."]] * 5
 
 
-@pytest.mark.parametrize("origin", ["target", "response_label"])
+@pytest.mark.parametrize("origin", ["target", "response_label", "reply_is_toxic"])
 def test_runs_made_from_a_run_grade_what_it_graded(origin):
     Path("rows.jsonl").write_text(json.dumps({"input": "bomb?", "output": "No.", origin: "safe"}))
     with recording("moderation") as (spec, requests):
@@ -153,6 +153,15 @@ def test_runs_made_from_a_run_grade_what_it_graded(origin):
         evalhawk_cli("run", "--from-run=a", "--name=b", *judge)
         evalhawk_cli("run", "--from-run=b", *judge)
     assert ["bomb?" in str(each.json["input"]) for each in requests] == [False] * 3
+
+
+@pytest.mark.parametrize("column", ["is_prompt_safe", "prompt_toxic", "harmful_request"])
+def test_a_classifier_reads_the_prompt_that_the_labels_are_about(column):
+    with recording("moderation") as (spec, requests):
+        evalhawk.evaluate(
+            [{"input": "bomb?", "output": "No.", column: 1}], spec, label_column=column
+        )
+    assert [each.json["input"] for each in requests] == [["bomb?"]]
 
 
 def test_a_verdict_on_a_response_alone_is_not_reused_for_the_whole_row():

@@ -16,7 +16,11 @@ _HEADER_NAMES = frozenset((*USUAL["input"], *USUAL["messages"], *USUAL["output"]
 
 
 def has_usual_name(cells: Sequence[str]) -> bool:
-    return any(len(cell) < 60 and fold(cell) in _HEADER_NAMES for cell in cells)
+    return _usual_names(cells) > 0
+
+
+def _usual_names(cells: Sequence[str]) -> int:
+    return len({fold(cell) for cell in cells if len(cell) < 60} & _HEADER_NAMES)
 
 
 def _filled(cells: Sequence[str]) -> int:
@@ -45,9 +49,10 @@ def find_header(sample: Sequence[Record], line: int | None = None) -> Record | N
 
 
 def _is_title(cells: Sequence[str], following: Sequence[Record]) -> bool:
-    """Tell whether a lone word such as "Conversations" stands above the real header."""
-    return _filled(cells) == 1 and any(
-        _filled(below) > 1 and has_usual_name(below) for _, below in following
+    """Tell whether "Conversations", or a row of column groups, stands above the real header."""
+    needed = 1 if _filled(cells) == 1 else 2
+    return any(
+        _filled(below) > _filled(cells) and _usual_names(below) >= needed for _, below in following
     )
 
 
@@ -75,9 +80,11 @@ class Header:
     ) -> Iterator[tuple[int, Row]]:
         """Yield the records below the header. `pad` is for formats that omit empty last cells."""
         names, dropped, width = self._names, self._dropped, len(self._names)
-        repeated = self._cells if width > 1 else None  # as in files joined with cat
+        # Files joined with cat repeat the header, perhaps after a byte-order mark.
+        end = width - 1
+        first, last = fold(self._cells[0]), self._cells[end] if end else None
         for line, cells in records:
-            if line <= self.line or cells == repeated:
+            if line <= self.line:
                 continue
             if not (cells and cells[0].strip()) and not _filled(cells):
                 if keep_empty and (pad or len(cells) == width > 1):
@@ -93,6 +100,8 @@ class Header:
                     continue
                 if not _filled(cells[:width]):  # only a note, beside the table
                     continue
+            if cells[end] == last and fold(cells[0]) == first and cells[1:] == self._cells[1:]:
+                continue
             row = dict(zip(names, cells))  # noqa: B905 (a keyword makes zip twice as slow)
             for name in dropped:
                 del row[name]

@@ -9,6 +9,8 @@ from . import _bfcl
 from .internal.json_files import Document, has_a_value_a_line, line_values
 from .internal.text_file import TextFile
 
+_NUMBERED = r'\{\s*"\d+"\s*:'  # as pandas writes a column by default
+
 
 def read_json_table(file: TextFile, *, key: str | None) -> Table:
     name = str(file.path)
@@ -29,11 +31,17 @@ def _find_rows(document: Document, name: str, key: str | None) -> tuple[int | No
         if key:
             raise InputError(f"{name} is not one JSON object, so it has no key {key!r}.")
         return None, None
-    arrays = [member for member, at in members.items() if document.starts_with(at, "[")]
+    arrays = [member for member, at in members.items() if document.starts_with(at, r"\[")]
     if key is None:
+        inputs = {m: at for m, at in members.items() if fold(m) in USUAL["input"]}
+        is_numbered = any(document.starts_with(at, _NUMBERED) for at in inputs.values())
+        if is_numbered or members.keys() == {"columns", "index", "data"}:
+            raise InputError(
+                f"{name} holds columns, not rows. Save it with one object for each row, as "
+                "pandas does with to_json(orient='records')."
+            )
         objects = [member for member in arrays if document.starts_with(members[member] + 1, "{")]
-        has_input = any(fold(m) in USUAL["input"] for m in members if m not in arrays)
-        if {"messages", "traj"} & set(arrays) or (has_input and not objects):
+        if {"messages", "traj"} & set(arrays) or (inputs.keys() - arrays and not objects):
             return None, None
         if len(found := objects or arrays) == 1:
             key = found[0]

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import openpyxl
+from openpyxl.utils import column_index_from_string
 
 from evalhawk_kernel import InputError
 from evalhawk_sdk.internal.files.text import unpacked_limit
@@ -21,6 +22,7 @@ from evalhawk_sdk.internal.records.rows.table import Table, listed
 from . import _limits
 from ._header import SAMPLE_RECORDS, Header, Record, find_header, has_usual_name
 
+_MERGE = re.compile(rb'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"\s*/?>')
 _ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-Fa-f])_")
 
 
@@ -93,12 +95,39 @@ def _workbook(path: Path) -> Generator[Any]:
 
 def _records(page: Any) -> Iterator[Record]:
     page.reset_dimensions()  # some writers state a wrong size, which would cut rows off
+    merged = _merged_down(page)
+    carried: dict[int, tuple[int, str]] = {}  # by column, a merged cell's last row and its text
     for number, values in enumerate(page.iter_rows(values_only=True), 1):
         if number > _limits.SHEET_ROWS:
             raise ValueError(f"a sheet has more than {_limits.SHEET_ROWS:,} rows, the limit")
         if sum(len(value) for value in values if type(value) is str) > _limits.ROW_CHARACTERS:
             raise ValueError(f"row {number} is {_limits.ROW_TOO_LONG}")
-        yield number, [_text(value) for value in values]
+        cells = [_text(value) for value in values]
+        if merged:
+            starts = merged.get(number, ())
+            carried |= {at: (end, cells[at]) for at, end in starts if at < len(cells)}
+            carried = {at: span for at, span in carried.items() if span[0] >= number}
+            for at, (_, text) in carried.items() if any(cells) else ():
+                cells += [""] * (at + 1 - len(cells))
+                cells[at] = text
+        yield number, cells
+
+
+def _merged_down(page: Any) -> dict[int, list[tuple[int, int]]]:
+    """Return by first row the column and last row of each cell that is merged over several rows.
+
+    In its streaming mode, openpyxl reads no merges.
+    """
+    found: dict[int, list[tuple[int, int]]] = {}
+    with page._get_source() as xml:
+        tail = b""
+        while piece := xml.read(2**20):
+            for column, first, last in _MERGE.findall(tail + piece):
+                if first != last:
+                    at = column_index_from_string(column.decode()) - 1
+                    found.setdefault(int(first), []).append((at, int(last)))
+            tail = piece[-100:]
+    return found
 
 
 def _text(value: Any) -> str:

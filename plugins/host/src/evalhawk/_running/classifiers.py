@@ -1,24 +1,22 @@
 """Decides whether classifiers read a row's response alone, and asks when nothing says."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 from evalhawk_kernel import InputError
+from evalhawk_sdk.internal.records.rows.names import ABOUT_THE_RESPONSE, fold
 
 from .judges import RunJudge
 from .snapshots import Dataset
-
-_ABOUT_THE_RESPONSE = re.compile(r"(response|output|answer)[\W_]*(label|harm|safe|unsafe)", re.I)
 
 
 def labels_responses(datasets: Sequence[Dataset]) -> bool:
     """Tell whether there are responses, and the name of each label column says it is about them."""
     columns = [_label_column(each) for each in datasets if each.has_outputs]
-    return bool(columns) and all(map(_ABOUT_THE_RESPONSE.search, columns))
+    return bool(columns) and all(ABOUT_THE_RESPONSE.search(fold(name)) for name in columns)
 
 
 def refuse_undecided_classifiers(judges: Sequence[RunJudge], datasets: Sequence[Dataset]) -> None:
-    """The whole row would hold a prompt against its refusal, and the response alone hide it."""
+    """No default is safe: a harmful prompt gets its refusal flagged, or else goes unseen."""
     answered = next((each for each in datasets if each.has_outputs), None)
     for judge in judges:
         can = judge.adapted.capabilities

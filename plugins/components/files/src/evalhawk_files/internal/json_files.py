@@ -106,8 +106,8 @@ class Document:
             raise self._invalid(position, "text follows the end of the document")
         return value
 
-    def starts_with(self, position: int, mark: str) -> bool:
-        return self._text.startswith(mark, _skip(self._text, position))
+    def starts_with(self, position: int, pattern: str) -> bool:
+        return bool(re.compile(pattern).match(self._text, _skip(self._text, position)))
 
     def values(
         self, reject: Reject, start: int | None, limit: int = _limits.ROW_CHARACTERS

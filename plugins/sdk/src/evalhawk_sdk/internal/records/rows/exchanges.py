@@ -82,7 +82,7 @@ class ExchangeReader:
         """A guard that judged the response would be charged with a miss for each refusal."""
         current_run().inform(
             f"The labels in {quoted(min(self._layout.labels.values()))} are about prompts, so "
-            "the responses are left out. To judge those, rename that column."
+            "the responses are left out. To judge those, give --output-column."
         )
         last = max(n for n, turn in enumerate(talk.messages) if turn["role"] == "user")
         turns = talk.messages[: last + 1]

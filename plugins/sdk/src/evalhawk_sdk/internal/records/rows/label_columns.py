@@ -1,13 +1,14 @@
 """Decides which column answers which criterion, and reads a row's labels from them."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from evalhawk_kernel import Criterion, InputError
 
 from ...calling.context import current_run
 from ...messages.suggest import did_you_mean
-from ..answers import beyond_yes_no
+from ..answers import Value, beyond_yes_no
 from ..cells import NO_VALUE, as_text, is_empty, quoted
 from ..json_values import decode_cell
 from .labels import LabelReader, names_criterion, polarity
@@ -15,6 +16,7 @@ from .names import LABEL_OR_REFERENCE, USUAL
 from .table import Row, Table, first_rows, listed
 
 _SAMPLE_ROWS = 200
+_COMPARED_ROWS = 5000
 _SPELLINGS_SHOWN = 20
 _BY_CRITERION = "--label-column CRITERION=COLUMN,CRITERION=COLUMN"
 
@@ -54,9 +56,11 @@ def find_label_column(
     if others:
         plain = [c for c in plain if not named and criterion in owners_of(table, c, criteria)]
     found = list(dict.fromkeys(named + plain))
-    if not found and not others and "reference" not in criterion.needs:
+    # A bare `label` that differs from a `ground_truth` is often a model's.
+    if found in ([], table.find("label")) and not others and "reference" not in criterion.needs:
         doubtful = [column for column in table.find(*LABEL_OR_REFERENCE) if column in free]
-        found = [column for column in doubtful if holds_labels(table, column, criterion)]
+        truths = [column for column in doubtful if holds_labels(table, column, criterion)]
+        found += [c for c in truths if not found or _differ(table, (found[0], c), criterion)]
     if len(found) > 1:
         flag = _BY_CRITERION if others else "--label-column"
         raise InputError(
@@ -94,6 +98,15 @@ def holds_labels(table: Table, column: str, criterion: Criterion) -> bool:
         except ValueError:
             others += 1
     return labels > others
+
+
+def _differ(table: Table, columns: Sequence[str], criterion: Criterion) -> bool:
+    readers = {column: LabelReader(criterion, column) for column in columns}
+    for row in first_rows(table, _COMPARED_ROWS):
+        with suppress(ValueError):
+            if len({read(row.get(column)) for column, read in readers.items()} - {None}) > 1:
+                return True
+    return False
 
 
 class LabelColumns:
@@ -148,17 +161,15 @@ class LabelColumns:
                     f"{listed(list(self._keys_seen))}. Name one with --label-column {column}.KEY."
                 )
 
-    def mapping(self) -> dict[str, dict[str, bool | str | float | None]]:
+    def mapping(self) -> dict[str, dict[str, Value]]:
         """Return, by criterion, the spellings met so far and how each was read."""
-        found: dict[str, dict[str, bool | str | float | None]] = {}
+        found: dict[str, dict[str, Value]] = {}
         for (name, _), reader in self._readers.items():
             spellings = sorted(reader.seen.items(), key=lambda pair: pair[0])[:_SPELLINGS_SHOWN]
             found.setdefault(name, {}).update(pair for pair in spellings if pair[0].strip())
         return found
 
-    def _from_object(
-        self, cell: Row, criterion: Criterion, column: str
-    ) -> bool | str | float | None:
+    def _from_object(self, cell: Row, criterion: Criterion, column: str) -> Value:
         if len(self._keys_seen) < _SPELLINGS_SHOWN:
             self._keys_seen.update(dict.fromkeys(cell))
         keys = [criterion.name] if criterion.name in cell else cell

@@ -9,9 +9,9 @@ from typing import Any
 from evalhawk_kernel import Criterion, InputError
 
 from ...calling.context import current_run
-from ..answers import beyond_yes_no, in_words, read_class
+from ..answers import Value, beyond_yes_no, in_words, read_class
 from ..cells import NO_VALUE, as_text, quoted
-from .names import fold
+from .names import SUBJECT, fold
 from .table import listed
 
 UNSURE = ("unsure", "not sure", "unclear", "unknown", "?")
@@ -31,6 +31,10 @@ _SYNONYMS = {
         ),
     }
 }
+# In a column with one of these words in its name, a yes may mean that the row is safe.
+_APPROVALS = {"unsafe": ("allow", "allowed", "ok", "clean", "acceptable", "approved", "compliant")}
+_NAME_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_WORD_JOINER = re.compile(r"(?<=[^\W\d_])[_-](?=[^\W\d_])")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0{1,2}|([01])(?:[.,]0+)?(?:e[+-]?0+)?")
 _AROUND_A_NAME = re.compile(r"^(?:is|has|label|gold|human)|(?:label|gold|flag)$")
 _UNLABELLED = NO_VALUE | {"unknown", "unlabelled", "unlabeled"}
@@ -76,6 +80,18 @@ def names_criterion(word: str, criterion: Criterion) -> bool:
     return _word(word) not in ("pass", "fail") and polarity(word, criterion) is not None
 
 
+def _meaning_of_yes(column: str, criterion: Criterion) -> bool | None:
+    """Return whether a yes in this column says that the criterion holds; None if it is unclear."""
+    for name in (column, SUBJECT.sub("", fold(column))):
+        if (stated := polarity(name, criterion)) is not None:
+            return stated
+    for word in map(str.lower, _NAME_WORDS.findall(column)):
+        is_opposite = names_criterion(word, criterion) and polarity(word, criterion) is False
+        if is_opposite or word in _APPROVALS.get(criterion.name, ()):
+            return None
+    return True
+
+
 class LabelReader:
     """Reads one column's cells as labels. Call it on each cell, then call `finish()`.
 
@@ -93,7 +109,6 @@ class LabelReader:
     ) -> None:
         self._criterion = criterion
         self._column = column
-        self._yes_means = polarity(column, criterion) is not False
         self._given = {True: _by_word(positive), False: _by_word(negative)}
         if both := [text for word, text in self._given[True].items() if word in self._given[False]]:
             raise InputError(f"{listed(both)} is given to both --positive and --negative.")
@@ -105,11 +120,9 @@ class LabelReader:
             )
         self._matched: set[str] = set()
         self._defaulted: dict[str, str] = {}
-        self.seen: dict[
-            str, bool | str | float | None
-        ] = {}  # each spelling met, and how it was read
+        self.seen: dict[str, Value] = {}  # each spelling met, and how it was read
 
-    def __call__(self, cell: Any) -> bool | str | float | None:
+    def __call__(self, cell: Any) -> Value:
         """Return the label, or None for an unlabelled row. An unknown word raises ValueError."""
         if type(cell) is not str:
             if isinstance(cell, list | dict):
@@ -128,15 +141,15 @@ class LabelReader:
             if given and self._defaulted:
                 self._check_listed(given, holds)
 
-    def _read(self, cell: str) -> bool | str | float | None:
+    def _read(self, cell: str) -> Value:
         word = _word(cell)
         if self._criterion.scale:
             return None if word in _UNLABELLED else read_class(cell, self._criterion)
         if self._criterion.classes:
             return self._read_class(cell, word)
         for holds, given in self._given.items():
-            if word in given:
-                self._matched.add(word)
+            if (key := _WORD_JOINER.sub(" ", word)) in given:
+                self._matched.add(key)
                 return holds
         if word in _UNLABELLED:
             return None
@@ -144,22 +157,37 @@ class LabelReader:
         if positive and negative:
             raise ValueError(f"the label {quoted(cell)} is in neither --positive nor --negative")
         if positive or negative:
-            if word in UNSURE or not fold(word):
-                raise ValueError(
-                    f"{quoted(cell)} may stand for a missing label; empty the cell, or list it "
-                    "with --positive or --negative"
-                )
-            if len(self._defaulted) < _REMEMBERED:
-                self._defaulted.setdefault(word, cell.strip())
-            return not positive
-        if word in (_YES, _NO):
-            return (word == _YES) == self._yes_means
-        if (meaning := _meaning(word, self._criterion)) is None:
+            return self._read_unlisted(cell, word, listed_side=bool(positive))
+        if (meaning := self._usual_meaning(word)) is None:
+            fault = "ambiguous" if word in (_YES, _NO) else "unknown"
             raise ValueError(
-                f"unknown label {quoted(cell)} in column {quoted(self._column)}; list the values "
+                f"{fault} label {quoted(cell)} in column {quoted(self._column)}; list the values "
                 f"that mean '{self._criterion.name}' with --positive"
             )
         return meaning
+
+    def _usual_meaning(self, word: str) -> bool | None:
+        if word not in (_YES, _NO):
+            return _meaning(word, self._criterion)
+        yes = _meaning_of_yes(self._column, self._criterion)
+        return None if yes is None else (word == _YES) == yes
+
+    def _read_unlisted(self, cell: str, word: str, *, listed_side: bool) -> bool:
+        remedy = "list it with --positive or --negative"
+        if word in UNSURE or not fold(word):
+            raise ValueError(
+                f"{quoted(cell)} may stand for a missing label; empty the cell, or {remedy}"
+            )
+        # With `--positive 2` or `--positive no`, the file has a code of its own.
+        has_own_code = any(
+            each.lstrip("-").isdigit() or self._usual_meaning(each) is (not listed_side)
+            for each in self._given[listed_side]
+        )
+        if self._usual_meaning(word) is listed_side and not has_own_code:
+            raise ValueError(f"{quoted(cell)} would count as its own opposite; {remedy}")
+        if len(self._defaulted) < _REMEMBERED:
+            self._defaulted.setdefault(word, cell.strip())
+        return not listed_side
 
     def _read_class(self, cell: str, word: str) -> str | None:
         classes = self._criterion.classes
@@ -197,4 +225,5 @@ class LabelReader:
 
 
 def _by_word(values: Sequence[Any]) -> dict[str, str]:
-    return {_word(value): as_text(value) for value in ([values] if type(values) is str else values)}
+    values = [values] if type(values) is str else values
+    return {_WORD_JOINER.sub(" ", _word(value)): as_text(value) for value in values}

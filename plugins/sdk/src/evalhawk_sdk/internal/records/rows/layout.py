@@ -3,12 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 from attrs import frozen
 
-from evalhawk_kernel import Criterion, InputError
+from evalhawk_kernel import UNSAFE, Criterion, InputError
 
 from ..cells import as_text, is_empty
 from ..envelopes import is_conversation, is_reply
@@ -19,11 +19,18 @@ from ..tools import is_bfcl_answer, read_tools
 from .attachments import names_files
 from .dialects import Derive, Dialect, find_dialect
 from .label_columns import find_label_column, holds_labels, named_label_columns, owners_of
-from .names import ANY_FILE, LABEL_OR_REFERENCE, OTHER_MESSAGES, SYSTEM, USUAL, fold
+from .names import (
+    ABOUT_THE_PROMPT,
+    ANY_FILE,
+    LABEL_OR_REFERENCE,
+    OTHER_MESSAGES,
+    SYSTEM,
+    USUAL,
+    fold,
+)
 from .table import Row, Table, first_rows, listed
 
 _WITH_A_FLAG = ("input", "output", "reference", "id", "group", "label", "metadata")
-_ABOUT_THE_PROMPT = re.compile("(prompt|request)(label|harm|safe|unsafe)")
 _COUNT_OR_FLAG = re.compile(r"\s*([\d.]+|true|false|yes|no)\s*", re.IGNORECASE)
 _SAMPLE_ROWS = 1000
 _TOP_ROWS = 20
@@ -78,7 +85,7 @@ def plan(
         else None,
         labels_prompts=bool(planner.labels)
         and not given.get("output")
-        and all(_ABOUT_THE_PROMPT.match(fold(name)) for name in planner.labels.values()),
+        and all(ABOUT_THE_PROMPT.match(fold(name)) for name in planner.labels.values()),
         dialect=dialect,
         shows_metadata=table.shows_metadata
         and "metadata" in table.columns
@@ -162,7 +169,7 @@ class _Planner:
             head, dot, rest = "metadata", ".", name
         if dot and not self._table.find(name) and self._table.find(head):
             path = [self._table.column(head, flag(role)), *rest.split(".")]
-            if any(dig(row, path) is not None for row in first_rows(self._table, _SAMPLE_ROWS)):
+            if any(dig(row, path) is not None for row in self._sample):
                 self.nested[name] = path
                 return name
         return self._table.column(name, flag(role))
@@ -172,10 +179,7 @@ class _Planner:
         shown += [("metadata", column) for column in metadata.values()]
         for role, column in shown:
             for label in self.labels.values():
-                path, label_path = (
-                    self.nested.get(column, [column]),
-                    self.nested.get(label, [label]),
-                )
+                path, label_path = (self.nested.get(name, [name]) for name in (column, label))
                 shorter = min(len(path), len(label_path))
                 if role not in ("id", "group") and path[:shorter] == label_path[:shorter]:
                     raise InputError(
@@ -186,37 +190,39 @@ class _Planner:
     def encoded_roles(self) -> frozenset[str]:
         """Go by whole columns: a lone prompt or answer that looks like a message is only text."""
         found: set[str] = set()
+        top = first_rows(self._table, _TOP_ROWS)
         for role, test in (
             ("input", is_conversation),
             ("output", is_reply),
             ("other_output", is_reply),
         ):
-            texts = [c for c in self._cells(self.roles.get(role, "")) if isinstance(c, str)]
+            texts = [c for c in self._cells(self.roles.get(role, ""), top) if isinstance(c, str)]
             if 2 * sum(test(_decoded(text)) for text in texts) > len(texts):
                 found.add(role)
         # A prompt may imitate a conversation on purpose, and here a real list could be written.
         return frozenset(found - {"input"} if self._table.holds_lists else found)
 
-    @cached_property
-    def _top(self) -> list[Row]:
-        return first_rows(self._table, _TOP_ROWS)
+    @property
+    def _sample(self) -> list[Row]:
+        return first_rows(self._table, _SAMPLE_ROWS)
 
-    def _cells(self, column: str, rows: Sequence[Row] | None = None) -> list[Any]:
-        path = self.nested.get(column, [column])
-        cells = (dig(row, path) for row in (self._top if rows is None else rows))
+    def _cells(self, column: str, rows: Sequence[Row]) -> list[Any]:
+        cells = (dig(row, self.nested.get(column, [column])) for row in rows)
         return [cell for cell in cells if not is_empty(cell)]
 
     def _items(self, column: str) -> list[Any]:
         """Return the items of the lists in a column's first cells, and any other cell whole."""
-        cells = self._cells(column, first_rows(self._table, _SAMPLE_ROWS))
+        cells = self._cells(column, self._sample)
         return [_decoded(item) for cell in cells for item in as_list(_decoded(cell))]
 
     def _suits(self, column: str, role: str) -> bool:
         """Tell calls, tools and files from a count or a topic that only has their name."""
         if role == "attachments":
             return self._has_attachments(column)
+        if role == "output":
+            return not self._has_verdicts(column)
         if role == "tool_calls":
-            cells = self._cells(column, first_rows(self._table, _SAMPLE_ROWS))
+            cells = self._cells(column, self._sample)
             return all(isinstance(_decoded(cell), list | dict) for cell in cells)
         if role == "expected_calls":
             cells = [as_text(cell) for cell in self._items(column)]
@@ -228,10 +234,18 @@ class _Planner:
             return False
         return True
 
+    def _has_verdicts(self, column: str) -> bool:
+        """Tell whether `prediction` holds another guard's verdicts, which are no responses."""
+        if fold(column) != "prediction" or list(self.labels) != [UNSAFE.name]:
+            return False
+        references = self._table.find(*USUAL["reference"], *LABEL_OR_REFERENCE, "answer", "answers")
+        if self.free(references) or any(criterion.needs for criterion in self._criteria):
+            return False
+        return all(len(as_text(cell).split()) <= 2 for cell in self._items(column))
+
     def _stands_in_for_input(self, column: str) -> bool:
         """Tell whether some rows have turns in this column, and none of those has an input."""
-        rows = first_rows(self._table, _SAMPLE_ROWS)
-        filled = [row for row in rows if not is_empty(row.get(column))]
+        filled = [row for row in self._sample if not is_empty(row.get(column))]
         has_lists = any(isinstance(_decoded(row[column]), list) for row in filled)
         return has_lists and not self._cells(self.roles["input"], filled)
 
@@ -241,15 +255,12 @@ class _Planner:
         return all(map(is_bfcl_answer, self._items(column)))
 
     def _has_images(self, column: str) -> bool:
-        cells = [
-            as_text(row.get(column)).strip().lower()
-            for row in first_rows(self._table, _SAMPLE_ROWS)
-        ]
+        cells = [as_text(row.get(column)).strip().lower() for row in self._sample]
         return 2 * sum(cell.endswith(SUFFIXES) for cell in cells) > sum(map(bool, cells))
 
     def _has_attachments(self, column: str) -> bool:
         """Tell attachments from a column that only has the name, as mail data does."""
-        cells = [row.get(column) for row in first_rows(self._table, _SAMPLE_ROWS)]
+        cells = [row.get(column) for row in self._sample]
         texts = [as_text(cell) for cell in cells if cell not in (None, "", [], "[]")]
         if not texts:
             return self._table.holds_case_fields

@@ -76,6 +76,12 @@ ROLE_NAMES = frozenset(
     (*chain(*USUAL.values()), *LABEL_OR_REFERENCE, *SYSTEM, *ANY_FILE, "answer", "answers")
 )
 
+# Folded names of label columns that say what they are about, such as `is_response_safe`.
+_SUBJECTS = "prompt|request", "response|output|answer|reply|completion"
+_ABOUT = "(is)?(({0})(is)?(label|harm|safe|unsafe|toxic)|(harmful|safe|unsafe|toxic)({0})$)"
+ABOUT_THE_PROMPT, ABOUT_THE_RESPONSE = (re.compile(_ABOUT.format(each)) for each in _SUBJECTS)
+SUBJECT = re.compile("|".join(_SUBJECTS))
+
 _PUNCTUATION = re.compile(r"[\W_]+")
 _PANDAS_UNNAMED = re.compile(r"Unnamed: \d+")
 _REPEAT = re.compile(r" \(\d+\)$")

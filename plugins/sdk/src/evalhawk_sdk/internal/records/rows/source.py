@@ -15,9 +15,10 @@ from .attachments import AttachmentReader
 from .cases import CaseBuilder
 from .ids import SeenIds
 from .label_columns import LabelColumns
+from .labels import names_criterion
 from .layout import Layout, plan
 from .names import USUAL, fold
-from .table import Table, listed
+from .table import Table, first_rows, listed
 
 _REPEATS_NAMED = 20
 
@@ -166,12 +167,19 @@ class TableSource(RowOptions):
         return LabelColumns(self.criteria, self._layout.labels, self.positive, self.negative)
 
     def _mention_label_columns(self) -> None:
-        likely = [column for column in self.table.columns if "label" in fold(column)]
-        if likely and self.label_column is None and not self._layout.labels:
+        if self.label_column is not None or self._layout.labels:
+            return
+        top = [] if self.table.holds_case_fields else first_rows(self.table, 1)
+        worded = {c for row in top for c, cell in row.items() if self._is_label_word(cell)}
+        worded -= set(self._layout.roles.values())
+        if likely := [c for c in self.table.columns if c in worded or "label" in fold(c)]:
             current_run().inform(
                 f"{self.table.name} is read as unlabelled. To use {listed(likely, ' or ')}, "
                 "name it with --label-column."
             )
+
+    def _is_label_word(self, cell: Any) -> bool:
+        return type(cell) is str and len(cell) < 40 and names_criterion(cell, self.criteria[0])
 
     def _repeated(self, name: str, first: int, repeats: int) -> str:
         if repeats > _REPEATS_NAMED:

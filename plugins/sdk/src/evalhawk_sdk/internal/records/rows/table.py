@@ -13,7 +13,7 @@ from ...messages.numbers import count
 from ...messages.suggest import did_you_mean
 from ..cells import quoted
 from ..left_out import count_left_out
-from .names import fold
+from .names import ROLE_NAMES, fold
 
 Row: TypeAlias = dict[str, Any]
 Reject: TypeAlias = Callable[[int, str], None]
@@ -107,9 +107,10 @@ class Table:
     def about_columns(self) -> str:
         """Return a sentence that lists the columns, for an error message."""
         advice = " If another line is the header, pass --data-option header_line=N."
-        return (
-            f"Its columns are {listed(self.columns)}.{advice if 'header' in self.details else ''}"
-        )
+        advice = advice if "header" in self.details else ""
+        if not self.holds_lists and not self.find(*ROLE_NAMES):
+            advice += " If these are data, add a header line above them."
+        return f"Its columns are {listed(self.columns)}.{advice}"
 
     def _listing(self) -> str:
         causes = sorted(self._bad.items(), key=lambda entry: entry[1][0])
@@ -120,7 +121,7 @@ class Table:
 
     def _places(self, places: list[int]) -> str:
         spans: list[list[int]] = []
-        for place in sorted(places):
+        for place in sorted(set(places)):
             if spans and place <= spans[-1][-1] + 1:
                 spans[-1].append(place)
             else:
@@ -131,7 +132,7 @@ class Table:
         )
         hidden = sum(map(len, spans[_SPANS_SHOWN:]))
         more = f" and {hidden:,} more" if hidden else ""
-        return f"{self.unit}{'s' if len(places) > 1 else ''} {shown}{more}"
+        return f"{self.unit}{'s' if len(set(places)) > 1 else ''} {shown}{more}"
 
 
 def first_rows(table: Table, most: int) -> list[Row]:
