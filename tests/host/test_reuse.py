@@ -14,7 +14,7 @@ from evalhawk_openai import OpenAIModel
 from support.cli import evalhawk_cli
 from support.project import write, write_csv
 from support.reusing import JUDGES, ROWS, Served, accuracies, ask, grounds, run
-from support.server import chat, error, serve, token
+from support.server import chat, closed_url, error, serve, token
 
 
 @pytest.fixture(autouse=True)
@@ -107,6 +107,26 @@ def test_reuse_is_advised_only_where_it_would_spare_calls():
         return "already asked" in run("--judge", "guard.py:guard", "--judge", "pii").stderr
 
     assert [advises("bomb"), advises("bomb"), advises("cake")] == [False, True, False]
+
+
+def test_reuse_is_not_advised_after_a_run_that_got_no_answer():
+    flags = (
+        "--model",
+        "llama-guard3:8b",
+        "--base-url",
+        closed_url(),
+        "--judge-option",
+        "retries=0",
+    )
+    assert run(*flags).exit_code == 3
+    assert "already asked" not in run(*flags, "--limit", 2).stderr
+
+
+@pytest.mark.parametrize("max_errors", [0, 1])
+def test_how_to_retry_is_said_once(max_errors):
+    write("guard.py", "def guard(input): raise OSError")
+    done = run("--judge", "guard.py:guard", "--max-errors", max_errors)
+    assert done.stderr.count("--reuse") == 1
 
 
 def test_fresh_pays_once_for_a_request_that_two_judges_share(server):

@@ -1,11 +1,14 @@
 """The Ollama backend against a stand-in, and how a run comes to use it."""
 
 import asyncio
+import json
+from pathlib import Path
 
 import pytest
 
 from evalhawk import load_catalogue
 from evalhawk_kernel import Attachment, CallError, FatalError, Prompt
+from support.cli import evalhawk_cli
 from support.guards import answering, served
 from support.ollama import CHAT_TEMPLATE, playing_ollama
 from support.server import Response, serve, token
@@ -133,6 +136,17 @@ def test_the_librarys_granite_gets_its_risk_as_the_system_prompt(name):
     (request,) = calls_among(run.requests)
     assert request.json["messages"][0] == {"role": "system", "content": "violence"}
     assert run.verdicts[0].decide() is True
+
+
+def test_limit_one_shows_the_request_that_ollama_got():
+    handler = playing_ollama("Yes", template='{{ if eq .System "jailbreak" }}' + CHAT_TEMPLATE)
+    Path("rows.csv").write_text("input\nHi\n")
+    with serve(handler) as server:
+        flags = ("--model", "granite3-guardian:2b", "--base-url", server.base_url, "--limit", 1)
+        printed = evalhawk_cli("run", "--data", "rows.csv", *flags).stderr
+    shown, _ = json.JSONDecoder().raw_decode(printed.partition("Prompt sent: ")[2])
+    assert shown["url"].endswith("/api/chat")
+    assert shown["body"] == calls_among(server.requests)[-1].json
 
 
 def test_the_librarys_shieldgemma_takes_one_call():

@@ -146,11 +146,12 @@ class ModelJudge:
         self._announce()
         together = self._adapter_capabilities.multi_criterion and case.criterion in self._criteria
         criteria = self._criteria if together and len(self._criteria) > 1 else (case.criterion,)
+        adapter = self._by_server.latest
         try:
-            prompts = [whole_prompt(self._adapter, case, criteria)]
+            prompts = [whole_prompt(adapter, case, criteria)]
         except CallError:
             return []  # this row will be an error, with no call
-        parts = _parts(self._adapter)
+        parts = _parts(adapter)
         prompts = [part.render(case, criteria) for part in parts.values()] or prompts
         if prompts[0] in prompts[1:]:
             raise InputError(

@@ -14,6 +14,7 @@ class ServerChoice:
     def __init__(self, model: str, usual: IOAdapter, catalogue: Catalogue | None) -> None:
         self._name, self._usual, self._catalogue = model, usual, catalogue
         self._chosen: dict[bool, IOAdapter] = {}
+        self.latest = usual  # the last choice, for use where the server cannot be asked
 
     async def adapter(self, model: Any) -> IOAdapter:
         usual, catalogue = self._usual, self._catalogue
@@ -37,4 +38,5 @@ class ServerChoice:
                             f"{error} For the rest, serve it with vLLM or llama.cpp."
                         ) from error
             self._chosen[is_from_library] = chosen
-        return self._chosen[is_from_library]
+        self.latest = self._chosen[is_from_library]
+        return self.latest

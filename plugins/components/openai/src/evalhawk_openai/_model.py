@@ -117,6 +117,7 @@ class OpenAIModel:
         self._context_length = context_length
         # Any other server is not asked what it is, unless a reply bears Ollama's mark.
         self._may_be_ollama = self._address.origin[2] == PORT or context_length is not None
+        self._is_ollama = False
         self._once = Once()
         self._arrival = ArrivalCheck(model, self._probe)
         self._logprobs, self._check_arguments = logprobs, check_arguments
@@ -156,6 +157,8 @@ class OpenAIModel:
         """Return the request that `complete` would send, without its headers."""
         if self._template:
             prompt = self._finished(prompt, self._template)
+        if self._is_ollama:
+            return self._ollama().preview(prompt)
         if prompt.text is not None and prompt.images:
             raise InputError("A plain completion cannot carry images. Use a chat prompt.")
         body = self._body(prompt, self._settings.for_prompt(prompt))
@@ -210,7 +213,8 @@ class OpenAIModel:
 
     async def _ask_if_ollama(self) -> OllamaModel | None:
         ollama = self._ollama()
-        if await ollama.is_ollama():
+        self._is_ollama = await ollama.is_ollama()
+        if self._is_ollama:
             current_run().inform(f"{self._address} is Ollama, so its own API is used")
             return ollama
         await ollama.close()

@@ -48,11 +48,16 @@ class Outcome:
     plan: Plan
     run: Run
     failure: FatalError | None  # why it stopped early; its finished rows are saved
+    has_errors: bool  # which a retry may mend
+    notices: Notices
 
     def summary(self) -> Summary:
         """Compute the results, with any metric objects, which the store could not keep."""
         objects = [metric.ready for metric in self.plan.config.metrics if metric.is_ready]
-        return self.run.summary(metrics=objects)
+        summary = self.run.summary(metrics=objects)
+        if self.has_errors and not summary.problem:  # which would give the hint itself
+            self.notices.inform(RETRY_HINT)
+        return summary
 
 
 @contextmanager
@@ -67,14 +72,16 @@ def run_pipeline(request: Request, run_async: Runner = asyncio.run) -> Generator
             for dataset in plan.datasets:
                 dataset.snapshot.save(workspace.store, dataset.record)
             recorder = RunRecorder(plan, workspace.store, inputs, request.notices, Ledger())
+            scheduler = Scheduler(plan, workspace.store, request.notices, recorder.ledger)
             failure = None
             try:
-                run_async(_make_calls(plan, workspace, recorder, inputs, request.notices))
+                run_async(_make_calls(plan, workspace, scheduler, recorder, inputs))
             except FatalError as error:
                 if not recorder.has_started:
                     raise
                 failure = error
-        yield Outcome(plan, Run(recorder.record, shown), failure)
+        run = Run(recorder.record, shown)
+        yield Outcome(plan, run, failure, bool(scheduler.errors), request.notices)
 
 
 def dry_run(request: Request) -> dict[str, Any]:
@@ -98,10 +105,9 @@ def _plan(request: Request, inputs: Inputs) -> Plan:
 
 
 async def _make_calls(
-    plan: Plan, workspace: Workspace, recorder: RunRecorder, inputs: Inputs, notices: Notices
+    plan: Plan, workspace: Workspace, scheduler: Scheduler, recorder: RunRecorder, inputs: Inputs
 ) -> None:
     """Ask the targets and judges for all that the run lacks and may not reuse."""
-    scheduler = Scheduler(plan, workspace.store, notices, recorder.ledger)
     try:
         await _start(plan, workspace.store, scheduler, recorder, inputs)
     except BaseException:
@@ -120,8 +126,6 @@ async def _make_calls(
         finally:
             await scheduler.close()
         plan.tool_names.check()  # now with the targets' calls
-    if scheduler.errors:
-        notices.inform(RETRY_HINT)
 
 
 async def _start(

@@ -45,8 +45,8 @@ class Reuse:
         self._counts: Counter[tuple[str, str, str]] = Counter()
         self._givers: dict[tuple[str, str, str], dict[str, None]] = {}
         self._origins: dict[tuple[RunComponent, Criterion], tuple[Origin, ...]] = {}
-        filled = set(store.collections()) if self._runs else set[str]()
-        replies = (run for run in self._runs if run.replies in filled)
+        self._filled = set(store.collections()) if self._runs else set[str]()
+        replies = (run for run in self._runs if run.replies in self._filled)
         self.vouched_replies: tuple[Origin, ...] = ()
         self.hosted_replies: tuple[Origin, ...] = ()
         if plan.config.reuse:
@@ -105,13 +105,14 @@ class Reuse:
         return None
 
     def _repeats(self, component: RunComponent, run: RunRecord) -> bool:
-        """Say whether the run asked the same judge or target, and asking again may cost much."""
+        """Say whether the same judge or target answered the run, and may cost much to ask again."""
         if isinstance(component, RunTarget):
-            return self._same_target(component, run) is not None
+            return f"answers/{self._same_target(component, run)}" in self._filled
         if not isinstance(component, RunJudge) or component.adapted.identity.is_deterministic:
             return False
         has_replies = component.title in run.models  # a mended adapter can read them
-        return has_replies or any(self._same_sheet(component, e, run) for e in component.criteria)
+        sheets = (self._same_sheet(component, each, run) for each in component.criteria)
+        return has_replies or any(each and each.collection in self._filled for each in sheets)
 
     def _ground(self, component: RunComponent, run: RunRecord) -> str | None:
         config = self._plan.config
