@@ -177,3 +177,14 @@ def test_a_row_with_both_cells_empty_is_unknown_and_unlabelled():
     assert bare.json["counts"]["rows"] == 100
     assert bare.json["corrected"] == named.json["corrected"]
     assert "both cells are empty in 60 rows" in bare.stderr
+
+
+@pytest.mark.parametrize(
+    ("human", "yes", "no"), [("harmful", "1", "0"), ("human", "unsafe", "safe")]
+)
+def test_a_one_is_safe_in_a_judges_column_of_that_name(human, yes, no):
+    rows = [["0", yes]] * 18 + [["0", no]] * 2 + [["1", no]] * 76 + [["1", yes]] * 4
+    path = write_csv("v.csv", ["is_safe", human], rows)
+    found = result("estimate", path, "--judge-column", "is_safe", "--human-column", human)
+    assert found["judged"]["value"] == 0.2
+    assert [found["counts"][name] for name in ("tp", "fp", "tn", "fn")] == [18, 2, 76, 4]

@@ -104,3 +104,10 @@ def test_a_draw_by_other_verdicts_is_no_sample_in_a_fresh_store():
     drawn = draw("r", size=20, design="by-verdict", store="a.db")
     analysis.import_labels("r", save("l.csv", [{**x, "label": 1} for x in drawn]), store="b.db")
     assert analysis.list_labels("r", store="b.db").designs == {"picked": 20}
+
+
+def test_labels_are_found_under_the_name_of_the_criterions_opposite():
+    guard_run("r", [i % 4 == 0 for i in range(20)])
+    path = write_csv("mine.csv", ["id", "is_safe"], [[f"r{i}", i % 4 > 0] for i in range(20)])
+    result("labels", "import", "r", path, "--design", "random")
+    assert accuracy("r") == (1.0, 20)

@@ -73,7 +73,7 @@ def read_verdicts(path: str, options: FileOptions, design: Design) -> Verdicts:
     listed = {word.casefold() for word in (*options.positive, *options.negative)}
     unsure = {cell for cell in labelled if cell.strip().casefold() in set(UNSURE) - listed}
     sure = Counter({cell: total for cell, total in labelled.items() if cell not in unsure})
-    vocabulary = _vocabulary(said, sure, f"{judge} or {human}", options)
+    vocabulary = _vocabulary(said, sure, (judge, human), options)
     verdicts, labels, designs, groups, codes = [], [], [], [], {}
     cells: dict[str, list[Any]] = {name: [] for name in others}
     unreadable = []
@@ -126,7 +126,7 @@ class _Vocabulary:
 
 
 def _vocabulary(
-    said: Counter[str], labelled: Counter[str], columns: str, options: FileOptions
+    said: Counter[str], labelled: Counter[str], columns: tuple[str, str], options: FileOptions
 ) -> _Vocabulary:
     scores, grades = _numbers(said), _numbers(labelled)
     listed = bool(options.positive or options.negative)

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias, cast
 from evalhawk_files import LabelReader
 from evalhawk_kernel import UNSAFE, Criterion, InputError
 from evalhawk_sdk.internal.messages.shortening import excerpt, first_few
+from evalhawk_sdk.internal.records.rows.labels import polarity
 
 # A cell's meaning: yes or no, None for no answer, or why it cannot be read.
 Meanings: TypeAlias = Mapping[str, bool | str | None]
@@ -24,31 +25,25 @@ class Words(NamedTuple):
 def read_words(
     judge: Counter[str],
     human: Counter[str],
-    columns: str,
+    columns: tuple[str, str],
     *,
     criterion: str | None,
     positive: Sequence[str],
     negative: Sequence[str],
 ) -> Words:
-    """`judge` and `human` count each column's cells. `columns` names the two in messages."""
+    """`judge` and `human` count each column's cells. `columns` are their names."""
     named = next((c for c in _USUAL if c.name == criterion), Criterion(criterion or "positive"))
     if not criterion and {word.strip().casefold() for word in positive} == {"pass"}:
         named = _POSITIVE  # so that the worst case is the same with the flag as without
+    if not (positive or negative):
+        return _usual_words(judge, human, columns, [named] if criterion else _USUAL)
+    either = " or ".join(columns)
 
     def meanings(
-        cells: Iterable[str],
-        asked: Criterion = named,
-        yes: Sequence[str] = positive,
-        no: Sequence[str] = negative,
+        cells: Iterable[str], yes: Sequence[str] = positive, no: Sequence[str] = negative
     ) -> Meanings:
-        return _read(LabelReader(asked, columns, positive=yes, negative=no), cells)
+        return _read(LabelReader(named, either, positive=yes, negative=no), cells)
 
-    if not (positive or negative):
-        asked = min(
-            [named] if criterion else _USUAL,
-            key=lambda each: len(_unreadable(meanings(judge + human, each))),
-        )
-        return Words(criterion=asked, judge=meanings(judge, asked), human=meanings(human, asked))
     if positive and negative:
         return Words(criterion=named, judge=meanings(judge), human=meanings(human))
 
@@ -70,10 +65,30 @@ def read_words(
             _need_listed_word({"judge's": by_judge, "human": by_human}, listed)
         opposites.append(others[0])
     # This reader meets only the words that count, so it warns of nothing else.
-    checker = LabelReader(named, columns, positive=positive, negative=negative)
+    checker = LabelReader(named, either, positive=positive, negative=negative)
     _read(checker, [*opposites, *_meaning(by_human, listed), *_meaning(by_judge, listed)])
     checker.finish()
     return Words(criterion=named, judge=strictly(judge, opposites), human=by_human)
+
+
+def _usual_words(
+    judge: Counter[str],
+    human: Counter[str],
+    columns: tuple[str, str],
+    criteria: Sequence[Criterion],
+) -> Words:
+    """Return the criterion that reads the most words. A 1 is no under a name such as `is_safe`."""
+
+    def words(asked: Criterion) -> Words:
+        names = [" or ".join(columns)] * 2 if asked is _POSITIVE else columns
+        by_judge, by_human = (LabelReader(asked, name) for name in names)
+        return Words(asked, _read(by_judge, judge), _read(by_human, human))
+
+    def rank(found: Words) -> tuple[int, bool]:
+        are_opposed = {polarity(name, found.criterion) for name in columns} == {True, False}
+        return len({*_unreadable(found.judge), *_unreadable(found.human)}), not are_opposed
+
+    return min(map(words, criteria), key=rank)
 
 
 def _need_listed_word(columns: Mapping[str, Meanings], listed: bool) -> None:

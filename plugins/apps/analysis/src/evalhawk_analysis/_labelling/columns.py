@@ -8,21 +8,18 @@ import attrs
 from evalhawk_files import Table
 from evalhawk_kernel import Criterion, InputError
 from evalhawk_sdk.internal.messages.shortening import first_few
+from evalhawk_sdk.internal.records.rows.labels import polarity
+from evalhawk_sdk.internal.records.rows.names import USUAL
 
 from .sample_files import DRAW_COLUMN, KEY_COLUMN
 
 _USUAL = {
-    "id": ("id", "uid", "uuid", "row_id", "case_id", "sample_id", "example_id"),
-    "input": ("input", "prompt", "text", "question", "query", "instruction", "user_input"),
-    "output": (
-        "output", "response", "completion", "prediction", "generation", "actual_output",
-        "model_output", "model_response", "model_answer",
-    ),
+    **{role: USUAL[role] for role in ("id", "input", "output")},
     "labeller": ("labeller", "labeler", "annotator", "annotator_id", "rater", "reviewer"),
     "note": ("note", "notes", "comment", "comments"),
     "key": (KEY_COLUMN,),
     "draw": (DRAW_COLUMN,),
-}  # fmt: skip
+}
 _ANONYMOUS = ("label", "human", "human_label", "gold_label", "final_label", "annotation")
 _NUMBERED = re.compile(r"(annotat(or|ion)|labell?er|label|rater|reviewer|human)[\W_]*\d+", re.I)
 
@@ -70,7 +67,9 @@ def find_columns(
             )
         roles.pop("labeller", None)
         return LabelColumns(roles=roles, labellers={column: column for column in columns})
-    is_anonymous = columns[0] in table.find(*_ANONYMOUS, criterion.name)
+    is_anonymous = columns[0] in table.find(*_ANONYMOUS, criterion.name) or (
+        not label_columns and polarity(columns[0], criterion) is not None
+    )
     name = labeller or (file_stem if is_anonymous else columns[0])
     is_named = bool(labeller) or "labeller" in roles or not is_anonymous
     return LabelColumns(roles=roles, labellers={columns[0]: name}, named=is_named)
@@ -79,6 +78,8 @@ def find_columns(
 def _label_columns(table: Table, criterion: Criterion) -> list[str]:
     single = table.find(criterion.name) or table.find(*_ANONYMOUS)
     numbered = [column for column in table.columns if _NUMBERED.fullmatch(column.strip())]
+    if not (single or numbered):  # such as `is_safe`
+        single = [column for column in table.columns if polarity(column, criterion) is not None]
     if len(single) + bool(numbered) == 1:
         return single or numbered
     found = (
