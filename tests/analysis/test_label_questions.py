@@ -15,6 +15,7 @@ from support.analysed import (
     even_if_broken,
     label_sample,
     refusal,
+    result,
 )
 
 
@@ -100,3 +101,37 @@ def test_released_labels_stay_with_their_question():
     assert '"model": 2' in before
     analysis.withdraw_labels("app", "Model", store="store.db")
     assert analysis.list_labels("app", store="store.db").counts["labelled"] == 0
+
+
+def reworded(name, rows, question):
+    criteria = [{"name": "helpful", "question": question, "good": True}]
+    even_if_broken(rows, [Scripted()], name=name, criteria=criteria)
+
+
+def carry_over(old, new):
+    result("labels", "list", old, "--output", "all.csv")
+    result("labels", "import", new, "all.csv", "--design", "random")
+    return analysis.estimate(new).corrected
+
+
+def test_labels_carried_to_a_reworded_question_count_for_each_drawn_copy():
+    texts = ["common" if n % 5 < 3 else f"rare {n}" for n in range(200)]
+    rows = [{"id": n, "input": text, "output": "good"} for n, text in enumerate(texts)]
+    reworded("old", rows, "Good?")
+    reworded("new", rows, "Is it good?")
+    label_sample("old", lambda row: row["input"] == "common", "--size", 30)
+    found = carry_over("old", "new")
+    assert found == analysis.estimate("old").corrected
+    assert found.low < 0.6 < found.high
+
+
+def test_borrowed_labels_do_not_join_the_sample_when_carried_over():
+    reworded("earlier", app_rows(["good"] * 100), "Good?")
+    label_sample("earlier", lambda row: True, "--size", 100)
+    rows = app_rows(["good"] * 50 + ["good only to the judge"] * 50)
+    reworded("old", rows, "Good?")
+    reworded("new", rows, "Is it good?")
+    label_sample("old", lambda row: row["output"] == "good", "--size", 30)
+    found = carry_over("old", "new")
+    assert found == analysis.estimate("old").corrected
+    assert found.n == 30

@@ -1,6 +1,7 @@
 """A label given under one policy or locale is no answer for the same text under another."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -34,7 +35,7 @@ def labels(name):
         return [[row.label for row in sheet.rows()] for sheet in workspace.run(name).sheets]
 
 
-def forget_metadata():
+def forget_metadata(of_runs=False):
     """Leave the labels as they were stored before they recorded any."""
     with evalhawk.Workspace() as workspace:
         store = workspace.store
@@ -43,6 +44,8 @@ def forget_metadata():
             for key, fields in stored:
                 del fields["metadata"]
                 store.append([(name, key, json.dumps(fields))])
+        for key, text in list(store.scan("runs")) if of_runs else ():
+            store.append([("runs", key, text.replace(', "has_metadata": true', ""))])
 
 
 @pytest.mark.parametrize("is_recorded", [True, False])
@@ -63,13 +66,54 @@ def test_a_judge_is_not_scored_by_the_labels_of_another_policy(is_recorded):
     assert labels("lenient") + labels("strict") == [[None] * 4, [True] * 4]
 
 
-def test_labels_that_hold_under_both_policies_can_be_imported():
-    run("strict", policy="strict")
-    label("strict", True)
-    run("lenient", policy="lenient")
-    evalhawk_cli("labels", "list", "strict", "--output", "labels.csv")
-    assert evalhawk_cli("labels", "import", "lenient", "labels.csv").exit_code == 0
-    assert labels("lenient") == labels("strict") == [[True] * 4]
+@pytest.mark.parametrize(
+    "command",
+    [
+        "labels list tuesday",
+        "labels sample tuesday --output s.csv",
+        "compare monday tuesday --metric rate",
+    ],
+)
+def test_the_commands_in_the_warning_bring_the_labels_over(command):
+    run("monday", time="Monday")
+    label("monday", True)
+    run("tuesday", time="Tuesday")
+    warning = " ".join(evalhawk_cli(*command.split()).stderr.split())
+    for advice in re.findall("`evalhawk (labels (?:list|import) .*?)`", warning):
+        assert evalhawk_cli(*advice.split()).exit_code == 0
+    assert labels("tuesday") == labels("monday") == [[True] * 4]
+    assert evalhawk_cli("labels", "list", "tuesday", "--json").json["designs"] == {"random": 4}
+
+
+def test_a_run_that_was_stored_with_another_runs_labels_keeps_them():
+    run("monday", time="Monday")
+    label("monday", True)
+    run("tuesday", time="Tuesday")
+    forget_metadata(of_runs=True)
+    run("new", time="Wednesday")
+    assert labels("tuesday") + labels("new") == [[True] * 4, [None] * 4]
+    assert "another 'time'" in evalhawk_cli("labels", "list", "tuesday").stderr
+    assert evalhawk_cli("delete", "monday").exit_code == 0
+    assert labels("tuesday") == [[True] * 4]
+    evalhawk_cli("labels", "withdraw", "tuesday", "--labeller", "a")
+    assert labels("tuesday") == [[None] * 4]
+
+
+def test_stored_runs_that_were_each_labelled_have_their_own_answers():
+    for policy in ("strict", "lenient"):
+        run(policy, policy=policy)
+        label(policy, policy == "strict")
+    forget_metadata(of_runs=True)
+    assert labels("strict") + labels("lenient") == [[True] * 4, [False] * 4]
+
+
+def test_deleting_asks_about_labels_that_no_other_run_may_use():
+    run("monday", time="Monday")
+    label("monday", True)
+    run("tuesday", time="Tuesday")
+    assert "destroy 4 human labels" in evalhawk_cli("delete", "monday").stderr
+    evalhawk_cli("labels", "withdraw", "monday", "--labeller", "a")
+    assert evalhawk_cli("labels", "list", "tuesday").stderr == ""
 
 
 def test_showing_a_judge_more_or_fewer_columns_keeps_the_labels():

@@ -17,6 +17,7 @@ from evalhawk_sdk.internal.records.json_text import parse_json
 from .._storage.label_metadata import MetadataCheck
 from .._storage.labels import DrawnRow, DrawnSample, Label, load_labels, load_samples, person
 from .._storage.released_labels import load_released_labels
+from .._storage.runs import load_runs
 from .._storage.schema import CONTENT_HASH_LENGTH, RunRecord, SheetRecord, content_of, keyed_rows
 
 _DESIGNS_BEST_FIRST: tuple[Design | None, ...] = (
@@ -56,22 +57,43 @@ class SheetLabels:
         self.strata: set[tuple[str, float]] = set()  # by which the rows in `_draws` were drawn
 
     def _applicable(self, threshold: float) -> Iterator[Label]:
-        """Yield the stored labels, less those that were given under other metadata."""
+        """Yield the stored labels, less those that were given under other metadata.
+
+        A run that was stored with such labels keeps them, on the rows that have none of their own.
+        """
         store, sheet = self._store, self._sheet
-        check, conflicts = MetadataCheck(store, sheet), dict[str, str]()
+        check, key = MetadataCheck(store, sheet), ""
+        foreign: dict[str, list[Label]] = {}  # by content
         for label in chain(
             load_released_labels(store, sheet, threshold), load_labels(store, sheet)
         ):
-            if key := check.conflict(label):
-                conflicts[label.content] = key
-            else:
+            differing = check.conflict(label.content, label.metadata, label.run)
+            if label.withdrawn:
+                earlier, name = foreign.get(label.content, ()), person(label.labeller)
+                foreign[label.content] = [x for x in earlier if person(x.labeller) != name]
+            elif differing:
+                key = differing
+                foreign.setdefault(label.content, []).append(label)
+            if not differing:
                 yield label
-        if keys := [key for content, key in conflicts.items() if content not in self._standing]:
+        lacking = [x for content in foreign.keys() - self._standing for x in foreign[content]]
+        if kept := [label for label in lacking if check.shared_before(label.metadata)]:
+            yield from kept
             self.warnings.append(
-                f"The labels of {count(len(keys), 'row')} are not used, since they were given for "
-                f"the same text with another '{keys[0]}'. If they hold here too, write them out "
-                "with `evalhawk labels list --output` and import them."
+                f"{_given_elsewhere(kept, key)}. This run was stored with them, and keeps them. "
+                "If that changes the answers, run it again and label the new run."
             )
+        elif lacking:
+            self.warnings.append(f"{_given_elsewhere(lacking, key)}, {self._remedy(lacking)}")
+
+    def _remedy(self, unused: Sequence[Label]) -> str:
+        home = next((run.name for run in load_runs(self._store) if run.id == unused[0].run), "RUN")
+        drawn = {(label.design, label.population) for label in unused}
+        design = " --design random" if drawn == {("random", self._sheet.population)} else ""
+        return (
+            f"and are not used. If they hold here too, run `evalhawk labels list {home} --output "
+            f"labels.csv`, then `evalhawk labels import {self._run.name} labels.csv{design}`."
+        )
 
     def _ends(self, new: Label, old: Label) -> bool:
         """Tell whether an answer or a withdrawal takes an earlier answer away from this run."""
@@ -238,6 +260,11 @@ def without_picked_labels(rows: Observations) -> Observations:
         labels=[None if design == "picked" else label for label, design in pairs],
         designs=[None if design == "picked" else design for _, design in pairs],
     )
+
+
+def _given_elsewhere(labels: Sequence[Label], key: str) -> str:
+    rows = count(len({label.content for label in labels}), "row")
+    return f"The labels of {rows} were given for the same text with another '{key}'"
 
 
 def _best(*designs: Design | None) -> Design | None:

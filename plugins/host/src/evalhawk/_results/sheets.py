@@ -25,6 +25,7 @@ from .._storage.schema import (
     RunRecord,
     SheetRecord,
     content_of,
+    contents_of,
     keyed_rows,
 )
 from .._storage.written import question_for_labellers
@@ -153,8 +154,7 @@ class Sheet:
 
     def contents(self) -> Iterator[str]:
         """Yield each row's `content`, which is quicker than reading the rows."""
-        for keys, texts in keyed_rows(self._store, self._record.dataset):
-            yield from (content_of(self._record, *row) for row in zip(keys, texts, strict=True))
+        return contents_of(self._store, self._record)
 
     def samples(self, keys: Container[str] | None = None) -> Iterator[tuple[str, DrawnSample]]:
         """Yield the samples drawn from these rows for this question, or some of them, by key."""
@@ -208,6 +208,10 @@ class Sheet:
     def answers(self) -> Iterator[Label]:
         """Yield each labeller's standing answer to those contents, without reading the rows."""
         return self._labels(self._run.threshold).answers()
+
+    def label_warnings(self) -> list[str]:
+        """Say which stored labels were given under other metadata, without reading the verdicts."""
+        return self._labels(self._run.threshold).warnings
 
     def hold(self, content: str, labeller: str) -> bool:
         """Keep a content from other labellers, in any process, for ten minutes or until the next.
@@ -273,6 +277,7 @@ class SheetContents:
     observations: Observations
     tally: Tally
     warnings: Sequence[str] = ()
+    label_warnings: Sequence[str] = ()  # those that say why stored labels count otherwise here
 
 
 def read_sheet(
@@ -315,10 +320,10 @@ def read_sheet(
                 "held none out. Score the cascade on other labelled rows.",
             )
     if all_labels or all(found.held_out):
-        return SheetContents(found, columns.tally, warnings)
+        return SheetContents(found, columns.tally, warnings, labels.warnings)
     if sheet.is_trial and tuning.has_tuning_labels(found):
         warnings.append("This is a trial on the tuning half, so its figures may flatter the judge.")
     elif evidence := tuned.get("tuning"):
         warnings.insert(0, f"Only held-out labels are used, since {evidence}.")
         found = tuning.without_tuning_labels(found)
-    return SheetContents(found, columns.tally, warnings)
+    return SheetContents(found, columns.tally, warnings, labels.warnings)

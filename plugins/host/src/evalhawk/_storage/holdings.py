@@ -8,8 +8,9 @@ import attrs
 from evalhawk_kernel import Store
 from evalhawk_sdk.internal.records.json_text import parse_json
 
+from .label_metadata import MetadataCheck
 from .labels import load_samples, samples_of
-from .schema import DELETED, RunRecord, SheetRecord, content_of, keyed_rows
+from .schema import DELETED, RunRecord, SheetRecord, contents_of, keyed_rows
 
 Holdings: TypeAlias = dict[str, set[str] | None]  # keys by collection, or None for all of them
 LABELS = ("labelled/", "labels/")
@@ -78,12 +79,16 @@ def _case_keys(store: Store, sheet: SheetRecord) -> Iterator[str]:
 
 
 def _labels_of(store: Store, sheet: SheetRecord, collection: str) -> Iterator[str]:
-    contents = {
-        content_of(sheet, key, row)
-        for keys, rows in keyed_rows(store, sheet.dataset)
-        for key, row in zip(keys, rows, strict=True)
-    }
-    yield from (k for k, text in store.scan(collection) if parse_json(text)["content"] in contents)
+    """A run does not hold a label that it may not use, which no command could reach through it."""
+    contents, check = set(contents_of(store, sheet)), MetadataCheck(store, sheet)
+    for key, text in store.scan(collection):
+        label = parse_json(text)
+        content, metadata = label["content"], label.get("metadata", "")
+        if content in contents and (
+            check.shared_before(metadata)
+            or not check.conflict(content, metadata, label.get("run", ""))
+        ):
+            yield key
 
 
 def _quoted_by(store: Store, run: RunRecord, collection: str) -> Iterator[str]:

@@ -14,7 +14,6 @@ from evalhawk_sdk.internal.records.cells import as_text
 from evalhawk_sdk.internal.records.codec import digest
 from evalhawk_sdk.internal.records.json_text import parse_json
 
-from .labels import Label
 from .runs import load_runs
 from .schema import SheetRecord, case_key_of, content_of
 
@@ -34,13 +33,17 @@ class MetadataCheck:
         self._store, self._sheet = store, sheet
         self._by_run: dict[str, dict[str, set[str]]] = {}
 
-    def conflict(self, label: Label) -> str | None:
-        """Return a key that has another value here than where the label was given."""
-        if label.metadata == _NONE or not (here := self._here.get(label.content)):
+    def conflict(self, content: str, metadata: str, run_id: str) -> str | None:
+        """Return a key that has another value here than where a label was given."""
+        if metadata == _NONE or not (here := self._here.get(content)):
             return None
-        given = {label.metadata} if label.metadata else self._in_run(label.run).get(label.content)
+        given = {metadata} if metadata else self._in_run(run_id).get(content)
         keys = [_differing_key(here, each) for each in sorted(given or ())]
         return keys[0] if keys and all(keys) else None
+
+    def shared_before(self, metadata: str) -> bool:
+        """Tell whether this run and a label were both stored before metadata kept them apart."""
+        return not metadata and self._sheet.dataset.has_metadata is None
 
     @cached_property
     def _here(self) -> dict[str, str]:
@@ -70,8 +73,9 @@ class MetadataCheck:
 def _hashed(store: Store, sheet: SheetRecord) -> Iterator[tuple[str, str]]:
     """Yield the content of each row that has metadata, with a hash of each value by key."""
     dataset, shared = sheet.dataset, dict[str, str]()
-    rows = islice(store.scan(dataset.collection), dataset.size) if dataset.has_metadata else ()
-    for row_key, row in rows:
+    if dataset.has_metadata is False:
+        return
+    for row_key, row in islice(store.scan(dataset.collection), dataset.size):
         if "-" in (key := case_key_of(row_key)):
             case = parse_json(row)["case"]
             # The content leaves these out where no call was made.

@@ -90,7 +90,7 @@ class DatasetRecord:
     target: str = ""  # in a run of several, the one whose outputs it holds; its name ends in it
     perturbed: Perturbed | None = None
     twins: str = ""  # those prefixes, of the contents that come with different metadata
-    has_metadata: bool = True  # or may have: older records do not say
+    has_metadata: bool | None = None  # None if stored before labels recorded their metadata
 
     @property
     def source(self) -> str:
@@ -278,6 +278,11 @@ def keyed_rows(store: Store, dataset: DatasetRecord) -> Iterator[tuple[list[str]
             f"The store lacks rows of {dataset.name}, perhaps because a run has just been deleted. "
             "Run again from the data."
         )
+
+
+def contents_of(store: Store, sheet: SheetRecord) -> Iterator[str]:
+    for keys, rows in keyed_rows(store, sheet.dataset):
+        yield from (content_of(sheet, key, row) for key, row in zip(keys, rows, strict=True))
 
 
 def error_in(result: str) -> str | None:

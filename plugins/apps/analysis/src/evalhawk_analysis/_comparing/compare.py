@@ -76,6 +76,7 @@ def compare(
                 for side in lineup.alone
             ),
             *skipped,
+            *(f"{side.name}: {warning}" for side in sides for warning in side.label_warnings),
             *(warning for pairs, _ in chosen for warning in pairs.warnings),
             *(() if metric else _uncorrected(chosen)),
         ]
@@ -139,6 +140,7 @@ def _uncorrected(chosen: Sequence[tuple[Pairs, str]]) -> Iterator[str]:
             yield (
                 f"Without labels, this shows which judge {leans}, not which is right."
                 if pairs.of_judges
-                else f"The {metric}s are uncorrected: they include the judge's mistakes. To "
-                "correct them, label the same random rows of each run (`evalhawk labels sample`)."
+                else f"The {metric}s of '{pairs.after.criterion}' are uncorrected: they include "
+                "the judge's mistakes. To correct them, label the same random rows of each run "
+                "(`evalhawk labels sample`)."
             )

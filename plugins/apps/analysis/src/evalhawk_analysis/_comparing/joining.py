@@ -19,6 +19,7 @@ class _Joined(LoadedSheet):
         sheet = JoinedSheet([(side.sheet, side.observations) for side in team])
         self.name, self.run, self.sheet = team[0].name, team[0].run, sheet
         self.observations, self._threshold = sheet.joined, None
+        self.label_warnings = [warning for side in team for warning in side.label_warnings]
 
 
 def all_pass_metrics(metrics: MetricSet) -> MetricSet:

@@ -30,6 +30,7 @@ class LoadedSheet:
             raise InputError(cannot_hold(sheet, threshold, thresholds.at_fpr))
         contents = threshold.read(sheet)
         self.observations, self._threshold = contents.observations, contents.tally.threshold
+        self.label_warnings = contents.label_warnings
 
     @cached_property
     def keys(self) -> Keys:

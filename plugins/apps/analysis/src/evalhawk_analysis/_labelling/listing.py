@@ -16,8 +16,8 @@ from evalhawk_kernel import Design, Estimate, InputError
 from evalhawk_sdk.internal.messages.numbers import answer, count, number, percent
 
 from .._record import Record
-from .._selection import RunLike, RunOptions, Selection
-from .sample_files import KEY_COLUMN, KEY_PREFIX, shown_cells, write_rows
+from .._selection import RunLike, RunOptions, Selection, warn
+from .sample_files import DRAW_COLUMN, KEY_COLUMN, KEY_PREFIX, shown_cells, write_rows
 
 FROM_DATA = "(data)"
 NOT_STATED = "not stated"
@@ -64,6 +64,7 @@ def list_labels(
     selection = Selection(**options)
     with selection.open(run) as (stored,):
         sheet = selection.sheet(stored, any_judge=True)
+        warn(*sheet.label_warnings())
         listed = count_labels(stored, sheet)
         labelled = filter(None, (labelled_row(sheet, row) for row in sheet.rows()))
         rows = [row for row in labelled if row.is_disputed or not disputed]
@@ -75,16 +76,22 @@ def list_labels(
 
 
 def _lines(sheet: Sheet, disputed: bool) -> list[dict[str, Any]]:
-    """Return a line for each answer, and an empty one for a row that was passed over."""
-    lines: dict[tuple[str, str], dict[str, Any]] = {}
-    for row in sheet.rows():
+    """Return a line for each answer, and an empty one for a row that was passed over.
+
+    Each drawn copy has its own lines, or a rate from the imported file would slight common rows.
+    A dispute is settled once for all copies.
+    """
+    lines: dict[tuple[object, str], dict[str, Any]] = {}
+    for position, row in enumerate(sheet.rows()):
         if (found := labelled_row(sheet, row)) is None or (disputed and not found.is_disputed):
             continue
         said = {label.labeller: answer(label.value, "unsure") for label in row.labels}
         for labeller, word in (said or ({"": ""} if row.is_open else {})).items():
             line = {"labeller": labeller, "label": word, "note": found.notes.get(labeller, "")}
             line[KEY_COLUMN] = KEY_PREFIX + row.content
-            lines.setdefault((row.content, labeller), {**shown_cells(sheet, row), **line})
+            line[DRAW_COLUMN] = "picked" if row.design == "picked" else None
+            key = (row.content if disputed else position, labeller)
+            lines.setdefault(key, {**shown_cells(sheet, row), **line})
     return list(lines.values())
 
 

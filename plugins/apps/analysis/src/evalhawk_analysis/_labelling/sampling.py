@@ -14,7 +14,7 @@ from evalhawk_sdk.internal.records.answers import in_words
 
 from .._arguments import check_choice
 from .._record import Record
-from .._selection import RunLike, RunOptions, Selection
+from .._selection import RunLike, RunOptions, Selection, warn
 from .drawing import DEFAULT_SEED, SampleDesign, draw
 from .sample_files import DRAW_COLUMN, KEY_COLUMN, KEY_PREFIX, shown_cells, write_rows
 from .stamps import stamp_of
@@ -56,6 +56,7 @@ def sample_labels(
                 f"'{stored.name}' has not finished, so its verdicts may still change. Finish it, "
                 "or draw with --design random."
             )
+        warn(*sheet.label_warnings())
         drawn = draw(stored, sheet, size, seed, design)
         if not drawn.to_ask:
             raise InputError(f"Every row of '{stored.name}' has a label. See `labels list`.")

@@ -26,12 +26,15 @@ def _basis(run: Run, sheet: Sheet, design: Design) -> str:
 
 
 class StampReader:
-    """Tells how a file's rows were drawn. A `design` that the user states overrules a stamp."""
+    """Tells how a file's rows were drawn.
+
+    A `design` that the user states overrules a stamp, except on the exported rows of no sample.
+    """
 
     def __init__(self, run: Run, sheet: Sheet, design: Design | None) -> None:
         self._run, self._sheet = run, sheet
         self._design: Design | None = design
-        self._read: dict[str, tuple[Design | None, str]] = {}
+        self._read: dict[str, tuple[Design | None, str]] = {"picked": ("picked", "")}
         self.seeds: dict[str, int] = {}  # of the random samples that another store has, by key
         self.warnings: set[str] = set()
 
