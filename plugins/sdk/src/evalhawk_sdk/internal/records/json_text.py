@@ -24,7 +24,7 @@ def parse_json(text: str | bytes) -> Any:
     """Return the value, or raise `ValueError`."""
     try:
         return msgspec.json.decode(text)
-    except ValueError:  # lone surrogates, NaN and Infinity
+    except (msgspec.DecodeError, ValueError):  # lone surrogates, NaN and Infinity
         return json.loads(text)
 
 
