@@ -318,10 +318,19 @@ def test_tls_trusts_ssl_cert_file_and_nothing_unknown(tmp_path, monkeypatch):
     subprocess.run(command.split(), check=True, capture_output=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain("cert.pem", "key.pem")
+    monkeypatch.delenv("SSL_CERT_DIR", raising=False)
     with serve(OK, ssl_context=context) as server:
         with pytest.raises(FatalError, match=r"\(certificate verify failed\).*SSL_CERT_FILE"):
             post(Client(server.url))
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert.pem"))
+        assert post(Client(server.url)).json == OK
+        monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
+        assert post(Client(server.url)).json == OK
+        monkeypatch.delenv("SSL_CERT_FILE")
+        with pytest.raises(FatalError, match="certificate verify failed"):
+            post(Client(server.url))
+        name = subprocess.check_output(["openssl", "x509", "-hash", "-noout", "-in", "cert.pem"])
+        shutil.copy("cert.pem", f"{name.decode().strip()}.0")
         assert post(Client(server.url)).json == OK
 
 
@@ -331,7 +340,28 @@ def test_a_login_in_the_url_is_sent_as_a_basic_header():
     assert server.requests[0].headers["authorization"] == "Basic bWU6cEBzc3dvcmQ="
 
 
+def test_a_login_in_the_url_does_not_replace_the_key():
+    with serve(OK) as server:
+        post(Client(server.url.replace("://", "://me:password@"), headers=AUTH))
+    assert server.requests[0].headers.getall("authorization") == [AUTH["Authorization"]]
+
+
+def test_a_url_outside_ascii_is_percent_encoded():
+    with serve(OK) as server:
+        post(Client(f"{server.url}/modèle?team=é&a=b%20c"))
+    assert server.requests[0].raw.raw_path == "/mod%C3%A8le/call?team=%C3%A9&a=b%20c"
+
+
+def test_a_row_too_long_for_a_url_loses_only_itself():
+    with serve(OK) as server:
+        client = Client(server.url)
+        with pytest.raises(CallError, match="the URL is over 64 KiB"):
+            asyncio.run(client.get("", {"text": "x" * 70_000}))
+        assert asyncio.run(client.get("", {"text": "x"})).json == OK
+
+
 def test_a_missing_file_of_certificates_is_named(monkeypatch):
+    monkeypatch.delenv("SSL_CERT_DIR", raising=False)
     monkeypatch.setenv("SSL_CERT_FILE", "missing.pem")
     with pytest.raises(FatalError, match=r"missing\.pem: No such file.*SSL_CERT_FILE"):
         post(Client(closed_url().replace("http:", "https:")))
@@ -357,8 +387,18 @@ def test_a_proxy_that_is_down_is_named_without_its_password(monkeypatch):
         monkeypatch.setenv(name, closed_url().replace("://", "://me:hunter22@"))
     with serve(OK) as server, pytest.raises(FatalError) as stopped:
         post(Client(f"http://127.1:{server.port}", retries=0))
-    assert "cannot connect to the proxy (connection refused)" in str(stopped.value)
+    assert "through the proxy (connection refused). Check HTTPS_PROXY" in str(stopped.value)
     assert "hunter22" not in str(stopped.value)
+
+
+def test_a_proxy_that_refuses_a_tunnel_for_want_of_a_login_says_so(monkeypatch):
+    with serve(Response(b"", 407)) as proxy:
+        for name in ("NO_PROXY", "no_proxy"):
+            monkeypatch.delenv(name, raising=False)
+        for name in ("HTTPS_PROXY", "https_proxy"):
+            monkeypatch.setenv(name, proxy.url)
+        with pytest.raises(FatalError, match="The proxy wants credentials"):
+            post(Client(f"https://127.1:{proxy.port}"))
 
 
 @pytest.mark.parametrize(

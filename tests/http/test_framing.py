@@ -6,6 +6,7 @@ import contextlib
 import pytest
 
 from evalhawk_http import Client
+from evalhawk_kernel import CallError
 
 
 def raw_server(reply_to):
@@ -50,6 +51,18 @@ def test_every_way_of_ending_a_body_is_read(form, closes):
             return answers
 
     assert asyncio.run(main()) == [0, 1, 2, 3]
+
+
+def test_a_reply_in_another_protocol_is_named():
+    async def greet(body):
+        return b"SSH-2.0-OpenSSH\r\n", True
+
+    async def main():
+        async with await raw_server(greet) as server:
+            await client_of(server).post("", 1)
+
+    with pytest.raises(CallError, match="the reply is not valid HTTP"):
+        asyncio.run(main())
 
 
 def test_a_late_reply_never_answers_the_next_request():

@@ -57,6 +57,10 @@ class Address:
         """Return this address with another path, keeping its credentials and query."""
         return Address(self._parts._replace(path=path).geturl())
 
+    def without_login(self) -> "Address":
+        """Return this address with no user name or password."""
+        return Address(self._parts._replace(netloc=self._parts.netloc.rpartition("@")[2]).geturl())
+
     def url(self, path: str = "") -> str:
         """Return the URL to call for a path under this one, secrets included."""
         return self._parts._replace(path=self._under(path), fragment="").geturl()

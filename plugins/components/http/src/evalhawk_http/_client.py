@@ -72,6 +72,8 @@ class Client:
                 secrets.add(value.split(maxsplit=1)[-1] if "authorization" in name else value)
         for secret in secrets:
             register_secret(secret)
+        if "authorization" in sent and self._address.has_login:  # which would replace the header
+            self._address = self._address.without_login()
         self._transport = Transport(self._address, sent, timeout, max_bytes, find_error, meter)
         self._timeout = timeout
         self._retries = retries

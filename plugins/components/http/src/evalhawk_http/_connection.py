@@ -6,9 +6,11 @@ for every reply or do their work in Python, which costs as much as all the rest 
 
 import os
 import re
+import string
 from collections.abc import Mapping
 from datetime import timedelta
 from pathlib import Path
+from urllib.parse import quote
 
 import wassima
 import wreq
@@ -20,17 +22,14 @@ from ._failure import Failure, excerpt
 
 _CONNECT_SECONDS = 5.0
 _CONNECT_ERRORS = (wreq.ConnectionError, wreq.ProxyConnectionError, wreq.TlsError)
-_OTHER_ERRORS = (
-    wreq.TimeoutError,
-    wreq.ConnectionResetError,
-    wreq.RequestError,
-    wreq.BodyError,
-    wreq.DecodingError,
-)
 # An error's text is a dump of nested records, whose innermost cause is quoted or is a bare name.
 _CAUSE = re.compile(
     r'(?:message|reason|error): "([^"]+)"|(?:source: |error: |\()([A-Z]\w+)[ )]+[,}]'
 )
+_PLAIN_CAUSES = {
+    "Error(Parse(": "the reply is not valid HTTP",
+    "SYSCALL (5), cause: None": "the server hung up during the TLS handshake",
+}
 
 
 class Exchange:
@@ -73,8 +72,9 @@ class Connection:
             )
         except (OSError, wreq.TlsError) as error:
             where = os.environ.get("SSL_CERT_FILE") or "the system's store"
+            cause = error if isinstance(error, OSError) else _cause(error)
             raise FatalError(
-                f"Cannot read the CA certificates in {where}: {excerpt(str(error))}. "
+                f"Cannot read the CA certificates in {where}: {cause}. "
                 "Point SSL_CERT_FILE at a PEM file that holds them."
             ) from None
         return self._client
@@ -82,25 +82,32 @@ class Connection:
     async def exchange(self, url: str, payload: bytes | None) -> Exchange | Failure:
         """POST the payload, or GET without one, within the limits on time and size."""
         client = self._client or self._open()
+        if not url.isascii():  # wreq would send the bytes as they are, which servers refuse
+            url = quote(url, string.punctuation, errors="replace")
         try:
             reply = await (client.get(url) if payload is None else client.post(url, body=payload))
             size = reply.content_length  # None if the body is compressed or comes in chunks
             if size is not None and size <= self._max_bytes:
                 return Exchange(reply, bytes(await reply.bytes()))
             return await self._read_in_chunks(reply)
-        except wreq.BuilderError as error:
-            raise FatalError(
-                f"Cannot call {self._address}: {_cause(error)}. Check the URL."
-            ) from None
-        except _CONNECT_ERRORS as error:
+        except Exception as error:  # wreq's errors have no base class of their own
+            return self._failure(error)
+
+    def _failure(self, error: Exception) -> Failure:
+        cause = _cause(error)
+        if isinstance(error, wreq.BuilderError):
+            if cause != "too long":
+                raise FatalError(f"Cannot call {self._address}: {cause}. Check the URL.") from None
+            return Failure(fault="unsent", message="the URL is over 64 KiB. Send rows in a body")
+        if cause == "proxy auth required":
+            return Failure(status=407, message=cause)
+        if isinstance(error, _CONNECT_ERRORS):
             fault = "tls" if "SSL routines" in str(error) else "unreachable"
-            whom = " to the proxy" if isinstance(error, wreq.ProxyConnectionError) else ""
-            return Failure(fault=fault, message=f"cannot connect{whom} ({_cause(error)})")
-        except _OTHER_ERRORS as error:
-            if (cause := _cause(error)) == "timed out":
-                message = f"no complete reply within {self._timeout:g} s"
-                return Failure(fault="timeout", message=message)
-            return Failure(fault="broken", message=f"the connection broke ({cause})")
+            whom = " through the proxy" if isinstance(error, wreq.ProxyConnectionError) else ""
+            return Failure(fault=fault, message=f"cannot connect{whom} ({cause})")
+        if cause == "timed out":
+            return Failure(fault="timeout", message=f"no complete reply within {self._timeout:g} s")
+        return Failure(fault="broken", message=f"the connection broke ({cause})")
 
     async def _read_in_chunks(self, reply: wreq.Response) -> Exchange | Failure:
         body = bytearray()
@@ -119,13 +126,17 @@ class Connection:
 
 
 def _trusted_certificates() -> Path | wreq.CertStore:
-    if file := os.environ.get("SSL_CERT_FILE"):
+    file, has_folder = os.environ.get("SSL_CERT_FILE"), bool(os.environ.get("SSL_CERT_DIR"))
+    if file and not has_folder:
         return Path(file)
-    return wreq.CertStore.from_der_certs(wassima.root_der_certificates())
+    system = None if file else wassima.root_der_certificates()
+    return wreq.CertStore(system, default_paths=has_folder)  # those are what both variables name
 
 
 def _cause(error: Exception) -> str:
     chain = re.sub(r"uri: \S+", "", str(error)).partition("connect_info")[0]  # a URL may hold a key
-    quoted, name = (_CAUSE.findall(chain) or [("no cause given", "")])[-1]
+    if plain := next((words for mark, words in _PLAIN_CAUSES.items() if mark in chain), None):
+        return plain
+    quoted, name = (_CAUSE.findall(chain) or [("", type(error).__name__)])[-1]
     words = quoted.replace("_", " ") or re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     return excerpt(words.lower())

@@ -12,7 +12,7 @@ from evalhawk_sdk import inert, redact
 _LONGEST_MESSAGE = 500
 
 Fault = Literal[
-    "status", "unreachable", "tls", "timeout", "broken", "oversize", "not-json", "moved"
+    "status", "unsent", "unreachable", "tls", "timeout", "broken", "oversize", "not-json", "moved"
 ]
 
 

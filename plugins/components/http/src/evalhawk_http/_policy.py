@@ -86,6 +86,8 @@ def remedy(failure: Failure, key_remedy: str) -> str:
         return f"The server asks for a wait of {failure.retry_after:.0f} s. Run again after that."
     if failure.status == 407:
         return "The proxy wants credentials. Put them in HTTPS_PROXY or HTTP_PROXY."
+    if failure.fault == "unreachable" and "proxy" in failure.message:
+        return "Check HTTPS_PROXY, HTTP_PROXY and ALL_PROXY, or name this host in NO_PROXY."
     if failure.status != 401 and _NO_MODEL.search(words):
         return "Check the model's name against those that the server offers."
     if failure.status in (401, 403) or _BAD_KEY.search(words):
@@ -101,7 +103,8 @@ def remedy(failure: Failure, key_remedy: str) -> str:
 
 _REMEDIES = {
     "unreachable": "Check that the server is running, and that the URL's host and port are right.",
-    "tls": "Use http:// if the server has no TLS, or name its CA certificate in SSL_CERT_FILE.",
+    "tls": "Use http:// if the server has no TLS. Otherwise its certificate must be in date and "
+    "name this host, and a private CA's certificate must be in SSL_CERT_FILE, as PEM.",
     "timeout": "Check that the server is alive. If it is slow, raise the `timeout` option or "
     "lower the concurrency.",
     "moved": "If you trust that address, use it as the URL.",
