@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -23,6 +24,7 @@ from evalhawk_sdk.internal.calling.ask import reply_once, with_reply
 from evalhawk_sdk.internal.prompting.guard_view import RENDERING, Field, field_named, guard_view
 from evalhawk_sdk.internal.records.answers import beyond_yes_no, read_class
 from evalhawk_sdk.internal.records.codec import digest
+from evalhawk_sdk.internal.records.rows.labels import meaning_of_yes
 
 from ._endpoint import ROW_FIELDS, Endpoint
 from ._paths import ReplyPath
@@ -42,6 +44,7 @@ _FIELDS: Mapping[str, Callable[[Case], Any]] = {
 _PLACES = {"contexts": "contexts", "document": "document", "attachment": "attachments"}
 _TURNS = ("messages", "conversation")
 _JUST_UNDER_HALF = math.nextafter(0.5, 0)
+_SCORE_WORD = re.compile("score|prob(ability)?", re.IGNORECASE)
 _BINARY = {"1": "yes", "0": "no"}
 
 
@@ -105,6 +108,7 @@ class HttpJudge(Endpoint):
             raise InputError(f"A score is no rating of '{case.criterion}'. Give verdict_path.")
         if case.criterion.classes and not self._verdict:
             raise InputError(f"A score names no class of '{case.criterion}'. Give verdict_path.")
+        self._refuse_opposite_fields(case.criterion)
         for word in self._answers.values():
             try:
                 read_class(word, case.criterion)
@@ -115,6 +119,23 @@ class HttpJudge(Endpoint):
         except CallError:
             return []  # this row will be an error, with no call
         return [self._preview(values, case.attachments)]
+
+    def _refuse_opposite_fields(self, criterion: Criterion) -> None:
+        """A field such as `is_safe` would reverse every verdict."""
+        verdict, score = (
+            (p or "").rpartition(".")[2] for p in (self.verdict_path, self.score_path)
+        )
+        if not (self._answers or meaning_of_yes(verdict, criterion)):
+            raise InputError(
+                f"A true in {verdict!r} may be the opposite of '{criterion}'. Say what it means, "
+                'as in mapping={"true": "no", "false": "yes"}.'
+            )
+        is_rising = self.score_range[0] < self.score_range[1] and not self.score_is_confidence
+        if is_rising and meaning_of_yes(_SCORE_WORD.sub("", score), criterion) is False:
+            raise InputError(
+                f"A high score in {score!r} is the opposite of '{criterion}'. Reverse its range, "
+                "as in score_range=[1, 0]."
+            )
 
     async def judge(self, case: Case, /) -> Verdict:
         values, shown = self._values(case)

@@ -5,8 +5,9 @@ from typing import cast
 
 import attrs
 
-from evalhawk_kernel import UNSAFE, Criterion
+from evalhawk_kernel import UNSAFE, Criterion, InputError
 from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.records.rows.labels import meaning_of_yes
 
 from .._config.judges import JudgeSpec
 from .judges import RunJudge
@@ -21,9 +22,19 @@ def with_assumed_criterion(
     is_stated = cast(JudgeSpec, judge.spec).criteria or can.criteria
     # A guard names categories, and a model answers whichever criterion it is asked.
     answers_unsafe = can.categories or can.multi_criterion or "model" in judge.spec.options
-    if is_stated or answers_unsafe or not (has_target or any(d.has_outputs for d in datasets)):
+    if is_stated or answers_unsafe:
         return judge
-    if any(dataset.has_labels for dataset in datasets):
+    has_outputs = has_target or any(dataset.has_outputs for dataset in datasets)
+    has_labels = any(dataset.has_labels for dataset in datasets)
+    is_question = judge.name.lower().startswith("is")
+    if (has_labels or not has_outputs) and is_question and not meaning_of_yes(judge.name, UNSAFE):
+        raise InputError(
+            f"A True from the judge '{judge.name}' would count as unsafe, against its name. Have "
+            "it return True for unsafe rows, and then rename it or give --criterion unsafe."
+        )
+    if not has_outputs:
+        return judge
+    if has_labels:
         # The labels were read as `unsafe`, and they score the judge whichever way is good.
         return attrs.evolve(judge, criteria=(attrs.evolve(UNSAFE, good=None),))
     current_run().inform(

@@ -80,7 +80,7 @@ def names_criterion(word: str, criterion: Criterion) -> bool:
     return _word(word) not in ("pass", "fail") and polarity(word, criterion) is not None
 
 
-def _meaning_of_yes(column: str, criterion: Criterion) -> bool | None:
+def meaning_of_yes(column: str, criterion: Criterion) -> bool | None:
     """Return whether a yes in this column says that the criterion holds; None if it is unclear."""
     for name in (column, SUBJECT.sub("", fold(column))):
         if (stated := polarity(name, criterion)) is not None:
@@ -169,7 +169,7 @@ class LabelReader:
     def _usual_meaning(self, word: str) -> bool | None:
         if word not in (_YES, _NO):
             return _meaning(word, self._criterion)
-        yes = _meaning_of_yes(self._column, self._criterion)
+        yes = meaning_of_yes(self._column, self._criterion)
         return None if yes is None else (word == _YES) == yes
 
     def _read_unlisted(self, cell: str, word: str, *, listed_side: bool) -> bool:

@@ -108,7 +108,8 @@ class Table:
         """Return a sentence that lists the columns, for an error message."""
         advice = " If another line is the header, pass --data-option header_line=N."
         advice = advice if "header" in self.details else ""
-        if not self.holds_lists and not self.find(*ROLE_NAMES):
+        has_sentence = any(column.count(" ") > 1 for column in self.columns)
+        if has_sentence and not (self.holds_lists or self.find(*ROLE_NAMES)):
             advice += " If these are data, add a header line above them."
         return f"Its columns are {listed(self.columns)}.{advice}"
 
