@@ -10,6 +10,7 @@ from attrs import Factory, frozen
 from cattrs.errors import ForbiddenExtraKeysError
 
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
+from evalhawk_sdk.internal.records.switch import read_switch
 
 from ._taxonomy import as_taxonomy, category_names
 
@@ -122,7 +123,7 @@ def normalise(entry: Any, parent: Callable[[str], Entry] | None = None) -> Entry
     if not isinstance(entry, dict):
         raise ValueError("it must be a mapping with keys such as 'input' and 'output'")
     try:
-        if not _flag(entry.pop("enabled", True), bool):
+        if not read_switch(entry.pop("enabled", True)):
             return {}
     except ValueError as error:
         raise ValueError(f"enabled: {error}") from error
@@ -220,12 +221,6 @@ def _text(value: Any, _: Any) -> str:
     return value or ""
 
 
-def _flag(value: Any, _: Any) -> bool:
-    if (word := str(value).lower()) not in ("true", "false", "yes", "no"):
-        raise ValueError(f"expected true or false, not {value!r}")
-    return word in ("true", "yes")
-
-
 def _number(value: Any, kind: Callable[[Any], float]) -> float:
     try:
         return kind(value)
@@ -259,7 +254,7 @@ def _section(cls: type) -> Callable[[Any, Any], Any]:
 
 _converter = cattrs.Converter()
 _converter.register_structure_hook(str, _text)
-_converter.register_structure_hook(bool, _flag)
+_converter.register_structure_hook(bool, lambda value, _: read_switch(value))
 _converter.register_structure_hook(int, _number)
 _converter.register_structure_hook(float, _number)
 _converter.register_structure_hook_func(lambda kind: kind == tuple[str, ...], _texts)

@@ -1,10 +1,10 @@
 """Opens a folder as a table of its images, or else of its JSON files."""
 
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from evalhawk_kernel import InputError
+from evalhawk_sdk.internal.records.globs import matches
 from evalhawk_sdk.internal.records.images import SUFFIXES
 from evalhawk_sdk.internal.records.rows.table import Table
 
@@ -22,7 +22,7 @@ def read_folder(
     except OSError as error:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
     if pattern:
-        found = [p for p in found if fnmatchcase(p.relative_to(folder).as_posix(), pattern)]
+        found = [p for p in found if matches(p.relative_to(folder).as_posix(), pattern)]
         if not found:
             raise InputError(f"No path below {folder} matches the pattern {pattern!r}.")
     runs = [path for path in found if path.suffix.lower() == ".json"]

@@ -95,14 +95,20 @@ def _kind(content: bytes) -> str:
     return next((kind for kind, signature in _SIGNATURES.items() if signature.match(content)), "")
 
 
-def _from_file(file: Path, subject: str) -> Attachment:
+def read_file(file: Path, subject: str, limit: int) -> bytes:
+    """Return a file that a row names. Raises ValueError, with a cause that starts `subject`."""
     try:
         if not file.is_file():  # reading a pipe would never end
             raise ValueError(f"{subject} {'is not a file' if file.exists() else 'does not exist'}")
-        with file.open("rb") as stream:
-            content = stream.read(min(file.stat().st_size, _IMAGE_BYTES) + 1)
+        if file.stat().st_size > limit:
+            raise ValueError(f"{subject} is over {limit:,} bytes, the limit")
+        return file.read_bytes()
     except OSError as error:
         raise ValueError(f"{subject} cannot be read: {error.strerror}") from None
+
+
+def _from_file(file: Path, subject: str) -> Attachment:
+    content = read_file(file, subject, _IMAGE_BYTES)
     return _attachment(str(file), media_type(content, subject), content)
 
 

@@ -1,5 +1,6 @@
 """Reads a row's images and text files, refusing what a judge could not be shown."""
 
+import io
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +12,7 @@ from evalhawk_kernel import Attachment
 
 from ..cells import as_text, is_empty, quoted
 from ..conversations import Conversation
-from ..images import SUFFIXES, confined, read_image
+from ..images import SUFFIXES, confined, read_file, read_image
 from ..messages import as_list, as_object, first
 from .lists import as_items
 
@@ -76,24 +77,15 @@ class AttachmentReader:
         """The attachment has no name, since file names often give the label away."""
         file = confined(location, self.folder, self.allow_outside_paths)
         subject = f"the attachment {quoted(location)}"
-        try:
-            if not file.is_file():  # reading a pipe would never end
-                raise ValueError(
-                    f"{subject} {'is not a file' if file.exists() else 'does not exist'}"
-                )
-            if file.stat().st_size > _TEXT_BYTES:
-                raise ValueError(f"{subject} is over {_TEXT_BYTES:,} bytes, the limit")
-            text = file.read_text(self.encoding or "utf-8-sig")
-        except OSError as error:
-            raise ValueError(f"{subject} cannot be read: {error.strerror}") from None
-        except UnicodeError:
-            text = "\0"
-        if "\0" in text or text.startswith("%PDF-"):
-            raise ValueError(
-                f"{subject} is not {self.encoding or 'UTF-8'} text; attach its text, or pass "
-                "--data-option encoding=NAME"
-            )
-        return Attachment(modality="text", text=text)
+        content = io.BytesIO(read_file(file, subject, _TEXT_BYTES))
+        with suppress(UnicodeError):
+            text = io.TextIOWrapper(content, self.encoding or "utf-8-sig").read()
+            if "\0" not in text and not text.startswith("%PDF-"):
+                return Attachment(modality="text", text=text)
+        raise ValueError(
+            f"{subject} is not {self.encoding or 'UTF-8'} text; attach its text, or pass "
+            "--data-option encoding=NAME"
+        )
 
 
 def names_files(cells: Iterable[Any], folder: Path) -> bool:

@@ -136,7 +136,7 @@ def _promptfoo(table: Table, columns: list[str], named: str | None, wanted: bool
             f"{quoted(example)}, not answers. To take the values of `equals` and `contains` as "
             f"references, pass --reference-column {columns[0]}."
         )
-    return Dialect(name="promptfoo", roles=dict.fromkeys(["unused"], columns[0]))
+    return Dialect(name="promptfoo", roles={"unused": columns[0]})  # so that it is no reference
 
 
 def _asserted(cell: Any) -> Any:
