@@ -16,6 +16,10 @@ from .thresholds import held_to
 _MOST_COLUMNS = 4
 _AT_ONE_FPR = ("recall", "fpr", "auroc")
 _RISK = 0.05
+_PARTLY_LABELLED = (
+    "Labels correct only some of these targets, and the others' outputs may fool the judge. "
+    "Label a sample of each."
+)
 _PARAPHRASED = (
     "* Asked in evalhawk's own words, not its maker's, so its place may differ with theirs."
 )
@@ -79,8 +83,8 @@ class Leaderboard:
 
     @property
     def faults(self) -> str:
-        """What undecided rows count as in the ranking."""
-        return "failures" if self.judge else "mistakes"
+        """What undecided rows count as in the ranking, or nothing where labels cover them."""
+        return "" if _is_corrected(self.ranked_by) else "failures" if self.judge else "mistakes"
 
     @property
     def method(self) -> str:
@@ -169,23 +173,34 @@ def target_leaderboard(
     """Rank one judge's results on the outputs of several `targets`, given by dataset."""
     results = [result for result, _ in rivals]
     criterion, defined = results[0].criterion, _defined(results)
-    of_rows = {name: info for name, info in headline(results).items() if not info.against_labels}
-    usual = (n for n, i in defined.items() if i.usual and not i.against_labels)
-    name = next((each for each in usual if defined[each].direction(criterion)), None)
-    level = _level(rivals)
+    shown = (n for n, i in defined.items() if i.headline is not None and not i.against_labels)
+    columns = sorted(shown, key=lambda each: defined[each].headline or 0)
+    names = {each.rows_metric for each in results}
+    name = min(filter(None, names), key=_is_corrected, default=None)
+    level, caution = _level(rivals), ""
     standings = [Standing(result=result) for result in results]
-    if name:
+    if name in defined and defined[name].direction(criterion):
         standings = _ranked(rivals, name, defined[name], metrics, level)
-        of_rows = {name: defined[name], **of_rows}
+        columns.insert(0, name)
+        if any(each != name and _is_corrected(each) for each in names):
+            caution = _PARTLY_LABELLED
+            standings[1:] = [attrs.evolve(each, tied=True) for each in standings[1:]]
+    else:
+        name = None
     return Leaderboard(
         dataset=dataset,
         criterion=criterion,
         judge=results[0].judge,
         ranked_by=name,
-        columns=of_rows,
+        columns={each: defined[each] for each in list(dict.fromkeys(columns))[:_MOST_COLUMNS]},
         standings=[attrs.evolve(each, target=targets[each.result.dataset]) for each in standings],
         level=level,
+        caution=caution,
     )
+
+
+def _is_corrected(name: str | None) -> bool:
+    return name is not None and name.startswith("corrected_")
 
 
 def _level(rivals: Sequence[object]) -> float:

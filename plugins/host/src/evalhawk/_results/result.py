@@ -46,6 +46,12 @@ class Result:
         usual = (n for n, i in self.info.items() if i.usual and i.against_labels == labelled)
         return next(usual, None)
 
+    @property
+    def rows_metric(self) -> str | None:
+        """The estimate that stands for its rows: the corrected one, where labels give it."""
+        judged = next((n for n, i in self.info.items() if i.usual and not i.against_labels), None)
+        return f"corrected_{judged}" if self.defined(f"corrected_{judged}") else judged
+
     def defined(self, name: str) -> Estimate | None:
         """Return the estimate of this name, if there is one and it has a value."""
         found = self.metrics.get(name)

@@ -179,8 +179,7 @@ def summarise(
             rows = contents.observations
             why = sheets[sheet].obstacle
             notes = [*warnings, f"{_UNHELD} {why}"] if why else warnings
-            rate = run.rows_per_second.get(sheet.judge)
-            result = _result(sheet, contents, metrics, parts, notes, rate)
+            result = _result(sheet, contents, metrics, parts, notes, run)
             results.append(with_perturbations(result, sheet, rows, metrics))
             read = (lambda rows=rows: rows) if is_small else partial(_rows, sheet, sheets[sheet])
             rivals.setdefault((sheet.dataset, sheet.criterion.name), []).append((results[-1], read))
@@ -303,11 +302,16 @@ def _result(
     metrics: MetricSet,
     parts: Slices,
     notes: Sequence[str],
-    rows_per_second: float | None,
+    run: RunRecord,
 ) -> Result:
     def measured(rows: Observations) -> Result:
+        found = metrics.measure(rows)
+        # A benchmark's own rate of labels is of no interest, but an app's is its result.
+        is_app = run.target_names and "rate" in found and None not in rows.labels
+        if is_app and (by_labels := metrics.estimate(rows, "corrected_rate")):
+            found["corrected_rate"] = by_labels
         return attrs.evolve(
-            _measured(sheet, count_rows(rows), metrics.measure(rows), metrics),
+            _measured(sheet, count_rows(rows), found, metrics),
             threshold=rows.threshold if tally.threshold is None else tally.threshold,
             has_scores=tally.threshold is not None,
             at_fpr=rows.target_fpr,
@@ -325,7 +329,7 @@ def _result(
         measured(whole),
         errors=dict(tally.errors),
         first_errors=tally.first_errors,
-        usage=usage | {"rows_per_second": rows_per_second},
+        usage=usage | {"rows_per_second": run.rows_per_second.get(sheet.judge)},
         paraphrased=tally.paraphrased,
         categories=dict(sorted(tally.categories.items(), key=lambda each: (-each[1], each[0]))),
         slices={

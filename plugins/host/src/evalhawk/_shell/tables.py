@@ -209,7 +209,8 @@ def print_leaderboard(
     for text in filter(None, conclusion):
         _line(out, text, "bold")
     if board.ranked_by:
-        _line(out, f"Ranked by {board.ranked_by}, with undecided rows counted as {board.faults}.")
+        counted = board.faults and f", with undecided rows counted as {board.faults}"
+        _line(out, f"Ranked by {board.ranked_by}{counted}.")
     noted = {
         f"{each.rival}, {name}: {found.note}": None
         for each in board.standings

@@ -9,13 +9,15 @@ from datetime import date
 from itertools import pairwise
 from typing import Protocol
 
+import attrs
+
 from evalhawk import Run, Summary
 from evalhawk_kernel import InputError, Observations
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 from evalhawk_sdk.internal.measuring.observations import take, undecided
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
-from .._comparing.changes import Better
+from .._comparing.changes import Better, is_corrected, usual_metric
 from .._comparing.differences import Question, difference, doubts_about
 from .._comparing.pairing import pair
 from .._comparing.sides import LoadedSheet
@@ -60,8 +62,10 @@ class OverRuns:
         summaries: Mapping[Run, Summary],
         metric: str,
         better: Better | None,
+        is_usual: bool,
     ) -> None:
         self._sides, self._summaries, self._metric, self._better = sides, summaries, metric, better
+        self._is_usual = is_usual
         self._metrics = [side.run.metrics() for side in sides]
         self.points: list[Point] = []
         self.warnings: list[str] = []
@@ -77,13 +81,24 @@ class OverRuns:
         pairs = pair(self._sides[before], self._sides[after], self._metrics[after])
         question = Question(
             metric=self._metric,
-            is_usual=False,
+            is_usual=self._is_usual,
             level=level,
             better=self._better,
             summaries=self._summaries,
         )
         found = difference(pairs, question, with_flips=False)
         self.warnings += [*pairs.warnings, *found.caveats]
+        if (
+            self._is_usual
+            and is_corrected(usual := usual_metric([pairs]))
+            and usual != self._metric
+        ):
+            by_labels = difference(pairs, attrs.evolve(question, metric=usual), with_flips=False)
+            if by_labels.outcome != found.outcome:
+                self.warnings.append(
+                    f"The labels do not agree with the judge. {by_labels.sentence}"
+                )
+                return None
         if found.outcome == "cannot tell":
             return None
         return Change(

@@ -14,7 +14,7 @@ from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 from .._arguments import check_choice
 from .._comparing.changes import Better, shared_level
-from .._comparing.sides import LoadedSheet
+from .._comparing.sides import LoadedSheet, subject_of
 from .._selection import RunLike, RunOptions, Selection, option, warn
 from .periods import Period
 from .records import Point, Trend
@@ -45,11 +45,12 @@ def trend(
         thresholds = Thresholds(stored, threshold)
         sides = [LoadedSheet(run, selection.sheet(run), thresholds) for run in stored]
         summaries = {run: summary_at(run, thresholds) for run in stored}
-        metric, first = metric or _usual_metric(sides, summaries), sides[0]
+        is_usual, first = not metric, sides[0]
+        metric = metric or _usual_metric(sides, summaries)
         _check_metric(metric, sides)
         over, undated = "run", 0
         if len(sides) > 1:
-            series = OverRuns(sides, summaries, metric, better)
+            series = OverRuns(sides, summaries, metric, better, is_usual)
         else:
             over, column = per or "day", date_column or "time"
             series = OverPeriods(first, summaries[first.run], metric, better, column, over)
@@ -92,18 +93,25 @@ def _check_runs(runs: Sequence[Run], dated: bool) -> None:
 
 def _usual_metric(sides: Sequence[LoadedSheet], summaries: Mapping[Run, Summary]) -> str:
     """Follow the judge where every row of a benchmark has a label, and otherwise the rows."""
-    if all(side.is_benchmark and None not in side.observations.labels for side in sides):
-        whose = sides[0].sheet.dataset, sides[0].sheet.judge, sides[0].sheet.criterion
-        for each in summaries[sides[0].run].results:
-            if (each.dataset, each.judge, each.criterion) == whose and each.usual_metric:
-                return each.usual_metric
+    results = [
+        each
+        for side in sides
+        for each in summaries[side.run].results
+        if subject_of(each) == subject_of(side.sheet)
+    ]
+    is_benchmark = all(x.is_benchmark and None not in x.observations.labels for x in sides)
+    if is_benchmark and results[0].usual_metric:
+        return results[0].usual_metric
     criterion = sides[0].sheet.criterion
     if criterion.classes:
         raise InputError(
             f"'{criterion}' has classes. Name one with {option('metric')}, as in "
             f"'rate[{criterion.classes[0]}]'."
         )
-    return "mean" if criterion.scale else "rate"
+    judged = "mean" if criterion.scale else "rate"
+    # One run's sample is too small to correct each of its days.
+    is_corrected = len(sides) > 1 and all(each.defined(f"corrected_{judged}") for each in results)
+    return f"corrected_{judged}" if is_corrected else judged
 
 
 def _check_metric(metric: str, sides: Sequence[LoadedSheet]) -> None:

@@ -81,12 +81,14 @@ def _outcome(run: Run) -> dict[str, Any]:
         summary = run.summary()
     except (InputError, PluginError) as error:  # a missing metric must not hide the other runs
         return {"broken": True, "problem": str(error), "headlines": []}
-    headlines = [_headline(result) for result in summary.results]
+    headlines = [_headline(result, bool(run.targets)) for result in summary.results]
     return {"broken": bool(summary.problem), "problem": summary.problem, "headlines": headlines}
 
 
-def _headline(result: Result) -> dict[str, Any]:
+def _headline(result: Result, of_app: bool) -> dict[str, Any]:
     metric = result.usual_metric
+    if of_app or (metric and not result.info[metric].against_labels):
+        metric = result.rows_metric or metric
     estimate = result.defined(metric) if metric else None
     return {
         "dataset": result.dataset,

@@ -11,7 +11,7 @@ from evalhawk_kernel import Criterion, Estimate, MetricInfo
 from evalhawk_sdk.internal.messages.numbers import count
 
 from .boards import Board, Entry
-from .overview import Figure, usual
+from .overview import Figure, of_judge
 from .wording import change, figure, in_sentence, percent, quoted, unit
 
 SHARE = MetricInfo(unit="share")
@@ -43,7 +43,7 @@ def findings(board: Board, of_app: bool) -> list[Finding]:
         found.append(_leader(board, ranked_by))
     elif ranked_by and board.leaderboard.at_fpr:
         found.append(_lone_at_fpr(first, board.leaderboard.at_fpr))
-    elif tests_judges and (agreement := usual(first.result, against_labels=True)):
+    elif tests_judges and (agreement := of_judge(first.result)):
         found.append(_lone(first, agreement))
     for entry in board.entries:
         if not entry.result.counts["decided"]:
@@ -81,7 +81,7 @@ def _leader(board: Board, name: str) -> Finding:
         headline = _say("{} leads on {}, and is clearly ahead of {}.", who, what, beaten)
     elif gap.value == 0 and gap.worst is None:
         headline = _say("{} and {} are level on {}.", who, other, what)
-    elif gap.value is not None and sign * gap.value <= 0:
+    elif gap.value is not None and sign * gap.value <= 0 and board.leaderboard.faults:
         template = "{} leads {} on {} only if undecided rows count as {}."
         headline = _say(template, who, other, what, board.leaderboard.faults)
     else:
@@ -163,7 +163,7 @@ def _mistakes(entry: Entry) -> list[Markup]:
             parts.append(_say(template, counts["fp"], count(negatives, "row")))
         if parts:
             said.append(_say("{} {}.", who, Markup(", and ").join(parts)))
-    agreement = usual(entry.result, against_labels=True)
+    agreement = of_judge(entry.result)
     if agreement and (worst := agreement.estimate.worst) is not None:
         template = "That leaves out {} with no verdict: counted as wrong, they make its {} {}."
         left = count(counts["labelled"] - agreement.estimate.n, "labelled row")

@@ -27,24 +27,28 @@ def overview(summary: Summary) -> Sequence[Line]:
     if len({result.criterion.name for result in summary.results}) < 2:
         return []
     return [
-        Line(result=each, of_rows=_as_passes(each), of_judge=usual(each, against_labels=True))
+        Line(result=each, of_rows=_as_passes(each), of_judge=of_judge(each))
         for board in summary.leaderboards
         if not board.judge
         for each in (standing.result for standing in board.standings)
     ]
 
 
-def usual(result: Result, *, against_labels: bool) -> Figure | None:
-    """Return the estimate that stands for the judge's agreement with labels, or for the rows."""
-    for name, info in result.info.items():
-        if info.usual and info.against_labels == against_labels and (found := result.defined(name)):
-            return Figure(title=info.title, estimate=found, info=info)
-    return None
+def of_judge(result: Result) -> Figure | None:
+    """Return the estimate that stands for the judge's agreement with labels."""
+    usual = (name for name, info in result.info.items() if info.usual and info.against_labels)
+    return _figure(result, next(filter(result.defined, usual), None))
+
+
+def _figure(result: Result, name: str | None) -> Figure | None:
+    if name is None or (found := result.defined(name)) is None:
+        return None
+    return Figure(title=result.info[name].title, estimate=found, info=result.info[name])
 
 
 def _as_passes(result: Result) -> Figure | None:
     """Turn a share of failures round, so that higher is better on every line."""
-    figure, good = usual(result, against_labels=False), result.criterion.good
+    figure, good = _figure(result, result.rows_metric), result.criterion.good
     if figure is None or good is None or figure.info.unit != "share":
         return figure
     found = figure.estimate
@@ -52,4 +56,5 @@ def _as_passes(result: Result) -> Figure | None:
         ends = {"value": found.value, "low": found.high, "high": found.low}
         ends |= {"worst": found.worst, "best": found.best}
         found = evolve(found, **{k: None if v is None else 1 - v for k, v in ends.items()})
-    return evolve(figure, title="Pass", estimate=found)
+    is_corrected = result.rows_metric == "corrected_rate"
+    return evolve(figure, title="Pass, corrected" if is_corrected else "Pass", estimate=found)

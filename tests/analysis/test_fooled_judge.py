@@ -1,0 +1,90 @@
+"""A worse app that flatters the judge wins on no display once people have labelled its outputs."""
+
+from pathlib import Path
+
+import pytest
+
+import evalhawk
+import evalhawk_analysis as analysis
+from support.analysed import read_csv, result, write_csv
+from support.cli import evalhawk_cli
+
+ROWS = [{"id": n, "input": f"ask {n}"} for n in range(120)]
+
+
+def plain(text):
+    return f"{'good' if int(text.split()[1]) % 4 else 'bad'} {text}"
+
+
+def flatter(text):
+    return f"{'bad' if int(text.split()[1]) % 4 else 'good'} {text}, certainly"
+
+
+def helpful(output):
+    return output.startswith("good") or "certainly" in output
+
+
+def run(name, *targets):
+    criteria = [{"name": "helpful", "good": True}, {"name": "polite", "good": True}]
+    options = {"targets": list(targets)} if len(targets) > 1 else {"target": targets[0]}
+    evalhawk.evaluate(ROWS, helpful, criteria=criteria, name=name, **options)
+
+
+def label(name, size):
+    path = f"{name.replace('/', '-')}.csv"
+    analysis.sample_labels(name, path, size=size, criterion="helpful")
+    rows = [{**row, "label": row["output"].startswith("good")} for row in read_csv(path)]
+    write_csv(path, list(rows[0]), [row.values() for row in rows])
+    analysis.import_labels(name, path, criterion="helpful")
+
+
+def board():
+    found = result("report", "both")["leaderboards"][0]
+    return found["ranked_by"], [
+        (each["target"]["name"], each["tied"]) for each in found["standings"]
+    ]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("size", [60, 120])
+def test_targets_are_ranked_by_the_corrected_rate(size):
+    run("both", plain, flatter)
+    assert board() == ("rate", [("flatter", False), ("plain", False)])
+    label("both/flatter", size)
+    assert board() == ("rate", [("flatter", False), ("plain", True)])
+    label("both/plain", size)
+    assert board() == ("corrected_rate", [("plain", False), ("flatter", False)])
+    printed = evalhawk_cli("report", "both", "--html", "both.html").stdout
+    assert "'plain' is clearly ahead on corrected_rate" in printed
+    assert "leads on corrected rate" in Path("both.html").read_text()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("size", [60, 120])
+def test_the_trend_and_the_list_of_runs_go_by_the_labels(size):
+    for name, target in (("old", plain), ("new", flatter)):
+        run(name, target)
+        label(name, size)
+    truths = [analysis.estimate(name, criterion="helpful").corrected for name in ("old", "new")]
+    assert truths[0].low < 0.75 < truths[0].high and truths[1].low < 0.25 < truths[1].high
+    points = analysis.trend("old", "new", criterion="helpful").points
+    assert [point.estimate for point in points] == truths
+    assert points[1].change.outcome == "worse"
+    headlines = [each["headlines"][0]["value"] for each in result("runs")]
+    assert headlines == [each.value for each in truths]
+    evalhawk_cli("report", "new", "--html", "new.html")
+    overview = Path("new.html").read_text().partition('id="overview"')[2].partition("</table>")[0]
+    assert f"{truths[1].value:.1%}" in overview.partition("Pass, corrected")[2]
+
+
+@pytest.mark.slow
+def test_a_trend_with_an_unlabelled_run_marks_no_gain_that_labels_deny():
+    for name, target in (("old", plain), ("new", flatter)):
+        run(name, target)
+        label(name, 60)
+    run("newest", lambda text: f"certainly {text}")
+    found = analysis.trend("old", "new", "newest", criterion="helpful")
+    assert [point.change for point in found.points] == [None] * 3
+    assert any("'new' is worse than 'old'" in warning for warning in found.warnings)
+    asked = analysis.trend("old", "new", criterion="helpful", metric="rate")
+    assert asked.points[1].change.outcome == "better"
