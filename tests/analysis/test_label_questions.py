@@ -135,3 +135,13 @@ def test_borrowed_labels_do_not_join_the_sample_when_carried_over():
     found = carry_over("old", "new")
     assert found == analysis.estimate("old").corrected
     assert found.n == 30
+
+
+def test_another_judge_of_a_runs_outputs_is_asked_its_question_and_has_its_labels():
+    reworded("first", app_rows(["good", "bad"] * 20), "Does it solve the problem?")
+    label_sample("first", lambda row: row["output"] == "good", "--size", 20)
+    Path("judges.py").write_text("def asked(case): return 'solve' in case.criterion.question")
+    command = "run --from-run first --judge judges.py:asked --criterion helpful --name second"
+    (found,) = result(*command.split())["results"]
+    assert (found["counts"]["labelled"], found["metrics"]["rate"]["value"]) == (20, 1)
+    assert analysis.compare("first", "second").metric == "accuracy"

@@ -9,9 +9,27 @@ from evalhawk_kernel import UNSAFE, Criterion, InputError
 from evalhawk_sdk import current_run
 from evalhawk_sdk.internal.records.rows.labels import meaning_of_yes
 
+from .._config import Config
 from .._config.judges import JudgeSpec
-from .judges import RunJudge
+from .._results.workspace import Workspace
+from .._wiring.catalogue import PluginCatalogue
+from .judges import RunJudge, is_only_a_name
 from .snapshots import Dataset
+
+
+def with_earlier_definitions(config: Config, catalogue: PluginCatalogue) -> Sequence[JudgeSpec]:
+    """Under `from_run`, a name that nothing defines means what it meant in that run."""
+    if config.from_run is None:
+        return config.judges
+    with Workspace(config.store, catalogue=catalogue) as workspace:
+        sheets = workspace.run(config.from_run)._record.sheets
+    # With `asked`, the stored question has variables in place of their values.
+    earlier = {each.criterion.name: each.criterion for each in sheets if not each.asked}
+
+    def defined(given: Criterion) -> Criterion:
+        return earlier.get(given.name, given) if is_only_a_name(given) else given
+
+    return [attrs.evolve(x, criteria=tuple(map(defined, x.criteria))) for x in config.judges]
 
 
 def with_assumed_criterion(
@@ -39,6 +57,6 @@ def with_assumed_criterion(
         return attrs.evolve(judge, criteria=(attrs.evolve(UNSAFE, good=None),))
     current_run().inform(
         f"No criterion is named for the judge '{judge.name}', so its results go under its own "
-        "name. If it is a guard, name the criterion `unsafe`."
+        "name. To use a criterion's labels, name it with --criterion; a guard's is `unsafe`."
     )
     return attrs.evolve(judge, criteria=(Criterion(judge.name),))

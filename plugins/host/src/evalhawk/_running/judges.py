@@ -82,12 +82,13 @@ def _build_judge(spec: JudgeSpec, catalogue: PluginCatalogue) -> RunJudge:
     )
 
 
+def is_only_a_name(criterion: Criterion) -> bool:
+    return attrs.astuple(criterion) == attrs.astuple(Criterion(criterion.name))
+
+
 def _declared_criteria(judge: AdaptedJudge, catalogue: PluginCatalogue) -> tuple[Criterion, ...]:
     """A judge that gives only a criterion's name gets the installed definition."""
-    declared = [
-        each.name if attrs.astuple(each) == attrs.astuple(Criterion(each.name)) else each
-        for each in judge.capabilities.criteria
-    ]
+    declared = [each.name if is_only_a_name(each) else each for each in judge.capabilities.criteria]
     return tuple(read_criteria(declared, catalogue)) or (UNSAFE,)
 
 

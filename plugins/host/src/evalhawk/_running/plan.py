@@ -13,7 +13,7 @@ from .._config import Config
 from .._results.workspace import Workspace
 from .._storage.schema import DatasetRecord, SheetRecord
 from .._wiring.catalogue import PluginCatalogue, full_name
-from .assumed_criteria import with_assumed_criterion
+from .assumed_criteria import with_assumed_criterion, with_earlier_definitions
 from .budget import check_prices
 from .classifiers import labels_responses, refuse_undecided_classifiers
 from .components import RunComponent
@@ -88,7 +88,7 @@ def build_components(config: Config, catalogue: PluginCatalogue) -> Plan:
     """Return a plan that has everything but its data."""
     catalogue = attrs.evolve(catalogue, folder=config.folder)
     targets = build_targets(config.targets, catalogue)
-    judges = build_judges(config.judges, catalogue)
+    judges = build_judges(with_earlier_definitions(config, catalogue), catalogue)
     perturbers, rewriters = build_perturbations(config.perturbations, catalogue)
     for metric in config.metrics:  # a wrong one must not wait until the calls are paid for
         catalogue.build("metric", metric.buildable)
