@@ -138,6 +138,7 @@ class SqliteStore:
         with self._transaction("BEGIN IMMEDIATE") as sql:
             if not self._is_migrated:
                 migrate(sql, self._path)
+                sql.execute("PRAGMA cache_size = -24576")  # indexing touches pages all over
             yield sql
         self._is_migrated = True
 
