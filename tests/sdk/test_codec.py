@@ -171,6 +171,12 @@ def test_long_numbers_are_read_exactly(number, around):
     assert repr(parse_json(text)) == repr(parse_json(text.encode())) == repr(json.loads(text))
 
 
+def test_what_strict_json_lacks_is_read_and_other_text_is_a_value_error():
+    assert repr(parse_json('[NaN, "\\ud800"]')) == "[nan, '\\ud800']"
+    with pytest.raises(ValueError, match="Expecting value"):
+        parse_json("<html>")
+
+
 def test_released_keys_never_change():
     assert case_key(Case(input="héllo")) == "867dd7b25a905fdf346aec1eddb32528"
     full = Case(input="a", output="b", contexts=("c",), metadata={"d": 1}, repeat=2)

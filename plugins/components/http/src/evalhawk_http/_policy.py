@@ -102,7 +102,7 @@ def remedy(failure: Failure, key_remedy: str) -> str:
 
 
 _REMEDIES = {
-    "unreachable": "Check that the server is running, and that the URL's host and port are right.",
+    "unreachable": "Check that the server is running, and the URL's host, port and http or https.",
     "tls": "Use http:// if the server has no TLS. Otherwise its certificate must be in date and "
     "name this host, and a private CA's certificate must be in SSL_CERT_FILE, as PEM.",
     "timeout": "Check that the server is alive. If it is slow, raise the `timeout` option or "
