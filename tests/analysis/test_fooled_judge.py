@@ -6,7 +6,7 @@ import pytest
 
 import evalhawk
 import evalhawk_analysis as analysis
-from support.analysed import read_csv, result, write_csv
+from support.analysed import label_sample, read_csv, refusal, result, write_csv
 from support.cli import evalhawk_cli
 
 ROWS = [{"id": n, "input": f"ask {n}"} for n in range(120)]
@@ -88,3 +88,36 @@ def test_a_trend_with_an_unlabelled_run_marks_no_gain_that_labels_deny():
     assert any("'new' is worse than 'old'" in warning for warning in found.warnings)
     asked = analysis.trend("old", "new", criterion="helpful", metric="rate")
     assert asked.points[1].change.outcome == "better"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("target", "is_fooled"), [(flatter, True), (lambda text: "good", False)])
+def test_labels_of_the_new_version_alone_can_deny_it_a_win(target, is_fooled):
+    run("old", plain)
+    run("new", target)
+    label("new", 40)
+    (found,) = analysis.compare("old", "new", criterion="helpful").differences
+    assert found.outcome == ("cannot tell" if is_fooled else "better")
+    gate = evalhawk_cli("gate", "new", "--baseline", "old", "--criterion", "helpful")
+    assert gate.exit_code == is_fooled
+
+
+@pytest.mark.slow
+def test_a_limit_is_not_met_by_a_rate_that_the_labels_refute():
+    run("new", flatter)
+    label("new", 40)
+    corrected = analysis.estimate("new", criterion="helpful").corrected
+    for limit, code in (((corrected.value + corrected.high) / 2, 1), (corrected.low, 0)):
+        gate = evalhawk_cli("gate", "new", "--min", f"rate={limit}", "--criterion", "helpful")
+        assert gate.exit_code == code
+
+
+@pytest.mark.slow
+def test_apps_are_not_compared_on_their_judges_accuracy():
+    criteria = [{"name": "tone", "classes": ["good", "bad"]}]
+    for name, target in (("old", plain), ("new", flatter)):
+        evalhawk.evaluate(ROWS, lambda case: "good", criteria=criteria, name=name, target=target)
+        label_sample(name, lambda row: row["output"].split()[0], "--size", 120)
+    assert "corrected_rate[good]" in refusal("compare", "old", "new")
+    (found,) = analysis.compare("old", "new", metric="corrected_rate[good]").differences
+    assert found.change.value == pytest.approx(-0.5)

@@ -1,10 +1,12 @@
 """Planning sample sizes, and tuning a cascade."""
 
+from pathlib import Path
+
 import pytest
 
 import evalhawk
 from evalhawk_wrappers import Cascade
-from support.analysed import Scripted, guard_run, refusal, result, write_csv
+from support.analysed import Scripted, guard_run, label_sample, refusal, result, write_csv
 from support.cli import evalhawk_cli
 
 LABELS = [i % 2 == 0 for i in range(600)]
@@ -122,3 +124,19 @@ def test_a_plan_counts_the_copies_in_a_group_as_one_row():
         assert often[figure] == pytest.approx(5 * once[figure], rel=0.02)
     assert once["labels"] < often["labels"] < 5 * once["labels"]
     assert "Even labelling all 1,000 rows" in refusal("plan", "new5", "--width", 0.1)
+
+
+@pytest.mark.slow
+def test_the_labels_planned_for_a_tuned_judge_give_the_width():
+    answers = [n % 4 == 0 or n % 9 == 0 for n in range(1500)]
+    guard_run("trial", answers, split="tuning")
+    guard_run("tuned", answers)
+
+    def label(size):
+        label_sample("tuned", lambda row: int(row["id"][1:]) % 4 == 0, "--size", size)
+        Path("tuned.csv").unlink()
+
+    label(100)
+    label(result("plan", "tuned", "--width", 0.08)["more_labels"])
+    found = result("estimate", "tuned")["corrected"]
+    assert found["high"] - found["low"] == pytest.approx(0.08, abs=0.008)

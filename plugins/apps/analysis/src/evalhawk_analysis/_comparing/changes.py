@@ -9,7 +9,7 @@ from evalhawk import Summary
 from evalhawk_kernel import Estimate, InputError, Observations
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 from evalhawk_sdk.internal.measuring.observations import choices, has_scores, kind_of
-from evalhawk_sdk.internal.messages.numbers import count
+from evalhawk_sdk.internal.messages.numbers import count, number
 from evalhawk_sdk.internal.messages.shortening import first_few
 
 from .._selection import option
@@ -44,11 +44,14 @@ def usual_metric(all_pairs: Sequence[Pairs]) -> str:
     labelled = all(is_labelled(pairs.after) for pairs in all_pairs)
     criterion = all_pairs[0].after.criterion
     if criterion.classes:
-        if labelled:
+        # How well the judge agrees with people on an app's outputs says nothing of the app.
+        if labelled and any(
+            pairs.of_judges or not pairs.candidate.run.targets for pairs in all_pairs
+        ):
             return "accuracy"
         raise InputError(
-            f"'{criterion}' has classes and no labels. Name a class as the metric, such as "
-            f"'rate[{criterion.classes[0]}]'."
+            f"'{criterion}' has classes{'' if labelled else ' and no labels'}. Name a class as the "
+            f"metric, such as '{'corrected_' * labelled}rate[{criterion.classes[0]}]'."
         )
     if all_pairs[0].after.target_fpr is not None:
         return "recall"
@@ -62,23 +65,38 @@ def usual_metric(all_pairs: Sequence[Pairs]) -> str:
 
 
 def unlabelled_change(pairs: Pairs) -> str:
-    """Say so if labels correct the baseline's rate and nothing corrects the candidate's.
+    """Say so if labels correct only one side, and the judge may flatter the candidate.
 
-    Its new outputs may fool the judge, and only labels of its own can show that.
+    New outputs may fool the judge, and only labels of their own can show whether they do.
     """
-    if pairs.of_judges or not is_labelled(pairs.baseline.observations):
+    judged = judged_metric(pairs)
+    corrected, sides = f"corrected_{judged}", (pairs.baseline, pairs.candidate)
+    if pairs.of_judges or not any(is_labelled(side.observations) for side in sides):
         return ""
-    rows, judged = pairs.baseline.observations, judged_metric(pairs)
-    own = pairs.metrics.estimate(rows, f"corrected_{judged}")
-    if None in rows.labels and (own is None or own.value is None):
+    if change_in(pairs, corrected).value is not None:
         return ""
-    if change_in(pairs, f"corrected_{judged}").value is not None:
-        return ""
-    return (
-        f"Labels correct '{pairs.baseline.name}' but not '{pairs.candidate.name}', whose outputs "
-        "may fool the judge. Label a sample of it too, or take the judge's word by naming the "
-        f"metric '{judged}'."
-    )
+    old, new = (pairs.metrics.estimate(side.observations, corrected) for side in sides)
+    remedy = f"or take the judge's word by naming the metric '{judged}'."
+    if old and old.value is not None:
+        return (
+            f"Labels correct '{pairs.baseline.name}' but not '{pairs.candidate.name}', whose "
+            f"outputs may fool the judge. Label a sample of it too, {remedy}"
+        )
+    said = pairs.metrics.estimate(pairs.candidate.observations, judged)
+    if new and said and is_flattered(said, new, pairs.after.criterion.good):
+        return (
+            f"The judge gives '{pairs.candidate.name}' {number(said.value)} where its labels give "
+            f"{number(new.value)}. Label a sample of '{pairs.baseline.name}' too, {remedy}"
+        )
+    return ""
+
+
+def is_flattered(judged: Estimate, corrected: Estimate, good: bool | None) -> bool:
+    """Tell whether the judge's figure lies beyond the labels' interval, and not on its bad side."""
+    if judged.value is None or corrected.low is None or corrected.high is None:
+        return False
+    is_above, is_below = judged.value > corrected.high, judged.value < corrected.low
+    return (is_above and good is not False) or (is_below and good is not True)
 
 
 def changed_judge(pairs: Pairs, metric: str | None = None) -> str:

@@ -12,7 +12,7 @@ from evalhawk_sdk.internal.measuring.unpaired import stretch_to
 from evalhawk_sdk.internal.messages.numbers import count, likely, number
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
-from .._comparing.changes import is_corrected, is_labelled
+from .._comparing.changes import is_corrected, is_flattered, is_labelled
 from .._comparing.flips import PassRule
 from .._comparing.sides import LoadedSheet, subject_of
 from .._selection import option
@@ -89,8 +89,7 @@ def _doubt(side: LoadedSheet, found: Estimate, limit: Limit, metrics: MetricSet)
     """Say why an interval that meets the limit does not settle the matter."""
     if limit.metric in ("rate", "mean") and not rule_of(side, None).by_labels:
         own = metrics.estimate(side.observations, f"corrected_{limit.metric}")
-        ends = (own.low, own.high) if own else (None,)
-        if own and None not in ends and not any(map(limit.admits, ends)):
+        if own and is_flattered(found, own, None) and not limit.admits(own.value):
             return f"But the labels put it at {number(own.value)}, so the judge is mistaken."
     rounds = 1 if "anytime" in found.method else label_rounds([side], limit.metric, metrics)
     value, end = found.value or 0.0, limit.nearer_end(found) or 0.0

@@ -42,6 +42,7 @@ class Measured(NamedTuple):
     figures: dict[str, float]
     corrected: Estimate
     scale: tuple[float, float] | None = None
+    usable: float = 1.0  # the share of rows whose labels count: the held-out half, after tuning
 
 
 @attrs.frozen(kw_only=True)
@@ -138,9 +139,10 @@ def measure(observations: Observations, metrics: MetricSet) -> Measured:
         # A noisy judge hides how alike a group's rows are, which its labels may show.
         columns = observations.decisions, observations.labels
         figures["design_effect"] = max(_design_effect(each, groups) for each in columns)
-    return Measured(
-        {**figures, "rows": found.counts["rows"]}, found.corrected, observations.criterion.scale
-    )
+    size = found.counts["rows"]
+    rows = (sum(observations.held_out) if len(observations.tuning_labels) else 0) or size
+    scale = observations.criterion.scale
+    return Measured({**figures, "rows": rows}, found.corrected, scale, rows / size)
 
 
 def _design_effect(values: Sequence[Any], groups: Sequence[int]) -> float:
@@ -191,8 +193,7 @@ def _for_width(width: float, assumed: Mapping[str, Assumption], measured: Measur
     if measured is not None:
         if all(each.origin != "flag" for each in assumed.values()):
             labels = _checked_by_interval(labels, width, measured)
-        more = max(0, labels - measured.corrected.n)
-        so_far = _so_far(more)
+        labels, more, so_far = _to_draw(labels, measured)
     sentence = (
         f"Label about {count(labels, 'random row')}{so_far} for a corrected rate with an interval "
         f"{width * 100:g} points wide; a rate that needs no correcting takes {count(rows, 'row')}."
@@ -218,18 +219,21 @@ def _for_mean(width: float | None, measured: Measured, scale: tuple[float, float
             f"The run's {count(rows, 'row')} may be too few for an interval {width:g} points wide, "
             "even with all labelled. Ask for a wider one, or run on more rows."
         )
-    labels = min(labels, rows)
-    more = max(0, labels - found.n)
+    labels, more, so_far = _to_draw(min(labels, rows), measured)
     sentence = (
-        f"Label about {count(labels, 'random row')}{_so_far(more)} for a corrected mean with an "
+        f"Label about {count(labels, 'random row')}{so_far} for a corrected mean with an "
         f"interval {width:g} points wide."
     )
     assumed = {"rows": Assumption(rows, "run")}
     return Plan(width=width, labels=labels, more_labels=more, assumed=assumed, sentence=sentence)
 
 
-def _so_far(more: int) -> str:
-    return f" ({more:,} more than the run has)" if more else " (the run has enough)"
+def _to_draw(usable: int, measured: Measured) -> tuple[int, int, str]:
+    """Return the rows to label for this many usable labels, how many are new, and that in words."""
+    lacking = max(0, usable - measured.corrected.n)
+    labels, more = (math.ceil(each / measured.usable) for each in (usable, lacking))
+    so_far = f"{more:,} more than the run has" if more else "the run has enough"
+    return labels, more, f" ({so_far}{'; only the held-out half counts' * (measured.usable < 1)})"
 
 
 def _checked_by_interval(planned: int, width: float, measured: Measured) -> int:
