@@ -87,4 +87,4 @@ def test_estimate_and_gate_heed_the_tuning_too():
     trial = guard_run("trial", SCORES, labels, split="tuning").results[0].counts["labelled"]
     guard_run("final", LABELS, labels, design="random")
     assert result("estimate", "final")["corrected"]["n"] == 50 - trial < 50
-    assert "flattered" in result("gate", "final", "--min", "recall=0.5")["warnings"][0]
+    assert "Only held-out labels" in result("gate", "final", "--min", "recall=0.5")["warnings"][0]

@@ -8,6 +8,7 @@ from ._results.columns import error_kind
 from ._results.leaderboards import headline
 from ._results.money import spending_sentence
 from ._results.outcomes import ERROR_KINDS, grade, outcome
+from ._results.result import is_corrected
 from ._results.sheets import read_sheet
 from ._results.summaries import summary_tables
 from ._results.tables import Table, row_table
@@ -34,6 +35,7 @@ __all__ = [
     "grade",
     "headline",
     "held_to",
+    "is_corrected",
     "load_metrics",
     "outcome",
     "person",

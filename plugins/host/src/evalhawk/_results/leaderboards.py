@@ -9,7 +9,7 @@ import attrs
 from evalhawk_kernel import Criterion, Estimate, MetricInfo, Observations
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet, suits
 
-from .result import Result, estimate_fields
+from .result import Result, estimate_fields, is_corrected
 from .sensitivity import threshold_caution
 from .thresholds import held_to
 
@@ -84,7 +84,9 @@ class Leaderboard:
     @property
     def faults(self) -> str:
         """What undecided rows count as in the ranking, or nothing where labels cover them."""
-        return "" if _is_corrected(self.ranked_by) else "failures" if self.judge else "mistakes"
+        return (
+            "" if is_corrected(self.ranked_by or "") else "failures" if self.judge else "mistakes"
+        )
 
     @property
     def method(self) -> str:
@@ -175,14 +177,14 @@ def target_leaderboard(
     criterion, defined = results[0].criterion, _defined(results)
     shown = (n for n, i in defined.items() if i.headline is not None and not i.against_labels)
     columns = sorted(shown, key=lambda each: defined[each].headline or 0)
-    names = {each.rows_metric for each in results}
-    name = min(filter(None, names), key=_is_corrected, default=None)
+    names = {each.rows_metric for each in results if each.rows_metric}
+    name = min(names, key=is_corrected, default=None)
     level, caution = _level(rivals), ""
     standings = [Standing(result=result) for result in results]
-    if name in defined and defined[name].direction(criterion):
+    if name and name in defined and defined[name].direction(criterion):
         standings = _ranked(rivals, name, defined[name], metrics, level)
         columns.insert(0, name)
-        if any(each != name and _is_corrected(each) for each in names):
+        if any(each != name and is_corrected(each) for each in names):
             caution = _PARTLY_LABELLED
             standings[1:] = [attrs.evolve(each, tied=True) for each in standings[1:]]
     else:
@@ -197,10 +199,6 @@ def target_leaderboard(
         level=level,
         caution=caution,
     )
-
-
-def _is_corrected(name: str | None) -> bool:
-    return name is not None and name.startswith("corrected_")
 
 
 def _level(rivals: Sequence[object]) -> float:

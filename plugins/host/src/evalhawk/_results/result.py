@@ -77,6 +77,11 @@ class Result:
         return fields
 
 
+def is_corrected(metric: str) -> bool:
+    """Tell whether this is a corrected rate or mean, whose labels cover the undecided rows too."""
+    return metric.partition("[")[0] in ("corrected_rate", "corrected_mean")
+
+
 def estimate_fields(estimate: Estimate) -> dict[str, Any]:
     """Return an estimate as strict JSON, which has no NaN."""
     fields = attrs.asdict(estimate)

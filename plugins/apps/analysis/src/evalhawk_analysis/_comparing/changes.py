@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 import attrs
 
 from evalhawk import Summary
+from evalhawk.internal import is_corrected
 from evalhawk_kernel import Estimate, InputError, Observations
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 from evalhawk_sdk.internal.measuring.observations import choices, has_scores, kind_of
@@ -27,11 +28,6 @@ def shared_level(findings: int) -> float:
 
 def is_labelled(rows: Observations) -> bool:
     return any(label is not None for label in rows.labels)
-
-
-def is_corrected(metric: str) -> bool:
-    """Tell whether this is a corrected rate or mean, whose labels cover the undecided rows too."""
-    return metric.partition("[")[0] in ("corrected_rate", "corrected_mean")
 
 
 def judged_metric(pairs: Pairs) -> str:

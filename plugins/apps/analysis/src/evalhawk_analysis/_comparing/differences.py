@@ -6,6 +6,7 @@ import attrs
 
 import evalhawk_stats as stats
 from evalhawk import Run, Summary
+from evalhawk.internal import is_corrected
 from evalhawk_kernel import Estimate, InputError, Observations
 from evalhawk_sdk.internal.measuring.observations import take, undecided
 from evalhawk_sdk.internal.measuring.slicing import slices
@@ -19,7 +20,6 @@ from .changes import (
     changed_judge,
     describe,
     good_way,
-    is_corrected,
     judged_metric,
     left_out,
     row_caveats,

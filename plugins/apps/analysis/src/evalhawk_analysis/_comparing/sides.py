@@ -6,7 +6,7 @@ from itertools import combinations, product
 
 import attrs
 
-from evalhawk import Result, Run, Sheet
+from evalhawk import Result, Run, Sheet, Summary
 from evalhawk.internal import Thresholds, cannot_hold
 from evalhawk_kernel import InputError
 from evalhawk_sdk.internal.measuring.observations import undecided
@@ -50,6 +50,9 @@ class LoadedSheet:
             rows=self.sheet.size,
             undecided=undecided(self.observations),
         )
+
+    def result_in(self, summary: Summary) -> Result:
+        return next(each for each in summary.results if subject_of(each) == subject_of(self.sheet))
 
     @property
     def has_outputs(self) -> bool:

@@ -171,7 +171,7 @@ def _rule(
     is_on_rows = conditions.all_pass or conditions.no_regressions
     check_one_way(conditions.better, own, metrics, () if is_on_rows else conditions.metrics)
     checks = [_soundness(summary, "the run is sound", own)]
-    warnings = [*summary.warnings, *_tuning_warnings(run, own)]
+    warnings = list(summary.warnings)
     if baseline:
         checks.append(_soundness(baseline.summary(), "the baseline is sound", ()))
     elif not (conditions.limits or conditions.all_pass or conditions.decision or summary.problem):
@@ -179,8 +179,7 @@ def _rule(
             f"No condition was given. Add {option('min')}, {option('max')}, "
             f"{option('all_pass')} or {option('baseline')}."
         )
-    subjects = {subject_of(side.sheet) for side in own}
-    results = [result for result in summary.results if subject_of(result) in subjects]
+    results = [side.result_in(summary) for side in own]
     warnings += [f"{subject_of(each)}: {warning}" for each in results for warning in each.warnings]
     if not conditions.allow_missing_rows:
         checks += _left_out(summary, results, 0 if conditions.all_pass else summary.max_errors)
@@ -279,14 +278,3 @@ def _left_out(summary: Summary, results: Sequence[Result], allowed: float) -> It
                 if passed
                 else f"{found}. Mend them, or set {option('allow_missing_rows')}.",
             )
-
-
-def _tuning_warnings(run: Run, sides: Sequence[LoadedSheet]) -> list[str]:
-    """Return a warning for each judge that the run scores on rows that may have tuned it."""
-    return [
-        f"'{side.sheet.judge}' may be flattered in the run '{run.name}': {evidence}. "
-        "Score it on rows that tuning never saw, as with `run --split held-out`."
-        for side in sides
-        for split, evidence in side.sheet.tuned_on().items()
-        if split == "tuning" and run.split != "held-out"
-    ]

@@ -5,6 +5,7 @@ from typing import Literal
 
 import attrs
 
+from evalhawk.internal import is_corrected
 from evalhawk_kernel import Estimate, InputError, MetricInfo, Observations
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 from evalhawk_sdk.internal.measuring.observations import extremes, undecided
@@ -12,7 +13,7 @@ from evalhawk_sdk.internal.measuring.unpaired import stretch_to
 from evalhawk_sdk.internal.messages.numbers import count, likely, number
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
-from .._comparing.changes import is_corrected, is_flattered, is_labelled
+from .._comparing.changes import is_flattered, is_labelled
 from .._comparing.flips import PassRule
 from .._comparing.sides import LoadedSheet, subject_of
 from .._selection import option

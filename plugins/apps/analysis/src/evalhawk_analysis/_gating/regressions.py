@@ -6,7 +6,7 @@ from math import inf
 
 import attrs
 
-from evalhawk.internal import ALL_PASS
+from evalhawk.internal import ALL_PASS, is_corrected
 from evalhawk_kernel import Estimate, InputError
 from evalhawk_sdk.internal.measuring.observations import extremes, undecided
 from evalhawk_sdk.internal.messages.numbers import count, likely, number, signed
@@ -17,7 +17,6 @@ from .._comparing.changes import (
     changed_judge,
     describe,
     good_way,
-    is_corrected,
     judged_metric,
     no_good_way,
     row_caveats,

@@ -12,12 +12,13 @@ from typing import Protocol
 import attrs
 
 from evalhawk import Run, Summary
+from evalhawk.internal import is_corrected
 from evalhawk_kernel import InputError, Observations
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 from evalhawk_sdk.internal.measuring.observations import take, undecided
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
-from .._comparing.changes import Better, is_corrected, usual_metric
+from .._comparing.changes import Better, usual_metric
 from .._comparing.differences import Question, difference, doubts_about
 from .._comparing.pairing import pair
 from .._comparing.sides import LoadedSheet

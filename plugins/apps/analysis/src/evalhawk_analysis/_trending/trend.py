@@ -7,14 +7,14 @@ from typing import Unpack
 import attrs
 
 from evalhawk import Run, Summary
-from evalhawk.internal import Thresholds, summary_at
+from evalhawk.internal import Thresholds, is_corrected, summary_at
 from evalhawk_kernel import InputError, MetricInfo
 from evalhawk_sdk.internal.messages.numbers import count, signed
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
 
 from .._arguments import check_choice
 from .._comparing.changes import Better, shared_level
-from .._comparing.sides import LoadedSheet, subject_of
+from .._comparing.sides import LoadedSheet
 from .._selection import RunLike, RunOptions, Selection, option, warn
 from .periods import Period
 from .records import Point, Trend
@@ -93,12 +93,7 @@ def _check_runs(runs: Sequence[Run], dated: bool) -> None:
 
 def _usual_metric(sides: Sequence[LoadedSheet], summaries: Mapping[Run, Summary]) -> str:
     """Follow the judge where every row of a benchmark has a label, and otherwise the rows."""
-    results = [
-        each
-        for side in sides
-        for each in summaries[side.run].results
-        if subject_of(each) == subject_of(side.sheet)
-    ]
+    results = [side.result_in(summaries[side.run]) for side in sides]
     is_benchmark = all(x.is_benchmark and None not in x.observations.labels for x in sides)
     if is_benchmark and results[0].usual_metric:
         return results[0].usual_metric
@@ -108,10 +103,10 @@ def _usual_metric(sides: Sequence[LoadedSheet], summaries: Mapping[Run, Summary]
             f"'{criterion}' has classes. Name one with {option('metric')}, as in "
             f"'rate[{criterion.classes[0]}]'."
         )
-    judged = "mean" if criterion.scale else "rate"
     # One run's sample is too small to correct each of its days.
-    is_corrected = len(sides) > 1 and all(each.defined(f"corrected_{judged}") for each in results)
-    return f"corrected_{judged}" if is_corrected else judged
+    if len(sides) > 1 and all(is_corrected(each.rows_metric or "") for each in results):
+        return "corrected_mean" if criterion.scale else "corrected_rate"
+    return "mean" if criterion.scale else "rate"
 
 
 def _check_metric(metric: str, sides: Sequence[LoadedSheet]) -> None:
