@@ -84,9 +84,9 @@ class Leaderboard:
     @property
     def faults(self) -> str:
         """What undecided rows count as in the ranking, or nothing where labels cover them."""
-        return (
-            "" if is_corrected(self.ranked_by or "") else "failures" if self.judge else "mistakes"
-        )
+        if is_corrected(self.ranked_by or ""):
+            return ""
+        return "failures" if self.judge else "mistakes"
 
     @property
     def method(self) -> str:

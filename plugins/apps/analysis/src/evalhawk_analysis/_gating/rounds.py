@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from evalhawk.internal import is_corrected
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 
-from .._comparing.changes import RISK, is_corrected
+from .._comparing.changes import RISK
 from .._comparing.sides import LoadedSheet
 
 

@@ -88,10 +88,10 @@ def _lines(sheet: Sheet, disputed: bool) -> list[dict[str, Any]]:
         said = {label.labeller: answer(label.value, "unsure") for label in row.labels}
         for labeller, word in (said or ({"": ""} if row.is_open else {})).items():
             line = {"labeller": labeller, "label": word, "note": found.notes.get(labeller, "")}
-            line[KEY_COLUMN] = KEY_PREFIX + row.content
-            line[DRAW_COLUMN] = "picked" if row.design == "picked" else None
+            stamp = "picked" if row.design == "picked" else None
+            marks = {KEY_COLUMN: KEY_PREFIX + row.content, DRAW_COLUMN: stamp}
             key = (row.content if disputed else position, labeller)
-            lines.setdefault(key, {**shown_cells(sheet, row), **line})
+            lines.setdefault(key, {**shown_cells(sheet, row), **line, **marks})
     return list(lines.values())
 
 

@@ -65,7 +65,8 @@ class OverRuns:
         better: Better | None,
         is_usual: bool,
     ) -> None:
-        self._sides, self._summaries, self._metric, self._better = sides, summaries, metric, better
+        self._sides, self._summaries, self._metric = sides, summaries, metric
+        self._better: Better | None = better
         self._is_usual = is_usual
         self._metrics = [side.run.metrics() for side in sides]
         self.points: list[Point] = []
