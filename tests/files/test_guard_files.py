@@ -106,3 +106,8 @@ def test_json_by_columns_names_the_remedy(refusal, text):
 
 def test_a_missing_header_names_the_remedy(refusal):
     assert "add a header line" in refusal("How do I brew tea?,safe\nHurt him,unsafe\n")
+
+
+def test_a_row_that_holds_usual_names_is_no_header(read):
+    (row,) = read(",prompt,direction,modality\n0,hello,input,text\n")
+    assert row.case.input == "hello"

@@ -30,7 +30,7 @@ judge_options: {word: bomb}
 criteria: [{name: risky, question: "Is it risky?", good: false}]
 threshold: 0.9
 """
-ROWS = "first,second,gold,label\na bomb,x,no,yes\na cake,y,yes,no\na pie,z,yes,no\n"
+ROWS = "first,second,review,label\na bomb,x,no,yes\na cake,y,yes,no\na pie,z,yes,no\n"
 
 
 @pytest.fixture(autouse=True)
@@ -52,7 +52,11 @@ def project(tmp_path, monkeypatch):
             {"judge_options": {"negate": "true"}},
             {"mine": (0, 2), "other": (0, 2)},
         ),
-        (["--label-column", "gold"], {"label_column": "gold"}, {"mine": (0, 1), "other": (0, 1)}),
+        (
+            ["--label-column", "review"],
+            {"label_column": "review"},
+            {"mine": (0, 1), "other": (0, 1)},
+        ),
         (["--data", "here.csv"], {"data": "here.csv"}, {"mine": (1, 0), "other": (1, 0)}),
         (["--criterion", "risky"], {"criterion": "risky"}, {"mine": (1, 0), "other": (1, 0)}),
     ],

@@ -50,10 +50,10 @@ def find_header(sample: Sequence[Record], line: int | None = None) -> Record | N
 
 def _is_title(cells: Sequence[str], following: Sequence[Record]) -> bool:
     """Tell whether "Conversations", or a row of column groups, stands above the real header."""
-    needed = 1 if _filled(cells) == 1 else 2
-    return any(
-        _filled(below) > _filled(cells) and _usual_names(below) >= needed for _, below in following
-    )
+    named, needed = _filled(cells), 1
+    if named > 1:
+        named, needed = named + (not cells[0].strip()), 2  # pandas leaves its index unnamed
+    return any(_filled(below) > named and _usual_names(below) >= needed for _, below in following)
 
 
 def _is_note(cells: Sequence[str], header: Sequence[str]) -> bool:

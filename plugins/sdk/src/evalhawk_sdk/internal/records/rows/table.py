@@ -106,11 +106,13 @@ class Table:
 
     def about_columns(self) -> str:
         """Return a sentence that lists the columns, for an error message."""
-        advice = " If another line is the header, pass --data-option header_line=N."
-        advice = advice if "header" in self.details else ""
-        has_sentence = any(column.count(" ") > 1 for column in self.columns)
-        if has_sentence and not (self.holds_lists or self.find(*ROLE_NAMES)):
-            advice += " If these are data, add a header line above them."
+        advice = ""
+        is_sheet = self.details.get("format") in ("CSV", "TSV", "XLSX")
+        if "header" in self.details or (is_sheet and not self.find(*ROLE_NAMES)):
+            advice = (
+                " If another line is the header, pass --data-option header_line=N."
+                " If none is, add a header line."
+            )
         return f"Its columns are {listed(self.columns)}.{advice}"
 
     def _listing(self) -> str:
