@@ -1,6 +1,7 @@
 """Installs into fresh environments outside the checkout, as the README says to."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -20,8 +21,8 @@ def run(*command, cwd=None):
     return done.stdout
 
 
-def fresh_environment():
-    run(sys.executable, "-m", "venv", "env")
+def fresh_environment(python=sys.executable):
+    run(python, "-m", "venv", "env")
     return Path("env", "Scripts" if sys.platform == "win32" else "bin").absolute()
 
 
@@ -62,6 +63,16 @@ def test_the_demo_runs_after_installing_from_git(installer):
         run(scripts / "python", "-m", "pip", "install", "--no-compile", f"git+{ROOT.as_uri()}")
     else:
         uv_install(scripts, f"git+{ROOT.as_uri()}")
+
+    assert_the_demo_runs(scripts)
+
+
+def test_the_demo_runs_on_a_newer_python(wheels):
+    python = os.environ.get("EVALHAWK_TEST_NEWER_PYTHON")
+    require(python, "needs another Python, named by EVALHAWK_TEST_NEWER_PYTHON")
+    scripts = fresh_environment(python)
+
+    uv_install(scripts, "--find-links", wheels, next(wheels.glob("evalhawk-*.whl")))
 
     assert_the_demo_runs(scripts)
 

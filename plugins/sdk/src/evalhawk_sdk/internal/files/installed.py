@@ -1,14 +1,11 @@
 """Tells installed code from the user's own."""
 
-import sysconfig
-from functools import cache
+import os
 from itertools import pairwise
 from pathlib import Path
 
-
-@cache
-def _standard_library() -> str:
-    return sysconfig.get_path("stdlib")  # not on import, since `--help` loads this module
+# Not from `sysconfig`, which reads variables, while this is asked about each read of one.
+_STANDARD_LIBRARY = Path(os.__file__).parent
 
 
 def is_library_file(path: Path) -> bool:
@@ -19,4 +16,4 @@ def is_library_file(path: Path) -> bool:
         for folder, package in pairwise(parts)
     )
     is_installed = "site-packages" in parts or "dist-packages" in parts
-    return is_installed or is_editable_evalhawk or path.is_relative_to(_standard_library())
+    return is_installed or is_editable_evalhawk or path.is_relative_to(_STANDARD_LIBRARY)
