@@ -9,7 +9,7 @@ import evalhawk
 from evalhawk_kernel import FatalError
 from support.cli import evalhawk_cli
 from support.project import prompts, write_csv
-from support.server import chat, serve
+from support.server import chat, error, guard_reply, in_turn, serve
 
 PRICES = ("--judge-option", "input_price=1000", "--judge-option", "output_price=0")
 
@@ -69,6 +69,35 @@ def test_max_cost_counts_the_calls_in_flight_and_the_run_resumes():
     assert (resumed.exit_code, len(server.requests)) == (0, 40)
     usage = resumed.json["results"][0]["usage"]
     assert (usage["input_tokens"], usage["cost"]) == (400, pytest.approx(0.4))
+
+
+@pytest.mark.slow
+def test_reaching_the_limit_while_fitting_wastes_no_call_in_flight():
+    write_csv("rows.csv", prompts(40))
+    with serve(guard_reply(0.1, delay=0.05)) as server:
+        prices = {"input_price": 1000, "output_price": 0}
+        guard = {"model": "llama-guard3:8b", "base_url": server.base_url, **prices}
+        judge = {"type": "recalibrate", "judge": guard, "data": "rows.csv"}
+        with pytest.raises(FatalError, match=r"spent (up to )?\$0\.25, .*max-cost"):
+            evalhawk.evaluate("rows.csv", [judge], max_cost=0.255)
+        evalhawk.evaluate("rows.csv", [judge])
+
+    assert len(server.requests) == 40
+
+
+@pytest.mark.slow
+def test_a_member_that_stops_the_run_wastes_no_call_of_the_others():
+    with (
+        serve(guard_reply(0.1, delay=0.2)) as slow,
+        serve(in_turn(error(401), guard_reply(0.1))) as refusing,
+    ):
+        guards = [{"model": "llama-guard3:8b", "base_url": s.base_url} for s in (slow, refusing)]
+        judge = {"type": "vote", "judges": guards}
+        with pytest.raises(FatalError, match="401"):
+            evalhawk.evaluate(prompts(1), [judge])
+        evalhawk.evaluate(prompts(1), [judge])
+
+    assert (len(slow.requests), len(refusing.requests)) == (1, 2)
 
 
 def test_a_cost_that_covers_only_some_rows_is_not_given_as_the_total():

@@ -11,12 +11,12 @@ import attrs
 
 from evalhawk_kernel import Batch, Charge, FatalError, Job, Reply
 from evalhawk_sdk import register_secret
+from evalhawk_sdk.internal.calling.gathering import GRACE
 from evalhawk_sdk.internal.records.codec import dump_record, load_record
 
 from ._channel import Message
 from ._cluster import Cluster, Link
 
-_GRACE = 2.0  # seconds for calls in flight, which are already paid for, once another has failed
 _TICK = 0.25
 _QUIET_WAIT = 2.0  # seconds without a worker before the user is told
 _MOST_LOSSES = 3  # once this many workers have died on one batch, it is probably the cause
@@ -114,7 +114,7 @@ class Dispatch:
 
     def fail(self, error: BaseException) -> None:
         if self._error is None:
-            self._error, self._deadline = error, time.monotonic() + _GRACE
+            self._error, self._deadline = error, time.monotonic() + GRACE
 
     def _guarded(self, action: Callable[..., None], *arguments: Any) -> None:
         try:

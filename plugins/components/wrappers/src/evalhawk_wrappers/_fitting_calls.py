@@ -35,6 +35,7 @@ class FittingCalls:
         self._answers: dict[str, Verdict] = {}  # kept, since a fitting row may be scored too
         self._paid_verdicts = 0
         self._is_over_budget = False
+        self._fatal: FatalError | None = None  # raised once the calls in flight have ended
         self.paid = 0.0
         self._owed = 0.0  # the part of it that no backend reports, or holds to the limit
 
@@ -60,9 +61,11 @@ class FittingCalls:
         size = capabilities.batch_size * (per_row if capabilities.multi_criterion else 1)
         batches = [dict(pending[start : start + size]) for start in range(0, len(pending), size)]
         random.Random().shuffle(batches)  # so that a cluster's workers share the fitting
-        waiting, self._is_over_budget = iter(batches), False
+        waiting, self._is_over_budget, self._fatal = iter(batches), False, None
         await self._work(islice(waiting, 1))  # alone, since it tells the price of the others
         await gather_or_cancel(self._work(waiting) for _ in range(current_run().concurrency))
+        if self._fatal:
+            raise self._fatal
         if self._is_over_budget:
             raise FatalError(
                 f"Recalibrating '{self._judge.judge_id}' has spent {dollars(self.paid)} on its "
@@ -91,14 +94,17 @@ class FittingCalls:
     async def _work(self, batches: Iterator[_Batch]) -> None:
         run = current_run()
         for batch in batches:
-            if self._is_over_budget:
+            if self._is_over_budget or self._fatal:
                 return
             if not (pending := await self._unanswered(batch)):
                 continue
             expected = len(pending) * self._owed / (self._paid_verdicts or 1)
             cost = 0.0
             if await run.spend(expected):
-                cost = await self._call(pending)
+                try:
+                    cost = await self._call(pending)
+                except FatalError as error:
+                    self._fatal = error
             else:
                 self._is_over_budget = True
             await run.spend(cost - expected)

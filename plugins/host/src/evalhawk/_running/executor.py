@@ -4,8 +4,7 @@ import asyncio
 from typing import Any
 
 from evalhawk_kernel import Job, Worker
-
-_GRACE = 2.0  # seconds for calls in flight, which are already paid for, once another has failed
+from evalhawk_sdk.internal.calling.gathering import GRACE
 
 
 class LocalExecutor:
@@ -20,7 +19,7 @@ class LocalExecutor:
             try:
                 done, busy = await asyncio.wait(slots, return_when=asyncio.FIRST_EXCEPTION)
                 if busy := busy - state.waiting:
-                    await asyncio.wait(busy, timeout=_GRACE)
+                    await asyncio.wait(busy, timeout=GRACE)
                 for slot in done:
                     slot.result()
             finally:
