@@ -39,7 +39,7 @@ class RunContext(Protocol):
         ...
 
 
-@frozen(kw_only=True, slots=False)
+@frozen(kw_only=True)
 class Batch:
     """The cases of one call."""
 

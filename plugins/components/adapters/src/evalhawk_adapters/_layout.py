@@ -3,9 +3,9 @@
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any
 
-from attrs import evolve
+from attrs import define, evolve
 
 from evalhawk_kernel import Case, Message
 from evalhawk_sdk.internal.prompting.guard_view import GuardView, guard_view
@@ -52,7 +52,8 @@ _ANSWERS = frozenset({"output", "tool_calls", "conversation", "judged"})
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
 
 
-class Layout(NamedTuple):
+@define
+class Layout:
     is_response: bool
     turns: Sequence[Message] = ()
     values: Mapping[str, str] = _NOTHING  # in place of the placeholders' plain ones

@@ -28,15 +28,14 @@ class Meter:
             await open_charge(self._prices.name)
         return is_paid
 
-    def report(
-        self, outcome: Response | Failure | None, payload: bytes, *, was_open: bool
-    ) -> Charge | None:
-        """Report how an attempt ended, or that it was abandoned. Return its charge if known."""
+    def report(self, outcome: Response | Failure | None, payload: bytes, *, was_open: bool) -> None:
+        """Report how an attempt ended, or that it was abandoned. A reply is given its charge."""
         if (charge := self._charge(outcome)) is None:
             note_charge(self._prices.at_most(payload), is_known=False, was_open=was_open)
         else:
             note_charge(charge, was_open=was_open)
-        return charge
+            if isinstance(outcome, Response):
+                outcome.charge = charge
 
     def _charge(self, outcome: Response | Failure | None) -> Charge | None:
         """Return what the attempt was billed, or None if that cannot be known."""

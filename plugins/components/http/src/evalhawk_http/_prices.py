@@ -47,11 +47,11 @@ class Prices:
         """What its charges are called."""
         return redact(self._model or str(self._address))
 
-    @property
+    @cached_property
     def known(self) -> bool:
         return bool(self._chosen or self._by_address)
 
-    @property
+    @cached_property
     def hosted(self) -> bool:
         """Whether the price list knows the model at this address."""
         return bool(self._by_address)

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from attrs import frozen
+from attrs import define
 
 from evalhawk_kernel import Charge
 
 
-@frozen(slots=False)
+@define
 class Response:
     """A successful reply."""
 

@@ -37,7 +37,7 @@ class Transport:
 
     async def attempt(self, url: str, payload: bytes | None) -> Response | Failure:
         """POST the payload, or GET without one, and report what that is billed."""
-        meter, outcome, charge = self._meter, None, None
+        meter, outcome = self._meter, None
         is_paid = meter is not None and await meter.open()
         try:
             # The pause makes calls leave together, so the client's thread is woken once for all.
@@ -46,11 +46,11 @@ class Transport:
             exchange = await self._connection.exchange(url, payload)
             if isinstance(exchange, Exchange) and 300 <= exchange.status < 400:
                 exchange = await self._follow(exchange, url, payload)
-            outcome = ended = self._read(exchange, perf_counter() - started)
+            outcome = self._read(exchange, perf_counter() - started)
+            return outcome
         finally:  # also when the call is cancelled
             if meter is not None:
-                charge = meter.report(outcome, payload or url.encode(), was_open=is_paid)
-        return Response(ended.json, ended.latency, charge) if isinstance(ended, Response) else ended
+                meter.report(outcome, payload or url.encode(), was_open=is_paid)
 
     def _read(self, exchange: Exchange | Failure, latency: float) -> Response | Failure:
         if isinstance(exchange, Failure):

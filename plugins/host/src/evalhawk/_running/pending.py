@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from itertools import groupby
 from operator import attrgetter
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import attrs
 
@@ -36,7 +36,8 @@ class Wait(Enum):
     FOR_TARGET = auto()
 
 
-class Call(NamedTuple):
+@attrs.define
+class Call:
     batch: Batch
     row_ids: Sequence[str]
 

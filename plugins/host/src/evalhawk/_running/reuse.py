@@ -8,6 +8,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from attrs import define
+
 from evalhawk_kernel import Criterion, Store
 from evalhawk_sdk.internal.calling.ask import HOSTED
 
@@ -181,7 +183,8 @@ def _distinct(origins: Iterable[Origin]) -> tuple[Origin, ...]:
     return tuple(first.values())
 
 
-class RowState(NamedTuple):
+@define
+class RowState:
     """What the store lacks for one row."""
 
     missing: list[Criterion]  # these need a call
