@@ -6,7 +6,7 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from evalhawk_kernel import Design, InputError, Observations
-from evalhawk_sdk.internal.measuring.observations import take
+from evalhawk_sdk.internal.measuring.observations import is_tuned, take
 
 from ._arguments import check_aligned
 from ._clusters import Codes, Flags
@@ -43,7 +43,7 @@ def untuned(*sides: Observations) -> list[Observations]:
 
     It errs less on that half, so the held-out labels must not be applied to its verdicts there.
     """
-    halves = [side.held_out for side in sides if len(side.tuning_labels)]
+    halves = [side.held_out for side in sides if is_tuned(side)]
     kept = np.flatnonzero(np.logical_and.reduce(halves)).tolist() if halves else []
     return [take(side, kept) if kept else side for side in sides]
 

@@ -7,6 +7,7 @@ from attrs import evolve
 
 from evalhawk_kernel import Observations
 from evalhawk_sdk.internal.measuring.labelling import is_by_verdict
+from evalhawk_sdk.internal.measuring.observations import is_tuned
 
 from ._clusters import Flags, Floats
 from ._columns import ABSENT, Columns, columns_of
@@ -30,7 +31,7 @@ def sample_of(observations: Observations) -> Sample:
     if not stratified or "by-verdict" not in observations.designs:
         return Sample(rows, None)
     strata = correcting_strata(observations, rows)
-    counted = np.asarray(observations.held_out) if len(observations.tuning_labels) else None
+    counted = np.asarray(observations.held_out) if is_tuned(observations) else None
     return Sample(
         rows, (np.bincount(strata, counted) / np.maximum(np.bincount(strata, rows), 1))[strata]
     )

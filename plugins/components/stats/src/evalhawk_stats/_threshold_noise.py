@@ -7,6 +7,7 @@ import numpy as np
 from attrs import evolve
 
 from evalhawk_kernel import Estimate, Observations
+from evalhawk_sdk.internal.measuring.observations import is_tuned
 
 from ._clusters import among, inflation
 from ._columns import Columns, columns_of
@@ -16,7 +17,7 @@ Noise: TypeAlias = tuple[float, float]  # how far a figure may fall, and how far
 
 def with_tuning_labels(observations: Observations) -> Columns:
     """Labels that tuned the judge may choose its threshold too, since they confirm nothing."""
-    if not len(observations.tuning_labels):
+    if not is_tuned(observations):
         return columns_of(observations)
     pairs = zip(observations.labels, observations.tuning_labels, strict=True)
     labels = [hidden if label is None else label for label, hidden in pairs]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from evalhawk.internal import without_tuning_labels
 from evalhawk_kernel import InputError, Observations
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
-from evalhawk_sdk.internal.measuring.observations import has_scores, take
+from evalhawk_sdk.internal.measuring.observations import has_scores, is_tuned, take
 from evalhawk_sdk.internal.messages.numbers import count
 from evalhawk_sdk.internal.messages.shortening import first_few
 
@@ -99,7 +99,7 @@ def pair(
             f"{names} share no {'id' if by_id else 'input'}, so no row can be paired. "
             "Run both on the same data."
         )
-    if baseline.hides_tuning_labels or candidate.hides_tuning_labels:
+    if is_tuned(before) or is_tuned(after):
         before, after = without_tuning_labels(before), without_tuning_labels(after)
         if after.target_fpr is None:
             warnings.append("Only held-out labels are used, since a judge was tuned.")

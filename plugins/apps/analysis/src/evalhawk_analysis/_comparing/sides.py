@@ -59,10 +59,6 @@ class LoadedSheet:
         return bool(self.keys["has_output"].any())
 
     @property
-    def hides_tuning_labels(self) -> bool:
-        return len(self.observations.tuning_labels) > 0
-
-    @property
     def is_benchmark(self) -> bool:
         """Whether it holds labelled data on which a judge is tested, and no app's answers."""
         labels = self.observations.labels

@@ -11,6 +11,7 @@ import evalhawk_stats as stats
 from evalhawk.internal import load_metrics
 from evalhawk_kernel import Estimate, InputError, Observations
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
+from evalhawk_sdk.internal.measuring.observations import is_tuned
 from evalhawk_sdk.internal.messages.numbers import count
 
 from .._arguments import check_shares
@@ -140,7 +141,7 @@ def measure(observations: Observations, metrics: MetricSet) -> Measured:
         columns = observations.decisions, observations.labels
         figures["design_effect"] = max(_design_effect(each, groups) for each in columns)
     size = found.counts["rows"]
-    rows = (sum(observations.held_out) if len(observations.tuning_labels) else 0) or size
+    rows = (sum(observations.held_out) if is_tuned(observations) else 0) or size
     scale = observations.criterion.scale
     return Measured({**figures, "rows": rows}, found.corrected, scale, rows / size)
 

@@ -110,6 +110,11 @@ def undecided(observations: Observations) -> int:
     return sum(status != "decided" for status in observations.statuses)
 
 
+def is_tuned(observations: Observations) -> bool:
+    """Tell whether the judge was tuned on these rows, so that only the held-out half counts."""
+    return len(observations.tuning_labels) > 0
+
+
 def has_scores(observations: Observations) -> bool:
     return not all(map(math.isnan, observations.scores))
 
