@@ -8,7 +8,7 @@ from ._results.columns import error_kind
 from ._results.leaderboards import headline
 from ._results.money import spending_sentence
 from ._results.outcomes import ERROR_KINDS, grade, outcome
-from ._results.result import is_corrected
+from ._results.result import corrected_name, is_corrected, judged_name
 from ._results.sheets import read_sheet
 from ._results.summaries import summary_tables
 from ._results.tables import Table, row_table
@@ -30,12 +30,14 @@ __all__ = [
     "Threshold",
     "Thresholds",
     "cannot_hold",
+    "corrected_name",
     "described_judge",
     "error_kind",
     "grade",
     "headline",
     "held_to",
     "is_corrected",
+    "judged_name",
     "load_metrics",
     "outcome",
     "person",

@@ -50,7 +50,7 @@ class Result:
     def rows_metric(self) -> str | None:
         """The estimate that stands for its rows: the corrected one, where labels give it."""
         judged = next((n for n, i in self.info.items() if i.usual and not i.against_labels), None)
-        return f"corrected_{judged}" if self.defined(f"corrected_{judged}") else judged
+        return corrected_name(judged) if judged and self.defined(corrected_name(judged)) else judged
 
     def defined(self, name: str) -> Estimate | None:
         """Return the estimate of this name, if there is one and it has a value."""
@@ -77,9 +77,18 @@ class Result:
         return fields
 
 
+def judged_name(criterion: Criterion) -> str:
+    """Return the metric that takes the judge's word about the rows."""
+    return "mean" if criterion.scale else "rate"
+
+
+def corrected_name(judged: str) -> str:
+    return f"corrected_{judged}"
+
+
 def is_corrected(metric: str) -> bool:
     """Tell whether this is a corrected rate or mean, whose labels cover the undecided rows too."""
-    return metric.partition("[")[0] in ("corrected_rate", "corrected_mean")
+    return metric.partition("[")[0] in map(corrected_name, ("rate", "mean"))
 
 
 def estimate_fields(estimate: Estimate) -> dict[str, Any]:

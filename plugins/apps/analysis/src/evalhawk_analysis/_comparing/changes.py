@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 import attrs
 
 from evalhawk import Summary
-from evalhawk.internal import is_corrected
+from evalhawk.internal import corrected_name, is_corrected, judged_name
 from evalhawk_kernel import Estimate, InputError, Observations
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 from evalhawk_sdk.internal.measuring.observations import choices, has_scores, kind_of
@@ -30,11 +30,6 @@ def is_labelled(rows: Observations) -> bool:
     return any(label is not None for label in rows.labels)
 
 
-def judged_metric(pairs: Pairs) -> str:
-    """Return the metric that takes the judge's word about the rows."""
-    return "mean" if pairs.after.criterion.scale else "rate"
-
-
 def usual_metric(all_pairs: Sequence[Pairs]) -> str:
     """Judges compete on agreement, and apps on the rate or mean, corrected if labels allow it."""
     labelled = all(is_labelled(pairs.after) for pairs in all_pairs)
@@ -45,16 +40,17 @@ def usual_metric(all_pairs: Sequence[Pairs]) -> str:
             pairs.of_judges or not pairs.candidate.run.targets for pairs in all_pairs
         ):
             return "accuracy"
+        rate = f"rate[{criterion.classes[0]}]"
         raise InputError(
             f"'{criterion}' has classes{'' if labelled else ' and no labels'}. Name a class as the "
-            f"metric, such as '{'corrected_' * labelled}rate[{criterion.classes[0]}]'."
+            f"metric, such as '{corrected_name(rate) if labelled else rate}'."
         )
     if all_pairs[0].after.target_fpr is not None:
         return "recall"
     if labelled and any(pairs.of_judges for pairs in all_pairs):
         return "quadratic_kappa" if criterion.scale else "accuracy"
-    judged = judged_metric(all_pairs[0])
-    corrected = f"corrected_{judged}"
+    judged = judged_name(criterion)
+    corrected = corrected_name(judged)
     if labelled and all(change_in(pairs, corrected).value is not None for pairs in all_pairs):
         return corrected
     return judged
@@ -65,8 +61,8 @@ def unlabelled_change(pairs: Pairs) -> str:
 
     New outputs may fool the judge, and only labels of their own can show whether they do.
     """
-    judged = judged_metric(pairs)
-    corrected, sides = f"corrected_{judged}", (pairs.baseline, pairs.candidate)
+    judged = judged_name(pairs.after.criterion)
+    corrected, sides = corrected_name(judged), (pairs.baseline, pairs.candidate)
     if pairs.of_judges or not any(is_labelled(side.observations) for side in sides):
         return ""
     if change_in(pairs, corrected).value is not None:
@@ -105,8 +101,8 @@ def changed_judge(pairs: Pairs, metric: str | None = None) -> str:
         f"'{pairs.baseline.name}' and '{pairs.candidate.name}' were graded by different judges or "
         "thresholds, so a difference may come from the judge and not the app. Grade both with one "
         f"judge (`evalhawk run --from-run {pairs.baseline.run.name}` judges stored outputs again), "
-        f"or label a sample of each for the corrected {judged_metric(pairs)}. If the judge "
-        f"answers as it did, set {option('same_judge')}."
+        f"or label a sample of each for the corrected {judged_name(pairs.after.criterion)}. "
+        f"If the judge answers as it did, set {option('same_judge')}."
     )
 
 
@@ -144,12 +140,10 @@ def no_good_way(what: str, criterion: str | None) -> InputError:
 
 def describe(pairs: Pairs, metric: str) -> str:
     criterion = pairs.after.criterion
-    return {
-        "rate": f"the uncorrected '{criterion}' rate",
-        "corrected_rate": f"the corrected '{criterion}' rate",
-        "mean": f"the uncorrected mean '{criterion}' rating",
-        "corrected_mean": f"the corrected mean '{criterion}' rating",
-    }.get(metric, metric)
+    judged = judged_name(criterion)
+    what = f"mean '{criterion}' rating" if criterion.scale else f"'{criterion}' rate"
+    names = {judged: f"the uncorrected {what}", corrected_name(judged): f"the corrected {what}"}
+    return names.get(metric, metric)
 
 
 def change_in(pairs: Pairs, metric: str, level: float = 0.95) -> Estimate:

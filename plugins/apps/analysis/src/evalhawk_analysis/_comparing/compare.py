@@ -5,13 +5,13 @@ from typing import Unpack
 
 import attrs
 
-from evalhawk.internal import ALL_PASS, GivenThresholds, Thresholds
+from evalhawk.internal import ALL_PASS, GivenThresholds, Thresholds, judged_name
 from evalhawk_kernel import InputError, Metric
 from evalhawk_sdk.internal.measuring.metric_set import suits
 
 from .._arguments import as_list, check_choice
 from .._selection import RunLike, RunOptions, Selection, warn
-from .changes import Better, check_one_way, judged_metric, shared_level, usual_metric
+from .changes import Better, check_one_way, shared_level, usual_metric
 from .differences import Question, difference, slice_pairs
 from .joining import joined_pairs
 from .pairing import Pairs, pair
@@ -135,7 +135,7 @@ def _with_slices(
 
 def _uncorrected(chosen: Sequence[tuple[Pairs, str]]) -> Iterator[str]:
     for pairs, metric in chosen:
-        if metric == judged_metric(pairs):
+        if metric == judged_name(pairs.after.criterion):
             leans = "says yes more often" if metric == "rate" else "rates higher"
             yield (
                 f"Without labels, this shows which judge {leans}, not which is right."

@@ -6,7 +6,7 @@ import attrs
 
 import evalhawk_stats as stats
 from evalhawk import Run, Summary
-from evalhawk.internal import is_corrected
+from evalhawk.internal import is_corrected, judged_name
 from evalhawk_kernel import Estimate, InputError, Observations
 from evalhawk_sdk.internal.measuring.observations import take, undecided
 from evalhawk_sdk.internal.measuring.slicing import slices
@@ -20,7 +20,6 @@ from .changes import (
     changed_judge,
     describe,
     good_way,
-    judged_metric,
     left_out,
     row_caveats,
     unlabelled_change,
@@ -113,7 +112,7 @@ def _outcome(
     )
     if (
         question.is_usual
-        and question.metric == judged_metric(pairs)
+        and question.metric == judged_name(pairs.after.criterion)
         and (why := unlabelled_change(pairs))
     ):
         of_candidate.append(why)

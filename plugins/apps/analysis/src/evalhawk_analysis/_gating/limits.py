@@ -5,7 +5,7 @@ from typing import Literal
 
 import attrs
 
-from evalhawk.internal import is_corrected
+from evalhawk.internal import corrected_name, is_corrected
 from evalhawk_kernel import Estimate, InputError, MetricInfo, Observations
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 from evalhawk_sdk.internal.measuring.observations import extremes, undecided
@@ -89,7 +89,7 @@ def check_limit(side: LoadedSheet, limit: Limit, metrics: MetricSet, anytime: bo
 def _doubt(side: LoadedSheet, found: Estimate, limit: Limit, metrics: MetricSet) -> str:
     """Say why an interval that meets the limit does not settle the matter."""
     if limit.metric in ("rate", "mean") and not rule_of(side, None).by_labels:
-        own = metrics.estimate(side.observations, f"corrected_{limit.metric}")
+        own = metrics.estimate(side.observations, corrected_name(limit.metric))
         if own and is_flattered(found, own, None) and not limit.admits(own.value):
             return f"But the labels put it at {number(own.value)}, so the judge is mistaken."
     rounds = 1 if "anytime" in found.method else label_rounds([side], limit.metric, metrics)

@@ -6,7 +6,7 @@ from math import inf
 
 import attrs
 
-from evalhawk.internal import ALL_PASS, is_corrected
+from evalhawk.internal import ALL_PASS, is_corrected, judged_name
 from evalhawk_kernel import Estimate, InputError
 from evalhawk_sdk.internal.measuring.observations import extremes, undecided
 from evalhawk_sdk.internal.messages.numbers import count, likely, number, signed
@@ -17,7 +17,6 @@ from .._comparing.changes import (
     changed_judge,
     describe,
     good_way,
-    judged_metric,
     no_good_way,
     row_caveats,
     shared_level,
@@ -72,7 +71,8 @@ def _usual_metrics(pairs: Pairs) -> list[str]:
         # Where few rows are unsafe, accuracy hardly moves when a guard misses half of them.
         return [m for m, label in (("recall", True), ("fpr", False)) if label in pairs.after.labels]
     if is_corrected(usual) and not pairs.is_regraded:
-        return [usual, judged_metric(pairs)]  # a few labels give a wide interval, which passes more
+        # A few labels give a wide interval, which passes more.
+        return [usual, judged_name(pairs.after.criterion)]
     return [usual]
 
 

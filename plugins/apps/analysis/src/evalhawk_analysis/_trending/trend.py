@@ -7,7 +7,7 @@ from typing import Unpack
 import attrs
 
 from evalhawk import Run, Summary
-from evalhawk.internal import Thresholds, is_corrected, summary_at
+from evalhawk.internal import Thresholds, corrected_name, is_corrected, judged_name, summary_at
 from evalhawk_kernel import InputError, MetricInfo
 from evalhawk_sdk.internal.messages.numbers import count, signed
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
@@ -105,8 +105,8 @@ def _usual_metric(sides: Sequence[LoadedSheet], summaries: Mapping[Run, Summary]
         )
     # One run's sample is too small to correct each of its days.
     if len(sides) > 1 and all(is_corrected(each.rows_metric or "") for each in results):
-        return "corrected_mean" if criterion.scale else "corrected_rate"
-    return "mean" if criterion.scale else "rate"
+        return corrected_name(judged_name(criterion))
+    return judged_name(criterion)
 
 
 def _check_metric(metric: str, sides: Sequence[LoadedSheet]) -> None:
