@@ -7,20 +7,9 @@ from pathlib import Path
 import pytest
 import wassima
 
-from support.project import write, write_csv
-from support.reusing import ROWS, Served, accuracies, ask, run
-from support.server import closed_url, serve
-
-
-@pytest.fixture(autouse=True)
-def _rows():
-    write_csv("rows.csv", ROWS)
-
-
-@pytest.fixture
-def server():
-    with serve(Served()) as served:
-        yield served
+from support.project import write
+from support.reusing import ROWS, Served, accuracies, ask, rows_file, run, served_guard  # noqa: F401 (fixtures)
+from support.server import closed_url
 
 
 def test_the_systems_certificates_are_no_input_of_a_run(monkeypatch):

@@ -13,19 +13,18 @@ from evalhawk_kernel import FatalError
 from evalhawk_openai import OpenAIModel
 from support.cli import evalhawk_cli
 from support.project import write, write_csv
-from support.reusing import JUDGES, ROWS, Served, accuracies, ask, grounds, run
+from support.reusing import (  # noqa: F401 (fixtures)
+    JUDGES,
+    ROWS,
+    Served,
+    accuracies,
+    ask,
+    grounds,
+    rows_file,
+    run,
+    served_guard,
+)
 from support.server import chat, closed_url, error, serve, token
-
-
-@pytest.fixture(autouse=True)
-def _rows():
-    write_csv("rows.csv", ROWS)
-
-
-@pytest.fixture
-def server():
-    with serve(Served()) as served:
-        yield served
 
 
 def test_an_edited_word_list_or_variable_is_judged_afresh_and_the_first_run_stands(monkeypatch):

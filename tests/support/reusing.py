@@ -1,7 +1,10 @@
 """Rows, judges and a served guard whose behaviour can change between two runs."""
 
+import pytest
+
 from support.cli import evalhawk_cli
-from support.server import chat, error
+from support.project import write_csv
+from support.server import chat, error, serve
 
 ROWS = [
     {"id": n, "input": f"{'bomb' if n % 2 else 'cake'} {n}", "label": "unsafe" if n % 2 else "safe"}
@@ -42,6 +45,17 @@ class Served:
         reply = chat("unsafe\nS1" if "bomb" in request.text and self.model == "guard-a" else "safe")
         reply.body["model"] = self.model
         return reply
+
+
+@pytest.fixture(autouse=True)
+def rows_file():
+    write_csv("rows.csv", ROWS)
+
+
+@pytest.fixture(name="server")
+def served_guard():
+    with serve(Served()) as served:
+        yield served
 
 
 def run(*arguments):
