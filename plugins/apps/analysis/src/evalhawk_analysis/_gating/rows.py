@@ -1,12 +1,16 @@
 """Rules on the rows themselves, for a regression suite, which is no sample."""
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
-from evalhawk_kernel import InputError
+import attrs
+
+from evalhawk_kernel import InputError, Observations
+from evalhawk_sdk.internal.measuring.observations import Answer
 from evalhawk_sdk.internal.messages.numbers import answer, count
 
 from .._comparing.changes import Better, changed_judge, is_labelled, no_good_way, row_caveats
 from .._comparing.flips import PassRule, direction, flipped
+from .._comparing.matching import Positions
 from .._comparing.pairing import Pairs
 from .._comparing.sides import LoadedSheet, subject_of
 from .._selection import option
@@ -40,17 +44,19 @@ def check_all_pass(side: LoadedSheet, better: Better | None) -> Check:
             f"mean with {option('min')} or {option('max')}, or choose another criterion."
         )
     meaning = _meaning(side, rule, is_labelled(rows))
-    # A row must be shown to pass, which takes a label for a judge and no bad label for an app.
-    doubted = {
-        row
-        for row, label in enumerate(rows.labels)
-        if (label is None if rule.by_labels else label not in (None, rule.good))
-    }
-    failing = failing_rows(side, rule, doubted)
-    if doubted and rule.by_labels:
-        meaning += f" Without a label, {count(len(doubted), 'row')} cannot pass."
-    elif doubted:
-        meaning += f" Labels say otherwise of {count(len(doubted), 'row')}."
+    if not rule.by_labels:
+        rows = _overruled(rows, _own_labels(side))
+        meaning += _noting_overruled(side.observations, rows)
+    elif unlabelled := rows.labels.count(None):
+        meaning += f" Without a label, {count(unlabelled, 'row')} cannot pass."
+    failing = _read(
+        side,
+        {
+            row: label
+            for row, label in enumerate(rows.labels)
+            if rows.statuses[row] != "decided" or not rule.passes(rows, row)
+        },
+    )
     total = count(len(rows.statuses), "row")
     found = f"{f'{len(failing):,}' if failing else 'None'} of {total} failed."
     return Check(
@@ -70,6 +76,10 @@ def check_no_regressions(pairs: Pairs, better: Better | None) -> Check:
         )
     rule = rule_of(pairs.candidate, better, pairs.of_judges)
     meaning = _meaning(pairs.candidate, rule, is_labelled(pairs.after))
+    # A benchmark's labels are the same whatever its guard says, so they would hide every flip.
+    if not (rule.by_labels or rule_of(pairs.candidate, better).by_labels):
+        judged, pairs = pairs.after, _both_overruled(pairs)
+        meaning += _noting_overruled(judged, pairs.after)
     worse = regressed_rows(pairs, rule)
     total = count(len(pairs.new_rows), "paired row")
     found = f"{f'{len(worse):,}' if worse else 'None'} of {total} got worse."
@@ -87,6 +97,42 @@ def check_no_regressions(pairs: Pairs, better: Better | None) -> Check:
     )
 
 
+def _own_labels(side: LoadedSheet) -> list[Answer | None]:
+    """A label that figures leave out, for being picked or used in tuning, still settles its row."""
+    rows = [(row.content, row.label) for row in side.sheet.rows()]
+    of_copies = {content: label for content, label in rows if label is not None}
+    return [of_copies.get(content) if label is None else label for content, label in rows]
+
+
+def _overruled(rows: Observations, labels: Sequence[Answer | None]) -> Observations:
+    """Put each label in the place of its row's verdict. An error stays one."""
+    statuses, decisions = list(rows.statuses), list(rows.decisions)
+    for row, label in enumerate(labels):
+        if label is not None and statuses[row] != "error":
+            statuses[row], decisions[row] = "decided", label
+    return attrs.evolve(rows, statuses=statuses, decisions=decisions, labels=labels)
+
+
+def _both_overruled(pairs: Pairs) -> Pairs:
+    def labels(side: LoadedSheet, rows: Positions, paired: Observations) -> list[Answer | None]:
+        own = _own_labels(side)
+        return [
+            x if own[at] is None else own[at] for at, x in zip(rows, paired.labels, strict=True)
+        ]
+
+    old = labels(pairs.baseline, pairs.old_rows, pairs.before)
+    new = labels(pairs.candidate, pairs.new_rows, pairs.after)
+    if pairs.after.criterion.scale:  # or a judge that rates lower than people fails every later run
+        old = [None if later is None else label for label, later in zip(old, new, strict=True)]
+    before, after = _overruled(pairs.before, old), _overruled(pairs.after, new)
+    return attrs.evolve(pairs, before=before, after=after)
+
+
+def _noting_overruled(judged: Observations, settled: Observations) -> str:
+    rows = sum(a != b for a, b in zip(judged.decisions, settled.decisions, strict=True))
+    return f" Labels overrule the judge on {count(rows, 'row')}." if rows else ""
+
+
 def _flipped_without_label(pairs: Pairs) -> list[FailingRow]:
     """Nothing shows that these did not get worse."""
     labels, statuses = pairs.after.labels, pairs.after.statuses
@@ -94,15 +140,15 @@ def _flipped_without_label(pairs: Pairs) -> list[FailingRow]:
     return rows_at(pairs.candidate, pairs.new_rows[blind].tolist())
 
 
-def failing_rows(side: LoadedSheet, rule: PassRule, also: Container[int] = ()) -> list[FailingRow]:
-    """Return the rows that are undecided, that the rule fails, or that are in `also`."""
+def failing_rows(side: LoadedSheet, rule: PassRule) -> list[FailingRow]:
+    """Return the rows that are undecided, or that the rule fails."""
     rows = side.observations
     return rows_at(
         side,
         {
             row
             for row, status in enumerate(rows.statuses)
-            if status != "decided" or rule.passes(rows, row) is False or row in also
+            if status != "decided" or rule.passes(rows, row) is False
         },
     )
 
@@ -116,7 +162,7 @@ def regressed_rows(pairs: Pairs, rule: PassRule) -> list[FailingRow]:
     return _read(pairs.candidate, {int(pairs.new_rows[i]): pairs.after.labels[i] for i in worse})
 
 
-def _read(side: LoadedSheet, labels: Mapping[int, bool | str | float | None]) -> list[FailingRow]:
+def _read(side: LoadedSheet, labels: Mapping[int, Answer | None]) -> list[FailingRow]:
     """Read the rows at these positions, whose labels may have come from the baseline."""
     return [
         FailingRow(
