@@ -217,9 +217,10 @@ def _point(
     line: int = 1,
     differs: str | None = None,
 ) -> Point:
+    why = "No row has a label." if is_corrected(metric) else "These rows do not define it."
     return Point(
         name=name,
-        estimate=metrics.estimate(rows, metric) or undefined("These rows do not define it."),
+        estimate=metrics.estimate(rows, metric) or undefined(why),
         rows=len(rows.statuses),
         undecided=undecided(rows),
         line=line,

@@ -18,7 +18,7 @@ from .._comparing.sides import LoadedSheet
 from .._selection import RunLike, RunOptions, Selection, option, warn
 from .periods import Period
 from .records import Point, Trend
-from .series import OverPeriods, OverRuns, find_changes
+from .series import OverPeriods, OverRuns, Series, find_changes
 
 
 def trend(
@@ -48,7 +48,7 @@ def trend(
         is_usual, first = not metric, sides[0]
         metric = metric or _usual_metric(sides, summaries)
         _check_metric(metric, sides)
-        over, undated = "run", 0
+        over, undated, judged = "run", 0, None
         if len(sides) > 1:
             series = OverRuns(sides, summaries, metric, better, is_usual)
         else:
@@ -56,13 +56,14 @@ def trend(
             series = OverPeriods(first, summaries[first.run], metric, better, column, over)
             if undated := first.sheet.size - sum(point.rows for point in series.points):
                 series.warnings.append(f"This leaves out {count(undated, 'row')} with no date.")
-        points = series.points
-        usable = [place for place, point in enumerate(points) if point.is_usable]
-        lines = [list(line) for _, line in groupby(usable, lambda place: points[place].line)]
-        steps = len(usable) - len(lines)
-        level = shared_level(2 * steps if steps > 1 else 1)
-        changes = find_changes(series, lines, level)
-        points = [attrs.evolve(point, change=changes.get(at)) for at, point in enumerate(points)]
+            if is_usual and is_corrected(metric):
+                name = judged_name(first.sheet.criterion)
+                judged = OverPeriods(first, summaries[first.run], name, better, column, over)
+        points, level, steps = _marked(series)
+        if judged:
+            series.warnings += _unconfirmed(
+                _marked(judged)[0], points, judged_name(first.sheet.criterion)
+            )
         info = first.run.metrics().info(metric)
     warnings = list(dict.fromkeys(series.warnings))
     warn(*warnings)
@@ -77,6 +78,27 @@ def trend(
         undated=undated,
         warnings=warnings,
     )
+
+
+def _marked(series: Series) -> tuple[list[Point], float, int]:
+    """Return the points with their changes, the level of those, and the steps that were tested."""
+    points = series.points
+    usable = [place for place, point in enumerate(points) if point.is_usable]
+    lines = [list(line) for _, line in groupby(usable, lambda place: points[place].line)]
+    steps = len(usable) - len(lines)
+    level = shared_level(2 * steps if steps > 1 else 1)
+    changes = find_changes(series, lines, level)
+    return [attrs.evolve(x, change=changes.get(at)) for at, x in enumerate(points)], level, steps
+
+
+def _unconfirmed(judged: Sequence[Point], corrected: Sequence[Point], metric: str) -> Iterator[str]:
+    """A period has few of the run's labels, so a real change may show only in the verdicts."""
+    for point, other in zip(judged, corrected, strict=True):
+        if point.change and not (other.change and other.change.outcome == point.change.outcome):
+            yield (
+                f"The verdicts alone are {point.change.outcome} from '{point.name}', which the "
+                f"labels do not confirm. Label more rows, or follow the metric '{metric}'."
+            )
 
 
 def _check_runs(runs: Sequence[Run], dated: bool) -> None:
@@ -103,8 +125,7 @@ def _usual_metric(sides: Sequence[LoadedSheet], summaries: Mapping[Run, Summary]
             f"'{criterion}' has classes. Name one with {option('metric')}, as in "
             f"'rate[{criterion.classes[0]}]'."
         )
-    # One run's sample is too small to correct each of its days.
-    if len(sides) > 1 and all(is_corrected(each.rows_metric or "") for each in results):
+    if all(is_corrected(each.rows_metric or "") for each in results):
         return corrected_name(judged_name(criterion))
     return judged_name(criterion)
 
