@@ -6,7 +6,7 @@ import pytest
 
 import evalhawk
 import evalhawk_analysis as analysis
-from support.analysed import label_sample, read_csv, refusal, result, write_csv
+from support.analysed import label_sample, rated_run, read_csv, refusal, result, write_csv
 from support.cli import evalhawk_cli
 
 ROWS = [{"id": n, "input": f"ask {n}"} for n in range(120)]
@@ -30,12 +30,12 @@ def run(name, *targets):
     evalhawk.evaluate(ROWS, helpful, criteria=criteria, name=name, **options)
 
 
-def label(name, size):
-    path = f"{name.replace('/', '-')}.csv"
-    analysis.sample_labels(name, path, size=size, criterion="helpful")
+def label(name, size, criterion="helpful", **options):
+    path = f"{name.replace('/', '-')}-{criterion}.csv"
+    analysis.sample_labels(name, path, size=size, criterion=criterion, **options)
     rows = [{**row, "label": row["output"].startswith("good")} for row in read_csv(path)]
     write_csv(path, list(rows[0]), [row.values() for row in rows])
-    analysis.import_labels(name, path, criterion="helpful")
+    analysis.import_labels(name, path, criterion=criterion)
 
 
 def board():
@@ -121,3 +121,78 @@ def test_apps_are_not_compared_on_their_judges_accuracy():
     assert "corrected_rate[good]" in refusal("compare", "old", "new")
     (found,) = analysis.compare("old", "new", metric="corrected_rate[good]").differences
     assert found.change.value == pytest.approx(-0.5)
+
+
+@pytest.mark.slow
+def test_the_share_that_passes_everything_goes_by_the_labels():
+    run("old", plain)
+    run("new", flatter)
+    label("new", 60)
+    found = result("report", "new", "--html", "new.html")["across"][0]["metrics"]["all_pass"]
+    truth = analysis.estimate("new", criterion="helpful").corrected  # every row is polite
+    assert (found["value"], found["low"], found["high"]) == (truth.value, truth.low, truth.high)
+    assert "from 60 labelled rows" in Path("new.html").read_text()
+    assert not analysis.gate("new", min={"all_pass": 0.5})
+    assert not analysis.gate("new", baseline="old", metrics="all_pass")
+    assert analysis.compare("old", "new", metric="all_pass").differences[0].outcome == "cannot tell"
+    label("old", 60)
+    (change,) = analysis.compare("old", "new", metric="all_pass").differences
+    assert change.outcome == "worse" and change.change.low < -0.5 < change.change.high
+
+
+@pytest.mark.slow
+def test_that_share_is_withheld_when_no_row_is_in_every_sample():
+    run("new", flatter)
+    label("new", 3)
+    label("new", 3, criterion="polite", seed=5)
+    found = result("report", "new")["across"][0]["metrics"]["all_pass"]
+    assert found["value"] is None and "one seed" in found["note"]
+
+
+def pick(name, labels):
+    path = write_csv(f"{name}-picked.csv", ["id", "label"], labels.items())
+    analysis.import_labels(name, path, design="picked", criterion="helpful")
+
+
+def failing(name, **conditions):
+    check = analysis.gate(name, criterion="helpful", **conditions).checks[-1]
+    return {int(row.id): row.label for row in check.rows}
+
+
+@pytest.mark.slow
+def test_a_rows_label_overrules_its_verdict_however_it_was_drawn():
+    run("old", plain)
+    run("new", lambda text: {0: "no", 1: "certainly", 2: "no", 3: "no"}.get(int(text[4:]), "good"))
+    regressions = {"baseline": "old", "no_regressions": True}
+    assert failing("new", **regressions) == {2: None, 3: None}
+    label("new", 1)  # beside a sample, picked labels count in no figure
+    pick("new", {1: False, 2: True})
+    assert failing("new", all_pass=True) == {0: None, 1: False, 3: None}
+    assert failing("new", **regressions) == {1: False, 3: None}
+    pick("old", {0: True, 3: False})
+    assert failing("new", **regressions) == {0: None, 1: False}
+
+
+def test_a_baselines_rating_by_people_counts_only_against_another():
+    rated_run("old", [3, 3, 3], labels=[5, 5, 5])
+    rated_run("new", [3, 3, 3], labels=[None, 4, 5])
+    check = analysis.gate("new", baseline="old", no_regressions=True).checks[-1]
+    assert [row.id for row in check.rows] == ["q1"]
+
+
+@pytest.mark.slow
+def test_a_trend_within_a_run_goes_by_the_labels():
+    rows = [{**row, "time": f"2026-03-0{1 + row['id'] // 60}"} for row in ROWS]
+
+    def app(text):
+        return plain(text) if int(text.split()[1]) < 60 else flatter(text)
+
+    criteria = [{"name": "helpful", "good": True}]
+    evalhawk.evaluate(rows, helpful, criteria=criteria, name="days", target=app)
+    label("days", 80)
+    found = analysis.trend("days")
+    first, second = (point.estimate for point in found.points)
+    assert first.low < 0.75 < first.high and second.low < 0.25 < second.high
+    assert found.points[1].change.outcome == "worse"
+    assert "The verdicts alone are better from '2026-03-02'" in found.warnings[0]
+    assert analysis.trend("days", metric="rate").points[1].change.outcome == "better"

@@ -3,7 +3,7 @@
 from ._decisions.describing import described_judge, revision_of, sent_prompt_of
 from ._decisions.file import Decision, read_decision
 from ._results import robustness
-from ._results.all_criteria import ALL_PASS, AllPass, JoinedSheet, teams
+from ._results.all_criteria import ALL_PASS, AllPass, JoinedSheet, is_sampled, teams
 from ._results.columns import error_kind
 from ._results.leaderboards import headline
 from ._results.money import spending_sentence
@@ -37,6 +37,7 @@ __all__ = [
     "headline",
     "held_to",
     "is_corrected",
+    "is_sampled",
     "judged_name",
     "load_metrics",
     "outcome",

@@ -20,6 +20,7 @@ from .changes import (
     changed_judge,
     describe,
     good_way,
+    is_labelled,
     left_out,
     row_caveats,
     unlabelled_change,
@@ -53,7 +54,7 @@ def difference(pairs: Pairs, question: Question, *, with_flips: bool = True) -> 
         statuses = zip(before.statuses, after.statuses, strict=True)
         is_decided = [both == ("decided", "decided") for both in statuses]
         left_open = is_decided.count(False)
-        if left_open and not is_corrected(metric):
+        if left_open and not (is_corrected(metric) or (pairs.members and is_labelled(after))):
             decided = [i for i, both in enumerate(is_decided) if both]
             before, after = take(before, decided), take(after, decided)
     outcome, doubts = _outcome(pairs, change, better, question)
@@ -116,6 +117,9 @@ def _outcome(
         and (why := unlabelled_change(pairs))
     ):
         of_candidate.append(why)
+    for member in pairs.members:
+        if why := unlabelled_change(member):
+            of_candidate.append(f"On '{member.after.criterion}': {why}")
     doubts = list(dict.fromkeys([*of_candidate, *of_baseline]))
     if why := changed_judge(pairs, question.metric):
         return "cannot tell", [*doubts, why]

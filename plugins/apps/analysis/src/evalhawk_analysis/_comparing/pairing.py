@@ -35,6 +35,7 @@ class Pairs:
     only_baseline: int = 0
     only_candidate: int = 0
     warnings: Sequence[str] = ()
+    members: Sequence["Pairs"] = ()  # of each criterion, if several are joined
 
     @property
     def crashed(self) -> list[int]:

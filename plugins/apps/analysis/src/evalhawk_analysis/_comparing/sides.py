@@ -31,6 +31,7 @@ class LoadedSheet:
         contents = threshold.read(sheet)
         self.observations, self._threshold = contents.observations, contents.tally.threshold
         self.label_warnings = contents.label_warnings
+        self.labelled_sheets = [sheet]  # whose labels it rests on
 
     @cached_property
     def keys(self) -> Keys:

@@ -47,9 +47,10 @@ def check_regressions(
     # With one, every check must be shown to hold, and more of them only make passing harder.
     level = shared_level(len(asked) if margin is None else 1)
     checks = [_check(pairs, metric, margin, better, level) for pairs, metric in asked]
+    unnamed = [each for pairs in joint for each in pairs.members] if metrics else every
     for pairs in every:
         subject = subject_of(pairs.candidate.sheet)
-        if not metrics and (why := unlabelled_change(pairs)):
+        if pairs in unnamed and (why := unlabelled_change(pairs)):
             name = "the change can be corrected"
             checks.append(Check(subject=subject, name=name, passed=False, sentence=why))
         if margin is None and (crashed := pairs.crashed):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from evalhawk.internal import is_corrected
+from evalhawk.internal import ALL_PASS, is_corrected
 from evalhawk_sdk.internal.measuring.metric_set import MetricSet
 
 from .._comparing.changes import RISK
@@ -12,11 +12,11 @@ from .._comparing.sides import LoadedSheet
 
 def label_rounds(sides: Iterable[LoadedSheet], metric: str, metrics: MetricSet) -> int:
     """Count the samples of one design that the metric rests on, so two phases are one round."""
-    if not (is_corrected(metric) or metrics.info(metric).against_labels):
+    if not (is_corrected(metric) or metric == ALL_PASS or metrics.info(metric).against_labels):
         return 1
     rounds = [1]
-    for side in sides:
-        answered = {(each.design, each.sample, each.content) for each in side.sheet.answers()}
+    for sheet in (sheet for side in sides for sheet in side.labelled_sheets):
+        answered = {(each.design, each.sample, each.content) for each in sheet.answers()}
         sizes = Counter((design, sample) for design, sample, _ in answered)
         # The web app stores each answer as a sample of its own, and stops on a count or width.
         designs = [design for (design, _), size in sizes.items() if size > 1]
