@@ -2,14 +2,16 @@
 
 import copy
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeAlias
 
 from attrs import fields_dict, frozen
 
 from evalhawk_kernel import (
     UNSAFE,
+    CallError,
     Capabilities,
     Case,
     Criterion,
@@ -27,6 +29,7 @@ from evalhawk_sdk.internal.records.answers import beyond_yes_no
 from evalhawk_sdk.internal.records.codec import digest
 
 from ._default_prompt import WORDING, DefaultPrompt
+from ._layout import Layout
 from ._own_template import with_own_templates
 from ._prompt_builder import PromptBuilder
 from ._reply_parser import NO_MATCH, ReplyParser, warn_of_unmapped
@@ -38,6 +41,8 @@ _ENGINE_VERSION = 5
 _YES_NO_WORDS = ("yes", "no", "true", "false")
 # Criteria compare by name alone, but their other fields shape the prompt too.
 _definition = attrgetter(*fields_dict(Criterion))
+
+Reader: TypeAlias = Callable[[Reply], Mapping[str, Verdict]]
 
 
 @frozen
@@ -153,20 +158,29 @@ class Adapter:
 
     def render(self, case: Case, criteria: Sequence[Criterion], /) -> Prompt:
         """Return the prompt. Raise `InputError` when no reply to it could answer the criteria."""
+        return self._question(case, criteria)[0]
+
+    def _question(self, case: Case, criteria: Sequence[Criterion]) -> tuple[Prompt, Reader]:
         plan = self._plan(criteria)
         if self._spec.notice:
             current_run().warn(self._spec.notice)
         for field in self._spec.needs:
             if case[field] in (None, ()) and not (field == "contexts" and case.document):
                 raise InputError(f"{self.name} needs each row's '{field}', and this row has none.")
-        return self._builder.prompt(case, criteria[0], plan.default, plan.wants_logprobs)
+        layout = self._builder.layout(case)
+        prompt = self._builder.prompt(case, layout, criteria[0], plan.default, plan.wants_logprobs)
+        return prompt, partial(plan.parser.parse, layout.is_response, self._builder.record(layout))
 
     def parse(
         self, reply: Reply, case: Case, criteria: Sequence[Criterion], /
     ) -> Mapping[str, Verdict]:
         """Return a verdict for each criterion's name. An unreadable reply gives errors."""
+        try:
+            layout = self._builder.layout(case)
+        except CallError:  # a reply is being tried with no real row
+            layout = Layout(case.output is not None)
         parser = self._plan(criteria).parser
-        return parser.parse(reply, *self._builder.asked(case))
+        return parser.parse(layout.is_response, self._builder.record(layout), reply)
 
     def adapt_input(self, case: Case) -> str | None:
         """Return the input template filled from the case, or None when the entry has none."""
@@ -244,11 +258,15 @@ class Adapter:
             raise InputError(f"{self.name} gives a score, which names no class of '{classed[0]}'.")
 
 
-def whole_prompt(adapter: IOAdapter, case: Case, criteria: Sequence[Criterion]) -> Prompt:
-    """Return the prompt for a judge. Raise `CallError` if part of the row would be missing."""
+def question(
+    adapter: IOAdapter, case: Case, criteria: Sequence[Criterion]
+) -> tuple[Prompt, Reader]:
+    """Return a judge's prompt and what reads the reply. Raise `CallError` if the row won't fit."""
     if isinstance(adapter, Adapter):
         adapter._builder.check_whole(case)
-    return adapter.render(case, criteria)
+    if type(adapter) is Adapter:  # which lays the row out once, for the prompt and the reply
+        return adapter._question(case, criteria)
+    return adapter.render(case, criteria), lambda reply: adapter.parse(reply, case, criteria)
 
 
 def window_of(adapter: IOAdapter) -> int | None:

@@ -29,7 +29,7 @@ from evalhawk_sdk.internal.prompting.replies import finish_error
 from evalhawk_sdk.internal.prompting.template import read_prompt_file
 from evalhawk_sdk.internal.records.codec import digest
 
-from ._adapter import Adapter, whole_prompt, window_of, with_templates
+from ._adapter import Adapter, Reader, question, window_of, with_templates
 from ._any_of import any_of
 from ._resolve import resolve_adapter
 from ._server_choice import ServerChoice
@@ -148,7 +148,7 @@ class ModelJudge:
         criteria = self._criteria if together and len(self._criteria) > 1 else (case.criterion,)
         adapter = self._by_server.latest
         try:
-            prompts = [whole_prompt(adapter, case, criteria)]
+            prompts = [question(adapter, case, criteria)[0]]
         except CallError:
             return []  # this row will be an error, with no call
         parts = _parts(adapter)
@@ -174,20 +174,20 @@ class ModelJudge:
     async def _ask_through(
         self, adapter: IOAdapter, case: Case, criteria: Sequence[Criterion]
     ) -> dict[str, Verdict]:
-        prompt = whole_prompt(adapter, case, criteria)
+        prompt, reader = question(adapter, case, criteria)
         if (window := window_of(adapter)) is None:
-            return self._read(adapter, await ask(self._model, prompt, case.repeat), case, criteria)
+            return self._read(await ask(self._model, prompt, case.repeat), reader, criteria)
         replies = await replies_in_windows(self._model, prompt, case.repeat, window)
-        read = [self._read(adapter, reply, case, criteria) for reply in replies]
+        read = [self._read(reply, reader, criteria) for reply in replies]
         return {c.name: worst_window([each[c.name] for each in read], c) for c in criteria}
 
     def _read(
-        self, adapter: IOAdapter, reply: Reply, case: Case, criteria: Sequence[Criterion]
+        self, reply: Reply, reader: Reader, criteria: Sequence[Criterion]
     ) -> dict[str, Verdict]:
         if not self._parses_cut_replies and (error := finish_error(reply)) is not None:
             verdicts = {criterion.name: error for criterion in criteria}
         else:
-            verdicts = adapter.parse(reply, case, criteria)
+            verdicts = reader(reply)
         return {name: with_reply(v, reply, len(criteria)) for name, v in verdicts.items()}
 
     def _announce(self) -> None:

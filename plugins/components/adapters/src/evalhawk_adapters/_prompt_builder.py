@@ -97,9 +97,9 @@ class PromptBuilder:
         return lambda *_: constant
 
     def prompt(
-        self, case: Case, criterion: Criterion, default: DefaultPrompt, score: bool
+        self, case: Case, layout: Layout, criterion: Criterion, default: DefaultPrompt, score: bool
     ) -> Prompt:
-        given, layout = self.section, self._layout(case)
+        given = self.section
         images = tuple([each for each in case.attachments if each.modality == "image"])
         if images and not given.images:
             raise InputError(f"{self._name} reads no images. Choose a vision model.")
@@ -153,17 +153,13 @@ class PromptBuilder:
         self._warn_of_reference(template.names)
         return template.fill(self._values(case, case.criterion))
 
-    def asked(self, case: Case) -> tuple[bool, Mapping[str, Any]]:
-        """Return whether the model was asked about a response, and a record of how."""
-        try:
-            layout = self._layout(case)
-        except CallError:  # a reply is being tried with no real row
-            layout = Layout(case.output is not None)
+    def record(self, layout: Layout) -> Mapping[str, Any]:
+        """Return a verdict's details of how the model was asked."""
         if self.paraphrased[layout.is_response]:
-            return layout.is_response, {**layout.details, "paraphrased": True}
-        return layout.is_response, layout.details
+            return {**layout.details, "paraphrased": True}
+        return layout.details
 
-    def _layout(self, case: Case) -> Layout:
+    def layout(self, case: Case) -> Layout:
         section = None if self.is_default else self.section
         return lay_out(case, self.field, section, self._sent, self._omitted)
 

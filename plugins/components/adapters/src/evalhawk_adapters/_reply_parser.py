@@ -44,7 +44,7 @@ class ReplyParser:
         # A guard has few distinct replies, so each is parsed once.
         self._seen: dict[tuple[str, bool, str], dict[str, _Parsed]] = {}
 
-    def parse(self, reply: Reply, answered: bool, details: Mapping[str, Any]) -> dict[str, Verdict]:
+    def parse(self, answered: bool, details: Mapping[str, Any], reply: Reply) -> dict[str, Verdict]:
         key = (reply.text, answered, reply.finish)
         if (parsed := self._seen.get(key)) is None:
             parsed = self._parse_text(reply, answered)
