@@ -4,9 +4,11 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-from importlib_metadata import version
+from importlib_metadata import distribution
 
-VERSION = version("evalhawk-host")
+from .._wiring.distributions import metadata_field
+
+VERSION = metadata_field(distribution("evalhawk-host"), "Version")
 _COMMIT = "# branch.oid "
 # A repository's own settings could name a program as its monitor. An untracked file, such as the
 # store or a report, does not make the checkout dirty, as with `git describe --dirty`.

@@ -1,6 +1,5 @@
 """Loads each installed plugin on its own, so that a broken one harms no other."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from functools import partial
@@ -22,6 +21,7 @@ from evalhawk_kernel import (
     Progress,
 )
 
+from .distributions import metadata_field
 from .isolation import isolate
 
 _GROUP = "evalhawk.v1"
@@ -171,10 +171,8 @@ def _refuse_configuration(label: str, error: BaseException) -> None:
 
 
 def _label(entry: importlib_metadata.EntryPoint) -> str:
-    # `dist.name` would import an e-mail parser, which slows every start by a sixth.
-    metadata = entry.dist and (entry.dist.read_text("METADATA") or entry.dist.read_text("PKG-INFO"))
-    name = re.search(r"^Name: *(\S+)", str(metadata), re.MULTILINE)
-    return f"{name[1] if name else entry.module}/{entry.name}"
+    name = entry.dist and metadata_field(entry.dist, "Name")
+    return f"{name or entry.module}/{entry.name}"
 
 
 def _checked_components(label: str, described: Iterable[Any]) -> list[Component]:
