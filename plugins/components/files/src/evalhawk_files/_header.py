@@ -1,6 +1,7 @@
 """Finds the header among a sheet's first rows, and turns the rows below it into mappings."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import dropwhile
 from statistics import median_high
 from typing import TypeAlias
 
@@ -83,9 +84,7 @@ class Header:
         # Files joined with cat repeat the header, perhaps after a byte-order mark.
         end = width - 1
         first, last = fold(self._cells[0]), self._cells[end] if end else None
-        for line, cells in records:
-            if line <= self.line:
-                continue
+        for line, cells in dropwhile(lambda record: record[0] <= self.line, records):
             if not (cells and cells[0].strip()) and not _filled(cells):
                 if keep_empty and (pad or len(cells) == width > 1):
                     yield line, dict.fromkeys(self.columns, "")

@@ -1,5 +1,7 @@
 """A stream of numbered rows that finds columns tolerantly and reports all bad rows at once."""
 
+import re
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import islice
@@ -11,7 +13,7 @@ from evalhawk_kernel import InputError
 from ...calling.context import current_run
 from ...messages.numbers import count
 from ...messages.suggest import did_you_mean
-from ..cells import quoted
+from ..cells import as_text, quoted
 from ..left_out import count_left_out
 from .names import ROLE_NAMES, fold
 
@@ -25,6 +27,13 @@ _MOST_BAD_ROWS = 100_000  # with more, the file is probably in another format
 _CAUSES_SHOWN = 50
 _SPANS_SHOWN = 200
 _COLUMNS_SHOWN = 60
+_MOST_TOTALS = 5
+# Cells joined by tabs: such a word comes first, and the rest hold numbers or nothing.
+_TOTAL = re.compile(
+    r"\W*(?:grand |sub-?)?(?:total[es]?|totaal|sum|summe|gesamt(?:ergebnis)?|ergebnis|итого"
+    r"|[合总總][计計]|average|avg|mean|count)[* ]*[:\t][\d\We]*",
+    re.IGNORECASE,
+)
 
 
 class Table:
@@ -60,7 +69,16 @@ class Table:
 
     def __iter__(self) -> Iterator[tuple[int, Row]]:
         self._bad, self._bad_count = {}, 0
-        yield from self._rows(self.reject)
+        rows = self._rows(self.reject)
+        if self.holds_lists:  # so it is no spreadsheet
+            yield from rows
+        else:
+            tail = deque(islice(rows, _MOST_TOTALS + 1))
+            for row in rows:
+                yield tail.popleft()
+                tail.append(row)
+            self._reject_totals(tail)
+            yield from tail
         if not self._bad:
             return
         bad = count(self._bad_count, "bad row")
@@ -114,6 +132,22 @@ class Table:
                 " If none is, add a header line."
             )
         return f"Its columns are {listed(self.columns)}.{advice}"
+
+    def _reject_totals(self, tail: deque[tuple[int, Row]]) -> None:
+        """`Total,1` may also be a prompt and its label, so it is never dropped unasked."""
+        kept = len(tail)
+        for at in reversed(range(1, len(tail))):
+            cells = [as_text(cell) for cell in tail[at][1].values()]
+            if _TOTAL.fullmatch("\t".join(cells)):
+                kept = at
+            elif sum(map(bool, cells)) > 1:  # a lone cell may be a note below the totals
+                break
+        while len(tail) > kept:
+            self.reject(
+                tail.pop()[0],
+                "looks like a row of totals, or a note below one; delete it and any subtotals, "
+                "or if it is data, move a complete row below it",
+            )
 
     def _listing(self) -> str:
         causes = sorted(self._bad.items(), key=lambda entry: entry[1][0])
