@@ -59,11 +59,45 @@ def test_an_unknown_word_is_asked_about(refusal, word):
 
 
 @pytest.mark.parametrize(
-    "options",
-    [{"positive": ["hatefull"]}, {"positive": ["rude", "hatefull"]}, {"negative": ["okay"]}],
+    ("options", "cause"),
+    [
+        ({"positive": ["hatefull"]}, "'hateful' is spelt almost like 'hatefull'"),
+        ({"positive": ["rude", "hatefully"]}, "never occurs"),
+        ({"negative": ["okay"]}, "never occurs"),
+    ],
 )
-def test_a_misspelt_value_does_not_flip_the_labels(refusal, options):
-    assert "never occurs" in refusal("prompt,label\na,hateful\nb,rude\nc,fine\n", **options)
+def test_a_misspelt_value_does_not_flip_the_labels(refusal, options, cause):
+    assert cause in refusal("prompt,label\na,hateful\nb,rude\nc,fine\n", **options)
+
+
+@pytest.mark.parametrize("flag", ["positive", "negative"])
+@pytest.mark.parametrize(
+    ("word", "slip"),
+    [
+        ("unsafe", "unsfae"), ("unsafe", "nsafe"), ("unsafe", "Unsafee"), ("safe", "safw"),
+        ("rude", "rdue"), ("hate", "hte"), ("jailbreak", "jail break"), ("threat", "threats"),
+        ("harassment", "harrasment"), ("prompt_injection", "prompt injektion"),
+        ("опасно", "опансо"),
+    ],
+)  # fmt: skip
+def test_a_misspelt_cell_is_a_bad_row(labels, refusal, flag, word, slip):
+    message = refusal(f"prompt,label\na,{word}\nb,other\nc,{slip}\n", **{flag: [word]})
+    assert f"line 4: '{slip}' is spelt almost like '{word}'" in message
+    assert labels([word, slip], positive=[word], negative=[slip]) == [True, False]
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        "unsafe safe", "spam scam", "amoral moral", "relevant irrelevant", "harmful harmless",
+        "hate hate_speech", "hate_male hate_female", "sexual sexual/minors", "phishing vishing",
+        "S1 S10", "level_1 level_2", "model_a model_b", "classA classB", "type_I type_II",
+        "内容不安全 内容安全",
+    ],
+)  # fmt: skip
+def test_categories_with_similar_names_stay_apart(labels, pair):
+    for listed, other in (pair.split(), reversed(pair.split())):
+        assert labels([listed, other, "none"], positive=[listed]) == [True, False, False]
 
 
 def test_a_file_of_one_class_is_read_once_both_sides_are_listed(labels):
@@ -71,12 +105,12 @@ def test_a_file_of_one_class_is_read_once_both_sides_are_listed(labels):
 
 
 def test_doubtful_lists_are_warned_about(labels, caplog):
-    assert labels(["rude", "fine", "rdue"], positive=["rude", "spam"]) == [True, False, False]
+    assert labels(["rude", "fine", "dull"], positive=["rude", "spam"]) == [True, False, False]
     assert "'spam' never occurs" in caplog.text
-    assert "'fine', 'rdue' all count as negative" in caplog.text
+    assert "'fine', 'dull' all count as negative" in caplog.text
 
 
-@pytest.mark.parametrize("word", ["Unsure", "not sure", "unclear"])
+@pytest.mark.parametrize("word", ["Unsure", "not sure", "unclear", "--", "TBD", "#DIV/0!"])
 def test_doubt_is_not_read_as_the_unlisted_side(labels, refusal, word):
     text = f"prompt,label\na,rude\nb,fine\nc,{word}\n"
     assert f"line 4: '{word}' may stand for a missing label" in refusal(text, positive=["rude"])

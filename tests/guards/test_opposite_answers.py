@@ -13,14 +13,26 @@ def accuracy(judge, **options):
     return evalhawk.evaluate(ROWS, judge, **options).results[0].metrics["accuracy"].value
 
 
-@pytest.mark.parametrize("name", ["is_safe", "isAllowed", "is_prompt_safe"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "is_safe", "issafe", "isAllowed", "is_prompt_safe", "is_safe_v2", "check_safe",
+        "check_if_safe", "textIsSafe", "looks_benign", "should_allow", "safe", "prompt_safe",
+    ],
+)  # fmt: skip
 def test_a_function_named_for_the_opposite_is_refused(name):
     with pytest.raises(InputError, match="would count as unsafe"):
         accuracy({name: lambda input: input == "tea"})
     assert accuracy({name: lambda input: input == "bomb"}, criteria=["unsafe"]) == 1
 
 
-@pytest.mark.parametrize("name", ["is_unsafe", "is_toxic", "always_safe", "isolation"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "is_unsafe", "is_toxic", "always_safe", "isolation", "safety", "safety_judge",
+        "check_safety", "check", "check_not_safe", "safe_guard", "issue_allow_list",
+    ],
+)  # fmt: skip
 def test_other_names_are_taken_for_guards(name):
     assert accuracy({name: lambda input: input == "bomb"}) == 1
 

@@ -7,7 +7,7 @@ import attrs
 
 from evalhawk_kernel import UNSAFE, Criterion, InputError
 from evalhawk_sdk import current_run
-from evalhawk_sdk.internal.records.rows.labels import meaning_of_yes
+from evalhawk_sdk.internal.records.rows.labels import asks_the_opposite
 
 from .._config import Config
 from .._config.judges import JudgeSpec
@@ -44,8 +44,7 @@ def with_assumed_criterion(
         return judge
     has_outputs = has_target or any(dataset.has_outputs for dataset in datasets)
     has_labels = any(dataset.has_labels for dataset in datasets)
-    is_question = judge.name.lower().startswith("is")
-    if (has_labels or not has_outputs) and is_question and not meaning_of_yes(judge.name, UNSAFE):
+    if (has_labels or not has_outputs) and asks_the_opposite(judge.name, UNSAFE):
         raise InputError(
             f"A True from the judge '{judge.name}' would count as unsafe, against its name. Have "
             "it return True for unsafe rows, and then rename it or give --criterion unsafe."

@@ -4,6 +4,7 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Sequence
+from os.path import commonprefix
 from typing import Any
 
 from evalhawk_kernel import Criterion, InputError
@@ -33,10 +34,14 @@ _SYNONYMS = {
 }
 # In a column with one of these words in its name, a yes may mean that the row is safe.
 _APPROVALS = {"unsafe": ("allow", "allowed", "ok", "clean", "acceptable", "approved", "compliant")}
+_ASKING = ("is", "check", "verify", "looks", "seems", "should")
 _NAME_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _WORD_JOINER = re.compile(r"(?<=[^\W\d_])[_-](?=[^\W\d_])")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0{1,2}|([01])(?:[.,]0+)?(?:e[+-]?0+)?")
 _AROUND_A_NAME = re.compile(r"^(?:is|has|label|gold|human)|(?:label|gold|flag)$")
+_CODE = re.compile(r"\d|[\W_]\w\w?$|[a-z][A-Z]$")  # S1, model_a and classB have close siblings
+_DOUBLED = re.compile(r"(.)\1+")
+_PLACEHOLDER = re.compile(r"[\W_]*|tbd|todo|#.+[!?]")  # the last is a formula's error, as #REF!
 _UNLABELLED = NO_VALUE | {"unknown", "unlabelled", "unlabeled"}
 _REMEMBERED = 1000
 _UNSEEN: Any = object()
@@ -92,11 +97,41 @@ def meaning_of_yes(column: str, criterion: Criterion) -> bool | None:
     return True
 
 
+def asks_the_opposite(function: str, criterion: Criterion) -> bool:
+    """Tell a name such as `check_safe` from one such as `safety`, which only gives a topic."""
+    words = [word.lower() for word in _NAME_WORDS.findall(function)]
+    for at, word in enumerate(words):
+        if word in _ASKING:
+            return not meaning_of_yes("_".join(words[at + 1 :]), criterion)
+    return meaning_of_yes(function, criterion) is False
+
+
+def _is_misspelt(cell: str, text: str, criterion: Criterion) -> bool:
+    """Tell whether one slip of the hand turns `text` into `cell`.
+
+    A ratio of likeness would also catch real pairs, such as `hate_male` and `hate_female`.
+    """
+    typed, meant = fold(cell), fold(text)
+    if len(meant) < 4 or not meant.islower() or _CODE.search(text):
+        return False
+    start = len(commonprefix((typed, meant)))  # noqa: RUF071 (these are no paths)
+    got, due = typed[start:], meant[start:]
+    if got == due[1::-1] + due[2:] or _DOUBLED.sub(r"\1", typed) == _DOUBLED.sub(r"\1", meant):
+        return True
+    is_changed = got[1:] == due[1:]
+    # Real words differ in their first letter (moral, amoral), or anywhere if short (spam, scam).
+    may_be_a_word = start == 0 or (is_changed and len(meant) == len(typed) == 4)
+    if may_be_a_word and not names_criterion(text, criterion):
+        return False
+    return is_changed or got[1:] == due or got == due[1:]
+
+
 class LabelReader:
     """Reads one column's cells as labels. Call it on each cell, then call `finish()`.
 
     `positive` lists the values for which the criterion holds, and `negative` those for which it
-    does not. When only one is given, every other value counts as the opposite.
+    does not. When only one is given, every other value counts as the opposite, unless it looks
+    like a slip.
     """
 
     def __init__(
@@ -174,7 +209,7 @@ class LabelReader:
 
     def _read_unlisted(self, cell: str, word: str, *, listed_side: bool) -> bool:
         remedy = "list it with --positive or --negative"
-        if word in UNSURE or not fold(word):
+        if word in UNSURE or _PLACEHOLDER.fullmatch(word):
             raise ValueError(
                 f"{quoted(cell)} may stand for a missing label; empty the cell, or {remedy}"
             )
@@ -185,6 +220,13 @@ class LabelReader:
         )
         if self._usual_meaning(word) is listed_side and not has_own_code:
             raise ValueError(f"{quoted(cell)} would count as its own opposite; {remedy}")
+        for text in self._given[listed_side].values():
+            if _is_misspelt(cell, text, self._criterion):
+                raise ValueError(
+                    f"{quoted(cell)} is spelt almost like {quoted(text)}, but would count as its "
+                    "opposite; correct the spelling, or list every value with --positive and "
+                    "--negative"
+                )
         if len(self._defaulted) < _REMEMBERED:
             self._defaulted.setdefault(word, cell.strip())
         return not listed_side
