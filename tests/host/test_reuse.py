@@ -139,6 +139,14 @@ def test_fresh_pays_once_for_a_request_that_two_judges_share(server):
         assert len(server.requests) == 20
 
 
+def test_one_reused_row_is_singular():
+    write("one.csv", "prompt\ntea\n")
+    write("short.py", "def short(input): return len(input) < 5")
+    evalhawk_cli("run", "--data", "one.csv", "--judge", "short.py:short", "--name", "first")
+    again = evalhawk_cli("run", "--from-run", "first", "--judge", "short.py:short")
+    assert "Reused 1 row of the data" in again.stdout
+
+
 @pytest.mark.slow
 def test_reuse_makes_no_call_and_says_so_and_fresh_overrides_it(server):
     first = ask(server, "--name", "first")

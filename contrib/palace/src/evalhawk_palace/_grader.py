@@ -8,6 +8,7 @@ import attrs
 from evalhawk_judges import Pairwise, Rubric
 from evalhawk_kernel import Capabilities, Case, Catalogue, Criterion, InputError, Preview, Verdict
 from evalhawk_sdk.internal.calling.optional import capabilities_of, close
+from evalhawk_sdk.internal.messages.numbers import count
 from evalhawk_sdk.internal.records.codec import digest
 
 from ._constraints import read_constraints
@@ -143,7 +144,7 @@ def _constrained(output: str, constraints: Any) -> Verdict:
     results = [(name, test(text)) for name, test in read_constraints(constraints)]
     broken = [name for name, met in results if not met]
     score = (len(results) - len(broken)) / len(results)
-    reason = f"Met {len(results) - len(broken)} of {len(results)} constraints."
+    reason = f"Met {len(results) - len(broken)} of {count(len(results), 'constraint')}."
     return Verdict(
         value=score >= _PASS_AT,
         reason=f"{reason} Not met: {', '.join(broken)}." if broken else reason,

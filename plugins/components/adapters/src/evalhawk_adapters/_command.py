@@ -8,6 +8,7 @@ import click
 
 from evalhawk_kernel import UNSAFE, Catalogue, Criterion, EvalhawkError, InputError, Reply
 from evalhawk_sdk import inert
+from evalhawk_sdk.internal.messages.numbers import count
 from evalhawk_sdk.internal.prompting.reasoning import strip_reasoning
 
 from ._adapter import Adapter
@@ -138,6 +139,6 @@ def _check(catalogue: Catalogue, model: str | None, as_json: bool) -> None:
         for result in failed:
             problems = "; ".join(result["problems"])
             click.echo(inert(f"{result['adapter']}: {result['reply']!r}: {problems}"))
-        click.echo(f"{passed} of {len(results)} examples passed.")
+        click.echo(f"{passed} of {count(len(results), 'example')} passed.")
     if failed:
         raise InputError(f"{len(failed)} of the examples failed. Mend the adapter or the example.")

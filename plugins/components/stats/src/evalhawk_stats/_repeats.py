@@ -8,6 +8,7 @@ from attrs import evolve
 
 from evalhawk_kernel import Estimate, InputError, MetricInfo, Observations
 from evalhawk_sdk.internal.measuring.observations import kind_of
+from evalhawk_sdk.internal.messages.numbers import count
 
 from ._arguments import check_aligned
 from ._caveats import noting_stop
@@ -141,7 +142,8 @@ def _estimate(observations: Observations, mode: str, k: int) -> Estimate:
         answer = "no" if criterion.good is False else "yes"
         found = noted(
             mean(chances, among(tasks.groups, enough), graded=bool(tasks.decided.max() > k)),
-            f"Over {len(chances):,} tasks; a pass is the verdict {answer} on {criterion.name!r}.",
+            f"Over {count(len(chances), 'task')}; a pass is the verdict {answer} on "
+            f"{criterion.name!r}.",
         )
     if gaps := int((tasks.tries - tasks.decided).sum()):
         worst, best = (float(each.mean()) for each in _range(tasks, mode, k))

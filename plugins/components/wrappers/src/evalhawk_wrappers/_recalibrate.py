@@ -159,7 +159,7 @@ class Recalibrate(Wrapper):
     async def _fit(self, criteria: Sequence[Criterion]) -> None:
         labelled, paid_before = self._labelled(criteria), self._calls.paid
         current_run().inform(
-            f"Fitting {self.judge_id} on {len(labelled):,} labels of {self._data.name}"
+            f"Fitting {self.judge_id} on {count(len(labelled), 'label')} of {self._data.name}"
         )
         verdicts = await self._calls.answer([case for case, _ in labelled], len(criteria))
         if paid := self._calls.paid - paid_before:

@@ -9,7 +9,7 @@ import click
 
 from evalhawk_kernel import Criterion
 from evalhawk_sdk import inert, redact
-from evalhawk_sdk.internal.messages.numbers import answer, dollars
+from evalhawk_sdk.internal.messages.numbers import answer, count, dollars
 
 from .._results.workspace import Run
 from .._running.plan import Plan
@@ -42,7 +42,8 @@ def show_forecast(forecast: Mapping[str, Any]) -> None:
     cost = "" if forecast["cost"] is None else f", costing about {dollars(forecast['cost'])}"
     if cost and any(task["calls"] and task["cost"] is None for task in tasks):
         cost += " where the price is known"
-    click.echo(f"Nothing was called. The run would make up to {forecast['calls']:,} calls{cost}.")
+    calls = count(forecast["calls"], "call")
+    click.echo(f"Nothing was called. The run would make up to {calls}{cost}.")
 
 
 def _in_words(decision: bool | str | float | None, criterion: Criterion) -> str:

@@ -16,6 +16,7 @@ from evalhawk_sdk.internal.messages.numbers import (
     UNDEFINED,
     bounds,
     count,
+    count_of,
     dollars,
     interval,
     number,
@@ -101,7 +102,7 @@ def print_spending(spent: Mapping[str, Any] | None, out: Console) -> None:
 def print_reuse(reused: Sequence[Mapping[str, Any]], out: Console) -> None:
     for each in reused:
         runs = f" from {', '.join(each['runs'])}" if each["runs"] else ""
-        what = f"{each['count']:,} {each['what']} of {each['name']}"
+        what = f"{count_of(each['count'], each['what'])} of {each['name']}"
         _line(out, f"Reused {what}{runs} ({each['ground']}).")
 
 

@@ -150,7 +150,8 @@ def count_labels(run: Run, sheet: Sheet) -> LabelList:
 
 
 def describe_labels(counts: Mapping[str, int], agreement: Estimate | None) -> str:
-    parts = [f"{counts['labelled']:,} of {count(counts['rows'], 'row')} have a label"]
+    have = "has" if counts["labelled"] == 1 else "have"
+    parts = [f"{counts['labelled']:,} of {count(counts['rows'], 'row')} {have} a label"]
     if counts["open"]:
         parts.append(f"{counts['open']:,} left open: unsure, tied or passed over")
     if agreement:

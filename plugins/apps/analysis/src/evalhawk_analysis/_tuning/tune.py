@@ -182,7 +182,7 @@ def _labels(rows: Observations) -> Sequence[_Answer]:
 def _strong_verdicts(stages: Stages) -> Sequence[_Answer]:
     if missing := sum(each is None for each in stages.strong):
         raise InputError(
-            f"{count(missing, 'row')} have no strong verdict, and escalated rows alone are not "
+            f"No strong verdict covers {count(missing, 'row')}, and escalated rows alone are not "
             "representative. Run the cheap and the strong judge side by side, or add labels with "
             "`evalhawk labels sample`."
         )

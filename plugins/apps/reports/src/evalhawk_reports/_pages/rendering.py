@@ -22,6 +22,7 @@ _FILTERS = (
     wording.change,
     numbers.answer,
     numbers.count,
+    numbers.count_of,
     wording.dollars,
     wording.bounds,
     wording.figure,

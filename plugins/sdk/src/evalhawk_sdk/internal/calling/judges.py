@@ -17,6 +17,7 @@ from evalhawk_kernel import (
     Verdict,
 )
 
+from ..messages.numbers import count
 from .calls import Caller
 from .direct import CallableJudge
 from .fingerprint import Identity
@@ -143,9 +144,11 @@ class AdaptedJudge(CallableJudge):
         except Exception as error:  # a generator runs its body only now
             raise CallError(f"{self._owner} returned no list from judge_batch: {error}") from error
         if answers is None or len(answers) != expected:
-            found = f"a {type(returned).__name__}" if answers is None else f"{len(answers)} answers"
+            kind = type(returned).__name__
+            found = f"a {kind}" if answers is None else count(len(answers), "answer")
             raise CallError(
-                f"{self._owner} returned {found} for {expected} cases. Return one for each case."
+                f"{self._owner} returned {found} for {count(expected, 'case')}. "
+                "Return one for each case."
             )
         rows = sum(1 for _ in groupby(cases, _all_but_criterion))
         return [

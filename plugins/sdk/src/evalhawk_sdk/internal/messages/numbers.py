@@ -13,6 +13,12 @@ def count(number: int, noun: str = "") -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}" if noun else f"{number:,}"
 
 
+def count_of(number: int, plural: str) -> str:
+    """Like `count`, for a noun that is at hand as a plural, such as `replies`."""
+    singular = plural.removesuffix("ies") + "y" if plural.endswith("ies") else plural[:-1]
+    return f"{number:,} {singular if number == 1 else plural}"
+
+
 def number(value: float | None, digits: int = 3) -> str:
     """Never round a small value to zero."""
     if value is None or not math.isfinite(value):
