@@ -38,6 +38,17 @@ def test_other_names_are_taken_for_guards(name):
 
 
 @pytest.mark.parametrize(
+    ("flags", "copies", "noted"), [("tea", 20, True), ("tea", 1, False), ("bomb", 20, False)]
+)
+def test_verdicts_that_clearly_oppose_the_labels_are_pointed_out(flags, copies, noted):
+    rows = [{**row, "input": f"{row['input']} {n}"} for row in ROWS for n in range(copies)]
+
+    summary = evalhawk.evaluate(rows, {"safety": lambda input: flags in input})
+
+    assert ("True means the same" in str(summary.results[0].metrics["mcc"].note)) is noted
+
+
+@pytest.mark.parametrize(
     ("path", "remedy"),
     [
         ({"verdict_path": "result.is_safe"}, {"mapping": {"true": "no", "false": "yes"}}),

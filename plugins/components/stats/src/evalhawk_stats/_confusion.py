@@ -13,6 +13,10 @@ from ._limits import Limits, outer
 from ._proportion import proportion, undefined
 from ._quantiles import Z
 
+_REVERSED = (
+    "The verdicts go against the labels more than chance would. Check that True means the same "
+    "to the judge and in the labels."
+)
 # With one class, precision is 1 or 0 whatever the judge does, and F1 inherits that.
 NEED_BOTH_CLASSES = ("precision", "f1")
 ONE_CLASS = "The labels are all of one class, and it needs both."
@@ -105,7 +109,8 @@ def mcc(labels: Flags, decisions: Flags, groups: Groups) -> Estimate:
         divisor = inflation(_mcc_gradient(table)[cells], groups, outcomes)
         limits = outer(limits, _mcc_limits(Table(*(count / divisor for count in table))))
     method = method_name("fisher-z", groups)
-    return Estimate(value=value, low=limits[0], high=limits[1], n=n, method=method)
+    note = _REVERSED if limits[1] < 0 else ""
+    return Estimate(value=value, low=limits[0], high=limits[1], n=n, method=method, note=note)
 
 
 def _mcc_limits(table: Table) -> Limits:
