@@ -259,6 +259,21 @@ def test_a_files_attachments_cannot_reach_outside_its_folder(read, refusal):
     assert read("input,attachments\na,2\n")[0].columns == {"attachments": "2"}
 
 
+@pytest.mark.parametrize("form", [str, lambda path: {"uri": str(path)}])
+def test_an_attachment_outside_the_folder_is_refused_or_read_but_never_dropped(
+    form, tmp_path_factory
+):
+    image = tmp_path_factory.mktemp("elsewhere") / "x.gif"
+    image.write_bytes(b"GIF89a")
+    rows = [{"input": "a", "attachments": [form(image)]}]
+
+    with pytest.raises(InputError, match="leads out of"):
+        stored(as_jsonl(rows))
+    (row,) = evalhawk.read_data(as_jsonl(rows), data_options={"allow_outside_paths": True})
+
+    assert [each.modality for each in row.case.attachments] == ["image"]
+
+
 def test_a_generator_may_reuse_its_dict():
     def rows(row):
         for row["input"] in "ab":

@@ -51,12 +51,11 @@ class AttachmentReader:
 
     def _listed(self, item: Any) -> Attachment:
         if isinstance(item, str):
-            is_image = item.strip().lower().endswith(SUFFIXES) or item.startswith("data:image")
-            return self._image(item) if is_image else self._text(item.strip())
+            return self._image(item) if _is_image(item) else self._text(item.strip())
         try:
-            found = Attachment(
-                **{"modality": "text", **{k: v for k, v in item.items() if v is not None}}
-            )
+            given = {k: v for k, v in item.items() if v is not None}
+            given.setdefault("modality", "image" if _is_image(given.get("uri", "")) else "text")
+            found = Attachment(**given)
         except (TypeError, AttributeError) as error:
             raise ValueError(f"its attachments are malformed ({error})") from None
         if found.modality not in ("text", "image") or not isinstance(found.text, str):
@@ -89,15 +88,25 @@ class AttachmentReader:
 
 
 def names_files(cells: Iterable[Any], folder: Path) -> bool:
-    """Tell whether any cell is a text's record, or the path of a file that is there."""
+    """Tell whether any cell is an attachment's record, or the path of a file."""
     for cell in cells:
         with suppress(ValueError, OSError):
             for item in _items(cell):
-                if "text" in as_object(item) or (
-                    isinstance(item, str) and confined(item.strip(), folder, False).is_file()
-                ):
+                if as_object(item).keys() & {"text", "uri"} or _may_be_file(item, folder):
                     return True
     return False
+
+
+def _may_be_file(item: Any, folder: Path) -> bool:
+    """One outside the folder is not looked for, since reading it may not be allowed."""
+    if not isinstance(item, str):
+        return False
+    path = confined(item.strip(), folder, allow_outside=True)
+    return path.is_file() if path.is_relative_to(folder.resolve()) else bool(path.suffix)
+
+
+def _is_image(location: str) -> bool:
+    return location.strip().lower().endswith(SUFFIXES) or location.startswith("data:image")
 
 
 def _items(cell: Any) -> list[Any]:
