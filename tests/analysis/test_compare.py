@@ -139,6 +139,17 @@ def test_a_class_is_compared_against_the_rest():
     assert difference("r", "--metric", "recall[a]")["change"]["value"] == 0.5
 
 
+def test_recorded_outputs_with_classes_are_not_compared_on_their_judges_accuracy():
+    criteria = [{"name": "topic", "classes": ["a", "b"]}]
+    for name, share in {"old": 10, "new": 30}.items():
+        topics = ["a"] * share + ["b"] * (40 - share)
+        rows = [{"id": i, "input": f"q{i}", "output": x, "label": x} for i, x in enumerate(topics)]
+        evalhawk.evaluate(rows, {"j": lambda output: output}, name=name, criteria=criteria)
+
+    assert "corrected_rate[a]" in refusal("compare", "old", "new")
+    assert difference("old", "new", "--metric", "corrected_rate[a]")["change"]["value"] == 0.5
+
+
 @pytest.mark.slow
 def test_more_runs_raise_the_bar():
     app_run("base", outputs(60))

@@ -36,9 +36,7 @@ def usual_metric(all_pairs: Sequence[Pairs]) -> str:
     criterion = all_pairs[0].after.criterion
     if criterion.classes:
         # How well the judge agrees with people on an app's outputs says nothing of the app.
-        if labelled and any(
-            pairs.of_judges or not pairs.candidate.run.targets for pairs in all_pairs
-        ):
+        if labelled and any(pairs.of_judges for pairs in all_pairs):
             return "accuracy"
         rate = f"rate[{criterion.classes[0]}]"
         raise InputError(
