@@ -8,6 +8,7 @@ from itertools import islice
 from evalhawk_kernel import Case, FatalError, InputError, Preview, Reply, Verdict
 from evalhawk_sdk import AdaptedJudge, current_run
 from evalhawk_sdk.internal.calling.billing import Tab
+from evalhawk_sdk.internal.calling.context import recall_setup
 from evalhawk_sdk.internal.calling.gathering import gather_or_cancel
 from evalhawk_sdk.internal.calling.members import as_reused, total
 from evalhawk_sdk.internal.messages.numbers import dollars
@@ -87,7 +88,7 @@ class FittingCalls:
 
     async def _unanswered(self, batch: _Batch) -> _Batch:
         for key in batch:
-            if key not in self._answers and (stored := await current_run().recall(key)):
+            if key not in self._answers and (stored := await recall_setup(key)):
                 self._answers[key] = load_record(Verdict, stored.text)
         return {key: case for key, case in batch.items() if key not in self._answers}
 

@@ -19,6 +19,7 @@ from evalhawk_kernel import (
     Verdict,
 )
 from evalhawk_sdk import current_run
+from evalhawk_sdk.internal.calling.context import skips_setup
 from evalhawk_sdk.internal.calling.members import with_members
 from evalhawk_sdk.internal.messages.numbers import count, dollars
 from evalhawk_sdk.internal.messages.suggest import did_you_mean
@@ -86,6 +87,8 @@ class Recalibrate(Wrapper):
     async def judge_batch(self, cases: Sequence[Case], /) -> list[Verdict]:
         for case in cases:
             self._check(case)
+        if not self._points and await skips_setup():
+            return [_unfitted(verdict) for verdict in await self._inner.judge_batch(cases)]
         await self._fitted(list(dict.fromkeys(case.criterion for case in cases)))
         known = [self._calls.take(case) for case in cases]
         pending = [case for case, verdict in zip(cases, known, strict=True) if verdict is None]
@@ -204,3 +207,9 @@ class Recalibrate(Wrapper):
             self._need_both(criterion, (label for _, label in pairs), ", among those with a score")
             self._maps[key] = _METHODS[self._method](pairs)
         return self._maps[key]
+
+
+def _unfitted(verdict: Verdict) -> Verdict:
+    """Return an error in place of the raw score, so that no cache keeps it."""
+    unfitted = Verdict(error="unparsed", reason="The recalibration is not fitted yet.")
+    return with_members(verdict if verdict.error else unfitted, {"judge": verdict})

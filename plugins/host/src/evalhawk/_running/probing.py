@@ -6,6 +6,7 @@ from itertools import chain, islice
 import attrs
 
 from evalhawk_kernel import Answer, Batch, FatalError, Reply, Store, Verdict
+from evalhawk_sdk.internal.calling.context import SKIP_SETUP
 
 from .._storage.schema import NO_OUTPUT, RunRecord, error_in
 from .components import RunComponent
@@ -21,9 +22,13 @@ class Probe(BaseJobContext):
     batch: Batch
     results: Sequence[Verdict | Answer] = ()
     replies: dict[str, Reply] = attrs.Factory(dict[str, Reply])
+    skipped_setup: bool = False
 
     async def recall(self, request: str, /) -> Reply | None:
-        return None
+        if request != SKIP_SETUP:
+            return None
+        self.skipped_setup = True
+        return Reply(text="")
 
     def remember(self, request: str, reply: Reply, /) -> None:
         self.replies[request] = reply
@@ -38,8 +43,9 @@ class Probe(BaseJobContext):
         if not store.get(collections[0], batch.keys):
             for request, reply in self.replies.items():
                 writer.add_reply(component, request, reply)
-            for collection, result in zip(collections, self.results, strict=True):
-                writer.add_result(component, collection, batch.keys[0], result)
+            if not self.skipped_setup:
+                for collection, result in zip(collections, self.results, strict=True):
+                    writer.add_result(component, collection, batch.keys[0], result)
 
     @property
     def models(self) -> set[str]:

@@ -6,6 +6,9 @@ from contextvars import ContextVar
 from evalhawk_kernel import Reply, RunContext
 
 _log = logging.getLogger("evalhawk")
+# A key for `recall`, which only a probe answers: the call that asks a server for its model's name
+# before a run is resumed. A probe that was asked for it keeps its replies and drops its verdicts.
+SKIP_SETUP = "skip setup"
 
 
 class BaseContext:
@@ -56,7 +59,7 @@ class NoReplyCache:
     """The given run, except that it recalls no reply of an earlier command."""
 
     def __init__(self, run: RunContext) -> None:
-        self._run = run
+        self.inner = run
         self.concurrency = run.concurrency
         self.pace, self.spend, self.retrying = run.pace, run.spend, run.retrying
         self.inform, self.warn = run.inform, run.warn
@@ -64,10 +67,10 @@ class NoReplyCache:
         self.opening, self.charged = getattr(run, "opening", None), getattr(run, "charged", None)
 
     async def recall(self, request: str, /) -> Reply | None:
-        return await self._run.recall(request) if getattr(self._run, "is_fresh", False) else None
+        return await self.inner.recall(request) if getattr(self.inner, "is_fresh", False) else None
 
     def remember(self, request: str, reply: Reply, /) -> None:
-        self._run.remember(request, reply)
+        self.inner.remember(request, reply)
 
 
 _NO_RUN = BaseContext()
@@ -94,6 +97,17 @@ def note_overload() -> None:
 def wants_fresh() -> bool:
     """Say whether the call under way must take nothing that is stored."""
     return isinstance(current_run(), NoReplyCache)
+
+
+async def recall_setup(request: str) -> Reply | None:
+    """Recall work that all rows share, which asking one of them afresh must not repeat."""
+    run = current_run()
+    return await (run.inner if isinstance(run, NoReplyCache) else run).recall(request)
+
+
+async def skips_setup() -> bool:
+    """Say whether the call is a probe. It sees no stored work, so it would pay for all again."""
+    return wants_fresh() and await recall_setup(SKIP_SETUP) is not None
 
 
 class running:  # a class, since a generator would cost four times as much on every call
