@@ -141,6 +141,19 @@ def test_the_share_that_passes_everything_goes_by_the_labels():
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("metric", ["corrected_rate", "all_pass"])
+def test_a_regression_that_only_labels_show_lists_its_rows(metric):
+    for name, target in (("old", plain), ("new", flatter)):
+        run(name, target)
+        label(name, 60)
+    chosen = {} if metric == "all_pass" else {"criterion": "helpful"}
+    gate = analysis.gate("new", baseline="old", metrics=metric, **chosen)
+    (failed,) = (check for check in gate.checks if not check.passed)
+    worse = {row["id"] for row in read_csv("new-helpful.csv") if row["output"].startswith("bad")}
+    assert {row.id for row in failed.rows} == worse
+
+
+@pytest.mark.slow
 def test_that_share_is_withheld_when_no_row_is_in_every_sample():
     run("new", flatter)
     label("new", 3)

@@ -30,7 +30,7 @@ from .._comparing.sides import subject_of
 from .limits import NO_SAMPLE, bearing_on, lacks_sample
 from .records import Check
 from .rounds import label_rounds, level_after, topped_up
-from .rows import regressed_rows, rows_at
+from .rows import as_labelled, regressed_rows, rows_at
 
 
 def check_regressions(
@@ -103,7 +103,9 @@ def _check(
         passed, sentence = False, why
     if rounds > 1:
         sentence += f" {topped_up(rounds)}"
-    worse = [] if passed else regressed_rows(pairs, pass_rule(pairs, metric, better))
+    uses_labels = is_corrected(metric) or (metric == ALL_PASS and not pairs.of_judges)
+    listed = as_labelled(pairs) if uses_labels and not passed else pairs
+    worse = [] if passed else regressed_rows(listed, pass_rule(pairs, metric, better))
     return Check(
         subject=subject_of(pairs.candidate.sheet),
         name=f"{metric} has not regressed" + (f" by more than {margin:g}" if margin else ""),

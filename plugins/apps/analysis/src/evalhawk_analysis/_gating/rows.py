@@ -128,6 +128,12 @@ def _both_overruled(pairs: Pairs) -> Pairs:
     return attrs.evolve(pairs, before=before, after=after)
 
 
+def as_labelled(pairs: Pairs) -> Pairs:
+    """Return the pairs as a corrected figure sees them, with its labels for their verdicts."""
+    before, after = (_overruled(rows, rows.labels) for rows in (pairs.before, pairs.after))
+    return attrs.evolve(pairs, before=before, after=after)
+
+
 def _noting_overruled(judged: Observations, settled: Observations) -> str:
     rows = sum(a != b for a, b in zip(judged.decisions, settled.decisions, strict=True))
     return f" Labels overrule the judge on {count(rows, 'row')}." if rows else ""
