@@ -23,6 +23,7 @@ CLEAN = "prompt,label,tokens\n" + "".join(f"p{n},{n % 2},50\n" for n in range(9)
         ("Total,,\n", "line 11"),
         (',,\nGRAND TOTAL:,44%,"$1,450.00"\n,,\n', "line 12"),
         ("Total: 9,,\n", "line 11"),
+        ("Total (9 rows),4,450\n", "line 11"),
         ("Summe,4,4.5E+02\n", "line 11"),
         ("Total,4,450\nAverage,0.44,50\n", "lines 11, 12"),
         ("Total,1,450\n,,\nApplied filters: none,,\n", "lines 11, 13"),

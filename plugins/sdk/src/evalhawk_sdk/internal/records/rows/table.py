@@ -31,7 +31,7 @@ _MOST_TOTALS = 5
 # Cells joined by tabs: such a word comes first, and the rest hold numbers or nothing.
 _TOTAL = re.compile(
     r"\W*(?:grand |sub-?)?(?:total[es]?|totaal|sum|summe|gesamt(?:ergebnis)?|ergebnis|итого"
-    r"|[合总總][计計]|average|avg|mean|count)[* ]*[:\t][\d\We]*",
+    r"|[合总總][计計]|average|avg|mean|count)(?: \([\w ]*\))?[* ]*[:\t][\d\We]*",
     re.IGNORECASE,
 )
 
