@@ -133,7 +133,7 @@ def _print_flips(difference: Difference, heading: str, show: int) -> None:
     ways = ", ".join(f"{n:,} {way}" for way, n in Counter(f.direction for f in flips).items())
     say(
         f"{heading}From {difference.baseline} to {difference.candidate}, "
-        f"{count(len(flips), 'row')} flipped" + (f": {ways}." if flips else ".")
+        f"the verdict flipped on {count(len(flips), 'row')}" + (f": {ways}." if flips else ".")
     )
     if rows := [
         [
