@@ -22,13 +22,14 @@ def transformers():
 
 @pytest.fixture(scope="session")
 def published(transformers):
-    """Return a model's name once it is in the cache."""
-    from huggingface_hub import snapshot_download
+    """Return a model's name once its weights are in the cache."""
+    from huggingface_hub import hf_hub_download
 
     def fetch(name):
-        files = ["*.json", "*.txt", "model.safetensors"]
         try:
-            snapshot_download(name, allow_patterns=files, ignore_patterns=["*/*"])
+            # By name, as evalhawk does: a mirror may serve a model's files but not their list.
+            for file in ("config.json", "model.safetensors"):
+                hf_hub_download(name, file)
         except OSError as error:
             require(False, f"needs {name} from Hugging Face ({type(error).__name__})")
         return name
