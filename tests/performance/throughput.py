@@ -39,8 +39,7 @@ def instant_replies(benchmark):
         for warm_up in scenarios(ours | peers, folder / "few.csv", IN_FLIGHT).values():
             warm_up()  # so that none has its modules compiled while it is timed
         rows = benchmark.size(20_000)
-        benchmark.measure(scenarios(ours, folder / "rows.csv", rows), repeats=5)
-        benchmark.measure(scenarios(peers, folder / "rows.csv", rows))
+        benchmark.measure(scenarios(ours | peers, folder / "rows.csv", rows), repeats=5)
     benchmark.ratio("evalhawk", "bare loop", at_most=1.25)
     benchmark.ratio(min(peers, key=benchmark.seconds), "evalhawk", at_least=8)
 
